@@ -1,0 +1,118 @@
+// The catalogue of findings, from which `mpitune explain` and docs/findings.md are made.
+#include "common/finding.h"
+
+namespace mpitune {
+namespace {
+
+constexpr CatalogueEntry kEntries[] = {
+    {"transport-fallback", "The job runs on other settings than it was given.",
+     "As configured, a trial job hung, failed or was many times slower than another candidate, or an earlier start "
+     "hung with these settings. The job runs on the fastest candidate that passed. A fallback that only concerns "
+     "one-sided communication is announced when the program makes its first window.",
+     "Put the remedy's variables in the job script or the MPI's module file, or repair what the evidence names. The "
+     "fallback ends when the fault does."},
+    {"no-working-transport", "No candidate passed its trial.",
+     "The evidence lists each candidate and the step at which it failed. The job goes on as configured, under the "
+     "watchdog.",
+     "Look for what the failures have in common; `mpitune doctor -- LAUNCHER ARGS` checks the hosts one by one."},
+    {"transport-forbidden", "The job would use a transport that MPITUNE_FORBID names.",
+     "No working candidate avoids it, so the job is ended with status 86 rather than run slowly.",
+     "Repair the fast network, or unset MPITUNE_FORBID."},
+    {"tcp-beside-rdma", "The job uses TCP between hosts that have an active RDMA device.",
+     "Either the settings exclude the libraries that drive the device, the MPI was built without them, or they "
+     "failed their trial.",
+     "Run `mpitune tune -- LAUNCHER ARGS` to see every candidate, including those that the settings exclude."},
+    {"empty-window", "The provider refuses a window of size 0.",
+     "MPI allows such a window, but a trial failed to create one. mpitune registers one byte of its own instead. "
+     "MPI_Win_get_attr still gives the program its own base and size.",
+     "Nothing is needed while mpitune is loaded. Without it, use the remedy or a newer MPI."},
+    {"settings-differ", "Ranks were started with different settings.",
+     "Different transport variables are reported only when a trial fails with them; all ranks then take the values "
+     "of one. Different MPITUNE_TUNE, MPITUNE_CHECK or MPITUNE_FORBID values turn off everything that ranks do "
+     "together.",
+     "Forward the variables to all ranks: `-x NAME` for Open MPI, `-genv` for Hydra, `--export` for srun."},
+    {"ranks-share-cores", "More ranks than cores are bound to some set of cores.",
+     "Ranks that poll for a message then hold the core for a whole time slice, and a message takes milliseconds. "
+     "mpitune makes waiting ranks yield, on those hosts alone. It is a warning if the host has cores to spare.",
+     "Give each rank a core: check the launcher's binding options and any taskset or cgroup around it."},
+    {"hwloc-hang", "hwloc hangs on a port that it takes for an X11 display.",
+     "Its GL component connects to ports 6000 to 6009 and waits for ever if another program, such as TensorBoard, "
+     "listens there. mpitune turns that component off.",
+     "export HWLOC_COMPONENTS=-gl"},
+    {"ranks-absent", "Some ranks did not answer the roll call.",
+     "They are late, stuck before MPI_Init, not MPI programs, or run without the library. The job goes on untuned. "
+     "If they turn out to lack the library, that is remembered, and later starts wait only briefly.",
+     "Check the named ranks, and that LD_PRELOAD reaches every host."},
+    {"init-hang", "MPI_Init has not returned within MPITUNE_INIT_TIMEOUT.",
+     "The ranks are grouped by stack. Those that wait in the launcher's barrier are victims; the others are named. "
+     "The candidate in use is avoided on the next start.",
+     "Follow the remedy for the library that the stack shows."},
+    {"init-failed", "A rank died inside the MPI's own MPI_Init.",
+     "If its settings had passed a trial, they are avoided on the next start.",
+     "Read the MPI's own message above it, and start the job again."},
+    {"launcher-mismatch", "The launcher does not belong to the program's MPI.",
+     "The MPI found no launcher that it can talk to, so each process is a job of one rank. They go on, since some "
+     "people mean that. The launcher's rank 0 owns the output folder.",
+     "Use the mpiexec of the MPI that the program loads, or give srun the --mpi= option that the MPI speaks."},
+    {"launcher-hang", "The launcher has started no rank within MPITUNE_INIT_TIMEOUT.",
+     "`mpitune run` shows its stack and the likely cause. Time spent in a scheduler's queue does not count.",
+     "Follow the remedy for the cause that is named."},
+    {"slurm-without-srun", "Slurm's variables are set, but srun cannot be run.",
+     "This is usual inside a container. The launcher would try srun and fail, so `mpitune run` hides the variables "
+     "from it. The job then runs on this one node.",
+     "To use several nodes, start the container with srun from outside."},
+    {"invalid-argument", "An MPI call breaks a rule of the standard.",
+     "The finding names the call, the argument, the rule and the source line, once for each call site. With "
+     "MPITUNE_CHECK=basic the call still goes to the MPI. With strict the job ends with status 86, unless the "
+     "program has set its own error handler.",
+     "Correct the call."},
+    {"collective-mismatch", "Ranks disagree about a collective call.",
+     "They called different collectives on one communicator, or the same one with a different root, operation or "
+     "type signature. MPITUNE_CHECK=strict finds this before the call; basic finds it when the job stalls or "
+     "finalizes.",
+     "Make every rank of the communicator issue the same collectives in the same order."},
+    {"message-mismatch", "A message does not fit the receive that matched it.",
+     "The type signature that was sent is not the start of the one that was asked for. Only MPITUNE_CHECK=strict "
+     "compares them.",
+     "Use matching datatypes and a large enough count."},
+    {"left-open", "Requests, windows or messages were left open at MPI_Finalize.",
+     "The standard asks that all communication is complete by then. Most MPIs let it pass.",
+     "Complete or free each request, receive each message, and free each window."},
+    {"deadlock", "Ranks wait for each other in a cycle.",
+     "No rank in it can go on, whatever the others do, and no message that could release one is under way. Under "
+     "MPITUNE_ON_HANG=auto the job is ended with status 87.",
+     "Reorder the calls that are named, or use MPI_Sendrecv or non-blocking calls."},
+    {"stall", "A call has blocked for MPITUNE_STALL_TIMEOUT.",
+     "The ranks that the others wait for are named, with where they are. They may only be slow, so the job is ended "
+     "only under MPITUNE_ON_HANG=abort.",
+     "If such waits are normal for this program, raise MPITUNE_STALL_TIMEOUT."},
+    {"transport-stall", "Calls match, and nothing moves.",
+     "The program is not at fault: the transport between the named hosts has stopped. The candidate in use is "
+     "avoided on the next start.",
+     "Check the network with `mpitune doctor -- LAUNCHER ARGS`, and start the job again with tuning on."},
+    {"stall-cleared", "A job that was reported as stuck has moved on.", "The earlier finding was a delay, not a hang.",
+     "Raise the timeout if this is normal."},
+    {"job-ended", "mpitune has ended the job.",
+     "An earlier finding gives the reason. The report and the trace were written first. The status is 87 for a hang "
+     "and 86 for any other error.",
+     "MPITUNE_ON_HANG=report keeps a hung job alive, for a debugger."},
+    {"bad-setting", "A setting is misspelt or has a bad value, or its file is broken.",
+     "The place is named. The job goes on as if it were not there; the mpitune command exits with status 2.",
+     "Correct it, and check with `mpitune config`."},
+    {"untrusted-file", "A cache that other users can write was ignored.",
+     "Whoever can write a verdict can choose a job's transport.",
+     "Take away the write permission, or have the site name the folder under `trust`."},
+    {"feature-off", "A part of mpitune has failed and turned itself off.",
+     "The line names the part and the cause, such as a full disk, a missing helper, an unknown MPI or a launcher "
+     "that cannot carry the agreement. The job goes on.",
+     "Remove the cause if you need that part."},
+    {"trace-incomplete", "The trace lacks some events, or was not made yet.",
+     "A journal was cut short or damaged, or the journals were too large to convert at the end of the job.",
+     "Run `mpitune trace DIR` on a folder that holds the journals of all hosts."},
+};
+
+}  // namespace
+
+std::span<const CatalogueEntry> catalogue() { return kEntries; }
+
+}  // namespace mpitune

@@ -1,0 +1,40 @@
+// Names the members of a struct, so that common/json.h can read and write it.
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string_view>
+#include <tuple>
+
+// Member names become the keys of stored files: renaming one changes a format.
+#define MPITUNE_FIELDS(...)                                       \
+  static constexpr std::string_view kFieldNames = #__VA_ARGS__;   \
+  [[nodiscard]] auto fields() { return std::tie(__VA_ARGS__); }   \
+  [[nodiscard]] auto fields() const { return std::tie(__VA_ARGS__); }
+
+// Gives the enumerators of Type, in order, the names that users see.
+#define MPITUNE_ENUM_NAMES(Type, ...) \
+  constexpr auto enum_names(Type /*tag*/) { return std::to_array<std::string_view>({__VA_ARGS__}); }
+
+namespace mpitune {
+
+template <class Enum>
+concept NamedEnum = requires(Enum value) {
+  enum_names(value);
+};
+
+template <NamedEnum Enum>
+constexpr std::string_view name_of(Enum value) {
+  return enum_names(value).at(static_cast<size_t>(value));
+}
+
+template <NamedEnum Enum>
+constexpr std::optional<Enum> enum_named(std::string_view name) {
+  const auto names = enum_names(Enum{});
+  for (size_t i = 0; i < names.size(); ++i) {
+    if (names[i] == name) return static_cast<Enum>(i);
+  }
+  return std::nullopt;
+}
+
+}  // namespace mpitune

@@ -1,0 +1,44 @@
+#include "common/layout.h"
+
+#include <dlfcn.h>
+#include <sys/auxv.h>
+
+#include "common/files.h"
+
+namespace mpitune {
+namespace {
+
+std::string own_module() {
+  Dl_info self{};
+  Dl_info program{};
+  dladdr(reinterpret_cast<void*>(&own_module), &self);
+  dladdr(reinterpret_cast<void*>(getauxval(AT_PHDR)), &program);
+  return real_path(self.dli_fbase == program.dli_fbase ? "/proc/self/exe" : self.dli_fname);
+}
+
+}  // namespace
+
+const std::string& install_prefix() {
+  static const auto* const prefix = [] {
+    // The module is in PREFIX/bin, PREFIX/lib/mpitune or PREFIX/libexec/mpitune.
+    std::string folder = folder_of(own_module());
+    if (base_name(folder) == "mpitune") folder = folder_of(folder);
+    return new std::string(folder_of(folder));
+  }();
+  return *prefix;
+}
+
+Command helper_command(const std::string& role, int channel) {
+  Variables environment = current_environment();
+  environment.erase("LD_PRELOAD");
+  return {{program_path("mpitune-helper"), role}, environment, {{kParentChannel, channel}}};
+}
+
+void remove_own_preload(Variables& environment) {
+  Strings libraries = split(value_of(environment, "LD_PRELOAD"), " :");
+  std::erase_if(libraries, [](const std::string& path) { return base_name(path).starts_with("libmpitune.so"); });
+  environment["LD_PRELOAD"] = join(libraries, ":");
+  if (libraries.empty()) environment.erase("LD_PRELOAD");
+}
+
+}  // namespace mpitune

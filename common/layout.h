@@ -1,0 +1,21 @@
+// Where the parts of an installation are. All is found from the running module, so a prefix can move.
+#pragma once
+
+#include <string>
+
+#include "common/environment.h"
+#include "common/process.h"
+
+namespace mpitune {
+
+const std::string& install_prefix();
+inline std::string library_path() { return install_prefix() + "/lib/libmpitune.so"; }
+inline std::string module_path(const std::string& name) { return install_prefix() + "/lib/mpitune/" + name + ".so"; }
+inline std::string program_path(const std::string& name) { return install_prefix() + "/libexec/mpitune/" + name; }
+
+// The command for one role of mpitune-helper, with `channel` as its kParentChannel.
+Command helper_command(const std::string& role, int channel);
+// Takes this library out of LD_PRELOAD, and keeps the user's.
+void remove_own_preload(Variables& environment);
+
+}  // namespace mpitune

@@ -1,0 +1,55 @@
+// Starting processes and threads without disturbing the program that we live in.
+#pragma once
+
+#include <sys/types.h>
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <thread>
+
+#include "common/environment.h"
+
+namespace mpitune {
+
+struct Command {
+  Strings arguments;  // the first is the path of the program
+  Variables environment;
+  // {number in the child, descriptor here}. Standard streams that are not named become /dev/null.
+  std::vector<std::pair<int, int>> descriptors;
+};
+
+// The descriptor on which a helper finds the channel to whoever started it.
+constexpr int kParentChannel = 3;
+
+// For use inside a rank. The process is not our child: the program gets no SIGCHLD, and its wait() finds nothing.
+void spawn_detached(const Command& command);
+
+// For use in mpitune's own processes. The child leads a process group, which is killed with this object, and it dies
+// with its parent.
+class Child {
+ public:
+  explicit Child(const Command& command);
+  Child(const Child&) = delete;
+  Child& operator=(const Child&) = delete;
+  ~Child() { kill(); }
+
+  // The wait status, if it has ended within `seconds`.
+  std::optional<int> wait(double seconds);
+  void kill();
+  [[nodiscard]] pid_t pid() const { return pid_; }
+
+ private:
+  pid_t pid_ = -1;
+  std::optional<int> status_;
+};
+
+// "exit status 1" or "signal 11 (Segmentation fault)".
+std::string describe_status(int status);
+// A program that is started from here calls these two first: it inherits blocked signals and the rank's descriptors.
+void reset_signals();
+void close_descriptors_from(int first);
+// The thread takes none of the program's signals, and an exception only ends it.
+std::thread start_quiet_thread(std::function<void()> body);
+
+}  // namespace mpitune

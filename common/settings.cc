@@ -1,0 +1,140 @@
+#include "common/settings.h"
+
+#include <charconv>
+#include <cmath>
+
+#include "common/error.h"
+#include "common/files.h"
+
+namespace mpitune {
+namespace {
+
+template <auto Member>
+std::string assign_choice(Settings& settings, std::string_view text) {
+  using Enum = std::remove_reference_t<decltype(settings.*Member)>;
+  const auto names = enum_names(Enum{});
+  std::string word = lower(text);
+  if (has(names, "off")) {
+    if (has(Strings{"1", "yes", "true", "on"}, word)) word = names[0];
+    if (has(Strings{"0", "no", "false"}, word)) word = "off";
+  }
+  const auto value = enum_named<Enum>(word);
+  if (!value) {
+    const Strings known(names.begin(), names.end());
+    throw Error(fmt::format("it must be one of {}{}", join(known, ", "), did_you_mean(word, known)));
+  }
+  settings.*Member = *value;
+  return word;
+}
+
+template <auto Member>
+std::string assign_time(Settings& settings, std::string_view text) {
+  const double seconds = parse_duration(text);
+  settings.*Member = seconds;
+  return fmt::format("{:g} s", seconds);
+}
+
+template <auto Member>
+std::string assign_path(Settings& settings, std::string_view text) {
+  return settings.*Member = absolute_path(std::string(text));
+}
+
+template <auto Member>
+std::string assign_list(Settings& settings, std::string_view text) {
+  return join(settings.*Member = split(text));
+}
+
+std::string assign_forbid(Settings& settings, std::string_view text) {
+  const Strings known = {"tcp", "udp",   "sockets", "ucx",  "ofi",  "ob1", "cm",  "psm",    "psm2", "psm3",
+                         "efa", "verbs", "cxi",     "opx", "mlx", "uct", "usnic", "openib"};
+  const Strings words = split(lower(text), ", ");
+  for (const auto& word : words) {
+    if (!has(known, word)) throw Error("it must list some of " + join(known, ", ") + did_you_mean(word, known));
+  }
+  return join(settings.forbid = words);
+}
+
+constexpr std::array kRows = {
+    SettingRow{"mode", "on, observe, off", "on",
+               "`observe` is for a whole site: it changes nothing, sends no message, never ends a job, and writes "
+               "only when it has a finding.",
+               assign_choice<&Settings::mode>},
+    SettingRow{"dir", "a folder", "./mpitune-PROGRAM-JOB",
+               "Gets `report.json`, `traces.otf2` and the journals. An earlier run's results are moved to `earlier-N` "
+               "inside it.",
+               assign_path<&Settings::dir>},
+    SettingRow{"tune", "auto, force, off", "auto",
+               "`auto` uses the cache and runs trials on a miss. `force` always runs them.",
+               assign_choice<&Settings::tune>},
+    SettingRow{"cache", "a folder", "$XDG_CACHE_HOME/mpitune", "Holds the tuning verdicts.",
+               assign_path<&Settings::cache>},
+    SettingRow{"site_cache", "a folder", "PREFIX/share/mpitune/cache",
+               "Verdicts that the site ships. It is read after the user's cache, and never written.",
+               assign_path<&Settings::site_cache>},
+    SettingRow{"trial_timeout", "a time", "5 s, growing with the job",
+               "A trial that reaches no new step in this time has hung. Its init gets four times as long before a "
+               "user's setting is overridden or RDMA is left, unless a direct probe shows the cause.",
+               assign_time<&Settings::trial_timeout>},
+    SettingRow{"forbid", "transports, such as tcp", "",
+               "End the job with a finding rather than use one of these between hosts.", assign_forbid},
+    SettingRow{"check", "basic, strict, off", "basic",
+               "`basic` checks arguments and adds no message to the hot path. `strict` also compares ranks before "
+               "each collective, and stops at the first error.",
+               assign_choice<&Settings::check>},
+    SettingRow{"init_timeout", "a time", "60 s, growing with the job",
+               "For the roll call, for the real init, and for a launcher under `mpitune run`.",
+               assign_time<&Settings::init_timeout>},
+    SettingRow{"stall_timeout", "a time", "300 s", "For any later blocking call, or polling that gets nowhere.",
+               assign_time<&Settings::stall_timeout>},
+    SettingRow{"on_hang", "auto, report, abort", "auto",
+               "`auto` reports at the timeout. It ends the job on a proven deadlock, or after five timeouts of a "
+               "start-up hang in which no rank is merely late. `abort` ends it at the first timeout.",
+               assign_choice<&Settings::on_hang>},
+    SettingRow{"trace", "flight, full, off", "flight",
+               "`flight` keeps the start-up, totals for every function and each thread's latest events, in bounded "
+               "space. `off` writes the report alone.",
+               assign_choice<&Settings::trace>},
+    SettingRow{"papi", "PAPI event names", "", "Counters to record at the start and end of each call.",
+               assign_list<&Settings::papi>},
+    SettingRow{"trust", "files and folders", "",
+               "Settings files and caches to use although other users can write them. Only the site's file may set "
+               "this.",
+               assign_list<&Settings::trust>},
+};
+
+// 1 up to 64 ranks, 2 at 1,024 and 3 at 16,384.
+double growth(int ranks) { return 1 + std::max(0.0, std::log2(std::max(ranks, 1) / 64.0)) / 4; }
+
+}  // namespace
+
+std::span<const SettingRow> setting_rows() { return kRows; }
+
+double parse_duration(std::string_view text) {
+  const std::vector<std::pair<double, Strings>> units = {{1e-3, {"ms"}},
+                                                         {1, {"", "s", "sec", "second", "seconds"}},
+                                                         {60, {"m", "min", "minute", "minutes"}},
+                                                         {3600, {"h", "hour", "hours"}}};
+  text = trim(text);
+  double amount = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), amount);
+  const std::string unit = lower(trim({end, text.end()}));
+  for (const auto& [seconds, names] : units) {
+    if (error == std::errc() && has(names, unit) && amount > 0 && amount * seconds < 1e9) return amount * seconds;
+  }
+  throw Error("it must be a time above zero, such as 30, 1.5s, 200ms, 5m or 2h");
+}
+
+double Settings::trial_limit(int ranks) const { return trial_timeout.value_or(5 * growth(ranks)); }
+double Settings::init_limit(int ranks) const { return init_timeout.value_or(60 * growth(ranks)); }
+
+bool Settings::trusts(const std::string& path) const {
+  if (!others_can_write(path)) return true;
+  const std::string whole = real_path(path) + "/";
+  return any(trust, [&](const std::string& named) { return whole.starts_with(real_path(named) + "/"); });
+}
+
+std::string Settings::shared_part() const {
+  return fmt::format("MPITUNE_TUNE={} MPITUNE_CHECK={} MPITUNE_FORBID={}", name_of(tune), name_of(check), join(forbid));
+}
+
+}  // namespace mpitune

@@ -1,0 +1,67 @@
+// The table of settings. Parsing, help, "did you mean" and the reference page all follow from it.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+
+#include "common/fields.h"
+#include "common/rule.h"
+
+namespace mpitune {
+
+enum class Mode { kOn, kObserve, kOff };
+MPITUNE_ENUM_NAMES(Mode, "on", "observe", "off")
+enum class Tune { kAuto, kForce, kOff };
+MPITUNE_ENUM_NAMES(Tune, "auto", "force", "off")
+enum class Check { kBasic, kStrict, kOff };
+MPITUNE_ENUM_NAMES(Check, "basic", "strict", "off")
+enum class OnHang { kAuto, kReport, kAbort };
+MPITUNE_ENUM_NAMES(OnHang, "auto", "report", "abort")
+enum class Trace { kFlight, kFull, kOff };
+MPITUNE_ENUM_NAMES(Trace, "flight", "full", "off")
+
+struct Settings {
+  Mode mode = Mode::kOn;
+  std::string dir;
+  Tune tune = Tune::kAuto;
+  std::string cache;
+  std::string site_cache;
+  std::optional<double> trial_timeout;
+  Strings forbid;
+  Check check = Check::kBasic;
+  std::optional<double> init_timeout;
+  double stall_timeout = 300;
+  OnHang on_hang = OnHang::kAuto;
+  Trace trace = Trace::kFlight;
+  Strings papi;
+  Strings trust;
+  std::vector<Rule> rules;
+  MPITUNE_FIELDS(mode, dir, tune, cache, site_cache, trial_timeout, forbid, check, init_timeout, stall_timeout, on_hang,
+                 trace, papi, trust, rules)
+
+  // The limits in seconds for a job of this size.
+  [[nodiscard]] double trial_limit(int ranks) const;
+  [[nodiscard]] double init_limit(int ranks) const;
+  // Whether the file or folder may steer a job: only its user and root can write it, or the site has named it.
+  [[nodiscard]] bool trusts(const std::string& path) const;
+  // The settings that must be the same on all ranks before they act together, as text.
+  [[nodiscard]] std::string shared_part() const;
+};
+
+struct SettingRow {
+  std::string_view key;  // in a file; the variable is MPITUNE_ and the key in capitals
+  std::string_view values;
+  std::string_view default_text;
+  std::string_view meaning;
+  // Stores the value and returns its usual spelling, or throws an Error that says what is allowed.
+  std::string (*assign)(Settings&, std::string_view text);
+
+  [[nodiscard]] std::string variable() const { return "MPITUNE_" + upper(key); }
+};
+std::span<const SettingRow> setting_rows();
+
+// Reads "30", "1.5 s", "200ms", "5m" or "2h". Throws unless it is above zero.
+double parse_duration(std::string_view text);
+
+}  // namespace mpitune

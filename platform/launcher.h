@@ -1,0 +1,34 @@
+// What started this process, as far as its environment tells.
+#pragma once
+
+#include <string>
+
+#include "common/environment.h"
+#include "common/fields.h"
+
+namespace mpitune {
+
+enum class LauncherKind { kNone, kOpenMpi, kHydra, kIntel, kSlurm, kFlux, kOther };
+MPITUNE_ENUM_NAMES(LauncherKind, "none", "Open MPI's mpirun", "Hydra's mpiexec", "Intel's mpiexec", "srun", "Flux",
+                   "an unknown launcher")
+
+struct Launcher {
+  LauncherKind kind = LauncherKind::kNone;
+  int rank = 0;
+  int size = 1;  // 0 if only the launcher's server can tell
+  bool has_pmix = false;
+  int pmi_fd = -1;
+  bool spawned = false;
+  // Short, for the output folder's name. Like `run`, it is empty if the environment does not tell.
+  std::string job;
+  // The same on all ranks, and different for each start.
+  std::string run;
+  MPITUNE_FIELDS(kind, rank, size, has_pmix, pmi_fd, spawned, job, run)
+};
+
+// Launchers nest, and the inner one's ranks inherit the outer one's variables. `prefer_pmix` breaks that tie.
+Launcher detect_launcher(const Variables& environment, bool prefer_pmix);
+// Fills in `job` and `run` where the environment left them empty, from the process that serves PMI_FD.
+void name_job(Launcher& launcher);
+
+}  // namespace mpitune

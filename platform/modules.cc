@@ -1,0 +1,62 @@
+#include "platform/modules.h"
+
+#include <link.h>
+
+#include <span>
+
+#include "common/files.h"
+
+namespace mpitune {
+
+CodeMap map_code() {
+  CodeMap map;
+  dl_iterate_phdr(
+      [](dl_phdr_info* module, size_t /*size*/, void* out) {
+        for (const auto& segment : std::span(module->dlpi_phdr, module->dlpi_phnum)) {
+          if (segment.p_type != PT_LOAD || (segment.p_flags & PF_X) == 0) continue;
+          const uint64_t first = module->dlpi_addr + segment.p_vaddr;
+          static_cast<CodeMap*>(out)->push_back({module->dlpi_name, module->dlpi_addr, first, first + segment.p_memsz});
+        }
+        return 0;
+      },
+      &map);
+  for (auto& range : map) range.module = range.module.empty() ? real_path("/proc/self/exe") : absolute_path(range.module);
+  return map;
+}
+
+uint64_t module_generation() {
+  uint64_t loads = 0;
+  dl_iterate_phdr(
+      [](dl_phdr_info* module, size_t /*size*/, void* out) {
+        *static_cast<uint64_t*>(out) = module->dlpi_adds;
+        return 1;
+      },
+      &loads);
+  return loads;
+}
+
+Strings loaded_modules() {
+  Strings paths;
+  for (const auto& range : map_code()) add_once(paths, range.module);
+  return paths;
+}
+
+std::string find_module(const Strings& modules, std::string_view prefix) {
+  for (const auto& path : modules) {
+    if (base_name(path).starts_with(prefix)) return path;
+  }
+  return "";
+}
+
+CodeAddress locate(const CodeMap& map, uint64_t address) {
+  for (const auto& range : map) {
+    if (address >= range.first && address < range.end) return {range.module, address - range.bias};
+  }
+  return {"", address};
+}
+
+std::string CodeAddress::text() const {
+  return module.empty() ? fmt::format("{:#x}", offset) : fmt::format("{}+{:#x}", base_name(module), offset);
+}
+
+}  // namespace mpitune

@@ -1,0 +1,40 @@
+// The shared objects that are loaded into this process.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "common/fields.h"
+#include "common/text.h"
+
+namespace mpitune {
+
+Strings loaded_modules();
+// The path of the first one whose file name starts with `prefix`, or "".
+std::string find_module(const Strings& modules, std::string_view prefix);
+
+// A place in code, in a form that another process can look up.
+struct CodeAddress {
+  std::string module;
+  uint64_t offset = 0;  // as in the file's own symbol table
+  MPITUNE_FIELDS(module, offset)
+
+  [[nodiscard]] std::string text() const;
+};
+
+// Where a module's code lies in memory.
+struct CodeRange {
+  std::string module;
+  uint64_t bias = 0;
+  uint64_t first = 0;
+  uint64_t end = 0;
+  MPITUNE_FIELDS(module, bias, first, end)
+};
+using CodeMap = std::vector<CodeRange>;
+
+CodeMap map_code();
+// Changes whenever a module is loaded.
+uint64_t module_generation();
+CodeAddress locate(const CodeMap& map, uint64_t address);
+
+}  // namespace mpitune

@@ -1,0 +1,72 @@
+#include "platform/mpi_identity.h"
+
+#include <dlfcn.h>
+#include <sys/stat.h>
+
+#include "common/environment.h"
+#include "common/files.h"
+#include "platform/modules.h"
+
+namespace mpitune {
+namespace {
+
+std::string first_version_in(std::string_view line) {
+  for (std::string word : split(line, " \t,:")) {
+    if (word[0] == 'v') word.erase(0, 1);
+    if (word.find_first_of("0123456789") == 0) return word;
+  }
+  return "";
+}
+
+}  // namespace
+
+std::string MpiIdentity::name() const { return std::string(trim(fmt::format("{} {}", name_of(family), version))); }
+
+std::string MpiIdentity::companion(const std::string& soname) const {
+  if (std::string loaded = find_module(companions, soname); !loaded.empty()) return loaded;
+  const std::string beside = folder_of(library) + "/" + soname;
+  return exists(beside) ? beside : soname;
+}
+
+MpiIdentity parse_library_version(std::string_view text) {
+  MpiIdentity identity;
+  const Strings lines = split(text, "\n");
+  if (lines.empty()) return identity;
+  const std::initializer_list<std::pair<std::string_view, MpiFamily>> openings = {
+      {"Open MPI", MpiFamily::kOpenMpi},
+      {"MPICH", MpiFamily::kMpich},
+      {"MVAPICH", MpiFamily::kMvapich},
+      {"Intel(R) MPI", MpiFamily::kIntel}};
+  for (const auto& [opening, family] : openings) {
+    if (!lines[0].starts_with(opening)) continue;
+    identity.family = family;
+    identity.version = first_version_in(lines[0]);
+  }
+  for (const auto& line : lines) {
+    if (contains(line, " Device") && contains(line, ":")) identity.device = trim(line.substr(line.find(':') + 1));
+  }
+  return identity;
+}
+
+MpiIdentity identify_loaded_mpi() {
+  void* const function = dlsym(RTLD_DEFAULT, "PMPI_Get_library_version");
+  Dl_info module{};
+  if (function == nullptr || dladdr(function, &module) == 0) return {};
+  std::vector<char> text(size_t{1} << 16U);  // MPI_MAX_LIBRARY_VERSION_STRING is 8192 at most, so far
+  int length = 0;
+  reinterpret_cast<int (*)(char*, int*)>(function)(text.data(), &length);
+
+  MpiIdentity identity = parse_library_version(text.data());
+  identity.library = absolute_path(module.dli_fname);
+  struct stat file {};
+  stat(identity.library.c_str(), &file);
+  identity.build = digest(fmt::format("{} {} {}", text.data(), real_path(identity.library), file.st_size));
+  for (const auto& path : loaded_modules()) {
+    if (starts_with_any(base_name(path), {"libpmi", "libhwloc.", "libfabric.", "libucp.", "libuct.", "libopen-pal."})) {
+      identity.companions.push_back(path);
+    }
+  }
+  return identity;
+}
+
+}  // namespace mpitune

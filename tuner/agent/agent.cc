@@ -1,0 +1,48 @@
+#include "common/process.h"
+#include "tuner/agent/leader.h"
+
+namespace mpitune {
+namespace {
+
+// The rank's board, reached through the rank: only that process may talk to the launcher.
+class RelayedBoard : public Board {
+ public:
+  explicit RelayedBoard(Channel& rank) : rank_(rank) {}
+
+  void post(const std::string& key, const std::string& value) override {
+    rank_.send("post", Strings{key, to_hex(value)});
+    rank_.expect("answer", kPatience);
+  }
+
+  std::optional<std::string> peek(const std::string& key) override {
+    rank_.send("peek", key);
+    const Json value = rank_.expect("answer", kPatience);
+    return value.is_null() ? std::nullopt : std::optional(from_hex(value.get<std::string>()));
+  }
+
+ private:
+  // The rank may be suspended. If it dies, the channel closes.
+  static constexpr double kPatience = 7 * 24 * 3600;
+  Channel& rank_;
+};
+
+}  // namespace
+
+int run_agent() {
+  Channel rank{Fd(dup(kParentChannel))};  // the original stays open for main() to report an error on
+  const auto assignment = rank.expect("assignment", 60).get<Assignment>();
+  RelayedBoard board(rank);
+  Crew crew(board, assignment);
+  if (crew.leads()) {
+    const Verdict verdict = lead_tuning(crew, assignment, rank);
+    crew.dismiss();
+    rank.send("verdict", verdict);
+  } else {
+    crew.introduce();
+    crew.follow();
+    rank.send("verdict");
+  }
+  return 0;
+}
+
+}  // namespace mpitune

@@ -1,0 +1,176 @@
+#include "tuner/agent/leader.h"
+
+#include "common/layout.h"
+#include "common/span.h"
+#include "tuner/cache/cache.h"
+#include "tuner/policy/host_mends.h"
+#include "tuner/policy/search.h"
+#include "tuner/trial/inquiry.h"
+
+namespace mpitune {
+namespace {
+
+class Leader : public Lab {
+ public:
+  Leader(Crew& crew, const Assignment& assignment, const Channel& rank)
+      : crew_(crew), assignment_(assignment), rank_(rank), cache_(assignment.settings) {}
+
+  Verdict decide() {
+    learn_situation();
+    verdict_.base = apply_rules(situation_);
+    verdict_.source = Source::kOff;
+    if (situation_.settings.tune == Tune::kOff) return verdict_;
+    mend_crowding(assignment_.roster.hosts, situation_, verdict_);
+    mend_hwloc_hang(hwloc_hangs_, verdict_);
+
+    const CacheKey key = cache_key(situation_);
+    verdict_.cache_entry = key.here;
+    if (!assignment_.survey) situation_.bad_marks = cache_.bad_marks(key.here);
+    if (situation_.settings.tune == Tune::kForce || !take_from_cache(key)) {
+      probe_networks(kFullProbe);
+      verdict_.source = Source::kTrials;
+      verdict_.decision = search(*this, situation_, assignment_.survey);
+      cache_.store(key, situation_, verdict_.decision);
+    }
+    verdict_.end_job = any(verdict_.decision.findings, [](const Finding& finding) { return finding.severity == Severity::kError; });
+    append(verdict_.findings, cache_.findings());
+    return verdict_;
+  }
+
+  Trial run_trial(const Candidate& candidate, const TrialLimits& limits) override {
+    Span span = begin_span("trial: " + candidate.name);
+    std::vector<RankTrial> parts;
+    for (const auto& part : crew_.order("trial", {{"candidate", candidate}, {"base", verdict_.base}, {"limits", limits}, {"nonce", nonce_}})) {
+      parts.push_back(part.get<RankTrial>());
+    }
+    Trial trial = merge_trial(parts, situation_.several_hosts());
+    trial.name = candidate.name;
+    trial.settings = resolve(candidate.changes, situation_.trial_ranks[0]);
+    span.outcome = name_of(trial.outcome);
+    span.latency_us = trial.latency_us;
+    end_span(span);
+    trial.seconds = static_cast<double>(span.end - span.begin) * 1e-9;
+    rank_.send("progress", trial);
+    return trial;
+  }
+
+  Discovery discover() override {
+    Span span = begin_span("discovery");
+    std::vector<Discovery> hosts;
+    for (const auto& host : crew_.order("discover", {{"seconds", situation_.settings.trial_limit(situation_.ranks)}})) {
+      if (!host.is_null()) hosts.push_back(host.get<Discovery>());
+    }
+    end_span(span);
+    return common_to(hosts);
+  }
+
+ private:
+  // A lost SYN is sent again after a second. A quick probe that disagrees with the cache is repeated in full.
+  static constexpr double kFullProbe = 1.3;
+  static constexpr double kQuickProbe = 0.25;
+
+  Span begin_span(const std::string& name) {
+    Span span{.name = name, .begin = clock_ns()};
+    rank_.send("span", span);
+    return span;
+  }
+
+  void end_span(Span& span) {
+    span.end = clock_ns();
+    rank_.send("span", span);
+  }
+
+  void learn_situation() {
+    Variables environment = assignment_.environment;
+    remove_own_preload(environment);
+    situation_ = {.mpi = assignment_.mpi,
+                  .launcher = assignment_.launcher.kind,
+                  .ranks = assignment_.launcher.size,
+                  .thread_level = assignment_.thread_level,
+                  .cores_shared = any(assignment_.roster.hosts, [](const HostRanks& host) { return !host.crowded.empty(); }),
+                  .preloads = value_of(environment, "LD_PRELOAD"),
+                  .settings = assignment_.settings};
+    for (const auto& agent : crew_.introduce()) {
+      situation_.trial_ranks.push_back(agent.settings);
+      if (!agent.host) continue;
+      situation_.hosts.push_back(*agent.host);
+      responders_.push_back(agent.probe);
+      if (agent.hwloc_hang_port != 0) hwloc_hangs_[agent.host->name] = agent.hwloc_hang_port;
+    }
+  }
+
+  // Each host probes the next, round a ring.
+  void probe_networks(double seconds) {
+    if (probed_for_ >= seconds) return;
+    Networks& networks = situation_.networks = find_networks(situation_.hosts);
+    std::vector<Network*> open;
+    for (auto& network : networks) {
+      if (network.fault.empty()) open.push_back(&network);
+    }
+    // With one network there is nothing to choose.
+    probed_for_ = kFullProbe;
+    if (networks.size() < 2 || open.empty()) return;
+    Span span = begin_span("probes");
+    const size_t hosts = situation_.hosts.size();
+    std::vector<std::vector<ProbeTarget>> targets(hosts);
+    for (size_t host = 0; host < hosts; ++host) {
+      ProbeAddresses& next = responders_[(host + 1) % hosts];
+      for (const Network* network : open) {
+        const std::string& to = network->addresses[(host + 1) % hosts];
+        targets[host].push_back({network->addresses[host], to, next.ports[to], next.token});
+      }
+    }
+    size_t host = 0;
+    for (const auto& answer : crew_.order("probe", {{"targets", targets}, {"seconds", seconds}})) {
+      if (answer.is_null()) continue;
+      for (size_t i = 0; i < open.size(); ++i) note_probe(*open[i], host, answer.at(i).get<ProbeResult>());
+      ++host;
+    }
+    if (any(open, [](const Network* network) { return !network->fault.empty(); })) probed_for_ = seconds;
+    end_span(span);
+  }
+
+  void note_probe(Network& network, size_t host, const ProbeResult& result) const {
+    network.round_trip_us = std::max(network.round_trip_us, result.round_trip_us);
+    if (result.fault.empty() || !network.fault.empty()) return;
+    network.fault = result.fault;
+    network.faulty_hosts = {situation_.hosts[host].name, situation_.hosts[(host + 1) % situation_.hosts.size()].name};
+  }
+
+  bool still_holds(const Decision& cached) {
+    const auto is_chosen = [&](const BadMark& mark) { return mark.candidate == cached.candidate.name; };
+    if (any(situation_.bad_marks, is_chosen) || (cached.standing == Standing::kJobFault && situation_.bad_marks.empty())) return false;
+    probe_networks(kQuickProbe);
+    if (probe_signature(situation_.networks) != cached.probes) probe_networks(kFullProbe);
+    return probe_signature(situation_.networks) == cached.probes && !fault_has_gone(*this, situation_, cached);
+  }
+
+  bool take_from_cache(const CacheKey& key) {
+    for (auto& cached : cache_.decisions(key)) {
+      if (!still_holds(cached)) continue;
+      verdict_.source = Source::kCache;
+      verdict_.decision = std::move(cached);
+      return true;
+    }
+    return false;
+  }
+
+  Crew& crew_;
+  const Assignment& assignment_;
+  const Channel& rank_;
+  Cache cache_;
+  std::string nonce_ = random_token();
+  Situation situation_;
+  std::vector<ProbeAddresses> responders_;
+  std::map<std::string, int> hwloc_hangs_;
+  double probed_for_ = 0;
+  Verdict verdict_;
+};
+
+}  // namespace
+
+Verdict lead_tuning(Crew& crew, const Assignment& assignment, const Channel& rank) {
+  return Leader(crew, assignment, rank).decide();
+}
+
+}  // namespace mpitune

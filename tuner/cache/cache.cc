@@ -1,0 +1,152 @@
+#include "tuner/cache/cache.h"
+
+#include <unistd.h>
+
+#include <bit>
+#include <set>
+
+#include "common/clock.h"
+#include "common/files.h"
+#include "common/json.h"
+#include "common/layout.h"
+
+namespace mpitune {
+namespace {
+
+constexpr int64_t kDay = int64_t{24} * 3600;
+
+std::string kind_of_host(const HostFacts& host) {
+  std::set<std::string> parts;
+  for (const auto& interface : host.interfaces) parts.insert(interface.name + "=" + interface.subnet());
+  for (const auto& port : host.rdma) parts.insert(fmt::format("{}={}", port.name(), port.active));
+  // The size of /dev/shm follows the memory's, which differs a little between like hosts.
+  const auto shm_class = std::bit_width(std::min(host.shm_bytes, uint64_t{1} << 30U));
+  return fmt::format("{}|{}|{}|{}|{}|{}|{}|{}|{}", host.kernel, host.processor, host.cpus, host.has_gpu, shm_class,
+                     host.shm_free_bytes >= (uint64_t{32} << 20U), host.locked_memory_limit, host.confinement,
+                     join({parts.begin(), parts.end()}));
+}
+
+std::string mark_name(const std::string& here, const BadMark& mark) { return here + "-bad-" + digest(mark.candidate); }
+
+}  // namespace
+
+CacheKey cache_key(const Situation& situation) {
+  std::set<std::string> hosts;
+  for (const auto& host : situation.hosts) hosts.insert(kind_of_host(host));
+  std::set<Variables> settings;
+  for (const auto& rank : situation.trial_ranks) settings.insert(rank.effective());
+  // A trial has at most two ranks a host, so more do not change it. Hosts count as 1, 2-4, 5-16 and so on.
+  const auto host_class = (std::bit_width(situation.hosts.size() - 1) + 1) / 2;
+  const std::string anywhere = digest(dump(
+      {situation.mpi.build, situation.launcher, hosts, host_class, situation.shares_hosts(), situation.cores_shared,
+       situation.thread_level, situation.preloads, settings, situation.settings.forbid, situation.settings.rules}));
+  Strings names = situation.host_names();
+  std::sort(names.begin(), names.end());
+  return {anywhere, anywhere + "-" + digest(join(names))};
+}
+
+CacheEntry parse_cache_entry(std::string_view text) {
+  CacheEntry entry;
+  try {
+    const Json json = parse_json(text);
+    if (json.at("format") != kCacheFormat) throw Error("it is of another format");
+    if (digest(dump(json.at("entry"))) != json.at("checksum")) throw Error("it is damaged");
+    entry = json.at("entry").get<CacheEntry>();
+  } catch (const Json::exception&) {
+    throw Error("it is damaged");
+  }
+  for (const auto& change : Verdict{.decision = entry.decision}.changes()) {
+    if (!is_settable_variable(change.variable)) throw Error(fmt::format("it sets {}", change.variable));
+  }
+  return entry;
+}
+
+bool is_cache_file(const std::string& name) { return name.ends_with(".verdict.json"); }
+
+std::optional<CacheEntry> Cache::load(const std::string& folder, const std::string& name) {
+  const std::string path = fmt::format("{}/{}.verdict.json", folder, name);
+  try {
+    const auto text = folder.empty() ? std::nullopt : read_file(path, size_t{1} << 20U);
+    if (!text) return std::nullopt;
+    // The site's own cache lies in the installation, and belongs to whoever installed it.
+    const bool installed = folder == settings_.site_cache && same_owner(path, install_prefix()) && !everybody_can_write(path) && !everybody_can_write(folder);
+    if (!installed && !(settings_.trusts(folder) && settings_.trusts(path))) {
+      merge_finding(findings_, {.id = "untrusted-file",
+                                .message = fmt::format("the cache in {} is ignored, because other users can write it", folder),
+                                .remedy = "chmod -R go-w " + shell_quote(folder)});
+      return std::nullopt;
+    }
+    CacheEntry entry = parse_cache_entry(*text);
+    if (entry.expires == 0 || entry.expires > epoch_seconds()) return entry;
+    if (folder == settings_.cache) remove(name);
+  } catch (const Error& error) {
+    merge_finding(findings_, feature_off("the cache entry " + path, error.what()));
+    if (folder == settings_.cache) remove(name);
+  }
+  return std::nullopt;
+}
+
+void Cache::save(const std::string& name, CacheEntry entry, int64_t lifetime) {
+  entry.stored = epoch_seconds();
+  entry.expires = lifetime > 0 ? entry.stored + lifetime : 0;
+  try {
+    if (settings_.cache.empty()) throw Error("neither HOME nor MPITUNE_CACHE is set");
+    make_folders(settings_.cache);
+    const Json content = parse_json(encode(entry));
+    replace_file(fmt::format("{}/{}.verdict.json", settings_.cache, name),
+                 dump({{"format", kCacheFormat}, {"checksum", digest(dump(content))}, {"entry", content}}, 1) + "\n");
+  } catch (const Error& error) {
+    merge_finding(findings_, feature_off("the cache", error.what()));
+  }
+}
+
+void Cache::remove(const std::string& name) const {
+  if (!settings_.cache.empty()) unlink(fmt::format("{}/{}.verdict.json", settings_.cache, name).c_str());
+}
+
+std::vector<Decision> Cache::decisions(const CacheKey& key) {
+  std::vector<Decision> found;
+  for (const auto& name : {key.here, key.anywhere}) {
+    for (const auto& folder : {settings_.cache, settings_.site_cache}) {
+      if (auto entry = load(folder, name)) found.push_back(std::move(entry->decision));
+    }
+  }
+  return found;
+}
+
+void Cache::store(const CacheKey& key, const Situation& situation, const Decision& decision) {
+  remove(key.here);
+  // A site's candidate may name a path or a library, which no cached verdict may set.
+  const bool settable = all(Verdict{.decision = decision}.changes(), [](const Change& change) { return is_settable_variable(change.variable); });
+  if (decision.standing == Standing::kUnsettled || !settable) return;
+  CacheEntry entry{.about = fmt::format("{}, {} rank(s) on {} host(s)", situation.mpi.name(), situation.ranks, situation.hosts.size()),
+                   .decision = decision};
+  if (decision.standing == Standing::kHealthy) return save(key.anywhere, entry, 0);
+  // One bad port must not put a whole cluster on TCP.
+  entry.hosts = situation.host_names();
+  save(key.here, entry, kDay);
+}
+
+std::vector<BadMark> Cache::bad_marks(const std::string& here) {
+  std::vector<BadMark> marks;
+  for (const auto& name : list_folder(settings_.cache)) {
+    if (!name.starts_with(here + "-bad-") || !is_cache_file(name)) continue;
+    if (auto entry = load(settings_.cache, name.substr(0, name.find('.')))) marks.push_back(std::move(entry->mark));
+  }
+  return marks;
+}
+
+void Cache::mark_bad(const std::string& here, const BadMark& mark) {
+  save(mark_name(here, mark), {.kind = EntryKind::kBadMark, .about = "a start that " + mark.what, .mark = mark}, kDay);
+}
+
+void Cache::unmark(const std::string& here, const BadMark& mark) { remove(mark_name(here, mark)); }
+
+bool Cache::is_partial_job(const std::string& job) { return load(settings_.cache, "partial-" + digest(job)).has_value(); }
+
+void Cache::set_partial_job(const std::string& job, const std::string& about, bool partial) {
+  if (!partial) return remove("partial-" + digest(job));
+  save("partial-" + digest(job), {.kind = EntryKind::kPartialJob, .about = about}, 30 * kDay);
+}
+
+}  // namespace mpitune

@@ -1,0 +1,196 @@
+#include "tuner/observe/fabric_watch.h"
+
+#include <dlfcn.h>
+#include <sched.h>
+
+#include <atomic>
+#include <bit>
+#include <cstring>
+#include <mutex>
+
+#include "common/environment.h"
+#include "common/redirect.h"
+
+#if MPITUNE_HAVE_LIBFABRIC
+#include <rdma/fabric.h>
+#include <rdma/fi_domain.h>
+#endif
+
+namespace mpitune {
+namespace {
+
+struct Sightings {
+  std::mutex lock;
+  Transport ucx;
+  std::string provider;
+  std::string domain;
+};
+
+Sightings& sightings() {
+  static auto* const seen = new Sightings;
+  return *seen;
+}
+
+bool yielding = false;
+
+bool is_mpi_module(std::string_view file) {
+  return starts_with_any(file, {"libmpi.", "libmpich.", "libopen-pal.", "mca_pml_ucx", "mca_mtl_ofi"});
+}
+
+// UCX. Its handles are opaque, so no header is needed.
+
+int (*real_ep_create)(void*, const void*, void**) = nullptr;
+unsigned (*real_worker_progress)(void*) = nullptr;
+
+// ucp_ep_query would be tidier, but UCX 1.13 fills in nothing.
+void note_endpoint(void* endpoint) {
+  Dl_info ucp{};
+  if (dladdr(reinterpret_cast<void*>(real_ep_create), &ucp) == 0) return;
+  void* print = dlsym(RTLD_DEFAULT, "ucp_ep_print_info");
+  if (void* const library = print == nullptr ? dlopen(ucp.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : nullptr) {
+    print = dlsym(library, "ucp_ep_print_info");
+    dlclose(library);
+  }
+  std::vector<char> text(size_t{16} << 10U);
+  FILE* const stream = print != nullptr ? fmemopen(text.data(), text.size() - 1, "w") : nullptr;
+  if (stream == nullptr) return;
+  reinterpret_cast<void (*)(void*, FILE*)>(print)(endpoint, stream);
+  fclose(stream);
+  const std::lock_guard held(sightings().lock);
+  sightings().ucx.fill_gaps_from(parse_ucx_lanes(text.data()));
+}
+
+int ep_create(void* worker, const void* parameters, void** endpoint) noexcept {
+  static std::atomic<unsigned> created;
+  const int status = real_ep_create(worker, parameters, endpoint);
+  // A sample that reaches both near and far ranks, however large the job.
+  if (const unsigned number = created++; status == 0 && (number < 8 || std::has_single_bit(number))) note_endpoint(*endpoint);
+  return status;
+}
+
+unsigned worker_progress(void* worker) {
+  const unsigned events = real_worker_progress(worker);
+  if (events == 0) sched_yield();
+  return events;
+}
+
+#if MPITUNE_HAVE_LIBFABRIC
+
+// libfabric. Calls go through tables that a provider shares between objects, so an object gets a copy of its own.
+
+template <class Table>
+Table* copy_of(const Table* table) {
+  void* const copy = operator new(std::max(table->size, sizeof(Table)));
+  return static_cast<Table*>(std::memcpy(copy, table, table->size));
+}
+
+decltype(&fi_fabric) real_fabric = nullptr;
+fi_ops_fabric* real_fabric_table = nullptr;
+decltype(fi_ops_domain::cq_open) real_cq_open = nullptr;
+decltype(fi_ops_cq::read) real_cq_read = nullptr;
+
+ssize_t cq_read(fid_cq* queue, void* entries, size_t count) {
+  const ssize_t found = real_cq_read(queue, entries, count);
+  if (found <= 0) sched_yield();
+  return found;
+}
+
+int cq_open(fid_domain* domain, fi_cq_attr* attributes, fid_cq** queue, void* context) noexcept {
+  const int status = real_cq_open(domain, attributes, queue, context);
+  if (status == 0 && (real_cq_read == nullptr || real_cq_read == (*queue)->ops->read)) {
+    (*queue)->ops = copy_of((*queue)->ops);
+    real_cq_read = std::exchange((*queue)->ops->read, cq_read);
+  }
+  return status;
+}
+
+int open_domain(fid_fabric* fabric, fi_info* info, fid_domain** domain, void* context) noexcept {
+  operator delete(std::exchange(fabric->ops, std::exchange(real_fabric_table, nullptr)));
+  const int status = fabric->ops->domain(fabric, info, domain, context);
+  if (status != 0) return status;
+  const std::lock_guard held(sightings().lock);
+  if (info->domain_attr->name != nullptr) sightings().domain = info->domain_attr->name;
+  if (yielding && (real_cq_open == nullptr || real_cq_open == (*domain)->ops->cq_open)) {
+    (*domain)->ops = copy_of((*domain)->ops);
+    real_cq_open = std::exchange((*domain)->ops->cq_open, cq_open);
+  }
+  return status;
+}
+
+// Only the MPI's own modules are hooked, so the nested calls of layered providers are not seen.
+int open_fabric(fi_fabric_attr* attributes, fid_fabric** fabric, void* context) noexcept {
+  const int status = real_fabric(attributes, fabric, context);
+  const std::lock_guard held(sightings().lock);
+  if (status != 0 || real_fabric_table != nullptr) return status;
+  sightings().provider = attributes->prov_name != nullptr ? attributes->prov_name : "unknown";
+  real_fabric_table = std::exchange((*fabric)->ops, copy_of((*fabric)->ops));
+  (*fabric)->ops->domain = open_domain;
+  return status;
+}
+
+// Intel MPI loads libfabric itself, and looks each function up.
+void* (*real_dlvsym)(void*, const char*, const char*) = nullptr;
+
+void* look_up_version(void* library, const char* name, const char* version) {
+  void* const found = real_dlvsym(library, name, version);
+  if (found == nullptr || std::string_view(name) != "fi_fabric") return found;
+  real_fabric = reinterpret_cast<decltype(real_fabric)>(found);
+  return reinterpret_cast<void*>(&open_fabric);
+}
+
+#endif
+
+}  // namespace
+
+void watch_fabric_libraries(bool yield) {
+  yielding = yield;
+  redirect_import(is_mpi_module, "ucp_ep_create", static_cast<decltype(real_ep_create)>(ep_create), real_ep_create);
+  if (yield) redirect_import(is_mpi_module, "ucp_worker_progress", &worker_progress, real_worker_progress);
+#if MPITUNE_HAVE_LIBFABRIC
+  redirect_import(is_mpi_module, "fi_fabric", static_cast<decltype(real_fabric)>(open_fabric), real_fabric);
+  redirect_import([](std::string_view file) { return file.starts_with("libmpi."); }, "dlvsym", &look_up_version, real_dlvsym);
+#endif
+}
+
+Transport parse_ucx_lanes(std::string_view text) {
+  Strings local;
+  Strings remote;
+  Strings devices;
+  for (const auto& line : split(text, "\n")) {
+    // "#   lane[0]:  3:tcp/eth0.0 md[1] -> ..."
+    const size_t lane = line.find("lane[");
+    const Strings words = split(line.substr(std::min(lane, line.size())), " ");
+    if (words.size() < 2 || !contains(words[1], "/")) continue;
+    const std::string resource = words[1].substr(words[1].find(':') + 1);
+    const std::string name = resource.substr(0, resource.find('/'));
+    const std::string device = resource.substr(name.size() + 1);
+    if (name == "self") return {};
+    if (has(Strings{"posix", "sysv", "xpmem", "cma", "knem", "cuda_ipc", "rocm_ipc"}, name)) {
+      add_once(local, name);
+    } else if (!starts_with_any(name, {"cuda", "rocm", "gdr"})) {
+      add_once(remote, name);
+      add_once(devices, device.substr(0, device.rfind('.')));
+    }
+  }
+  if (!local.empty()) return {.intra_node = join(local, "+")};
+  return {.inter_node = remote.empty() ? "" : fmt::format("{} on {}", join(remote, "+"), join(devices))};
+}
+
+std::string transport_library() {
+  const std::lock_guard held(sightings().lock);
+  return !sightings().provider.empty() ? "ofi" : sightings().ucx == Transport() ? "" : "ucx";
+}
+
+Transport fabric_transport(const std::string& prefix, bool intra_node, bool inter_node, std::string library) {
+  if (library.empty()) library = transport_library();
+  const std::lock_guard held(sightings().lock);
+  Transport seen = sightings().ucx;
+  if (library == "ofi") seen = {.inter_node = sightings().provider + (sightings().domain.empty() ? "" : " on " + sightings().domain)};
+  if (seen.intra_node.empty()) seen.intra_node = seen.inter_node;  // no shared memory: the network serves the host too
+  const auto named = [&](bool wanted, const std::string& path) {
+    return wanted && !path.empty() ? fmt::format("{}{}/{}", prefix, library, path) : "";
+  };
+  return {named(intra_node, seen.intra_node), named(inter_node, seen.inter_node)};
+}
+
+}  // namespace mpitune

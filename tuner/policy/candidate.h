@@ -1,0 +1,99 @@
+// A way to configure the MPI, and what a trial found out about it.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "common/transport.h"
+#include "tuner/policy/change.h"
+
+namespace mpitune {
+
+// The kind of fault that a candidate works round.
+enum class Aspect { kNone, kSite, kSettings, kEngine, kWithinHost, kNetwork, kWindows, kStartUp };
+
+constexpr const char* kAsConfigured = "as configured";
+
+struct Candidate {
+  std::string name = kAsConfigured;
+  Changes changes;
+  bool pad_empty_windows = false;
+  MPITUNE_FIELDS(name, changes, pad_empty_windows)
+
+  // Only the leader's policy reads the rest.
+  Aspect aspect = Aspect::kNone;
+  std::string network;       // the selector of the one network that it uses
+  std::string price;         // what it takes away; such a candidate is never chosen for speed
+  bool last_resort = false;  // not worth a trial if another of its aspect has passed
+};
+using Candidates = std::vector<Candidate>;
+
+// Both sets of changes, `second` after `first`.
+Candidate combine(const Candidate& first, const Candidate& second);
+
+// The steps of a trial, in order.
+enum class Step {
+  kProbe,
+  kInit,
+  kLocalPingPong,
+  kLocalExchange,
+  kPingPong,
+  kCollective,
+  kExchange,
+  kWindow,
+  kEmptyWindow,
+  kDone
+};
+MPITUNE_ENUM_NAMES(Step, "the direct probe", "MPI_Init", "the ping-pong within a host",
+                   "the 4 MiB exchange within a host", "the ping-pong", "the collective", "the 4 MiB exchange",
+                   "the window", "the empty window", "done")
+
+enum class Outcome { kOk, kFailed, kHung };
+MPITUNE_ENUM_NAMES(Outcome, "ok", "failed", "hung")
+
+// What a program can see of its transport. A verdict chosen for speed lowers none of it.
+struct Traits {
+  int tag_limit = 0;
+  int thread_level = 0;
+  int ranks_sharing_memory = 0;
+  bool gpu_aware = false;
+  MPITUNE_FIELDS(tag_limit, thread_level, ranks_sharing_memory, gpu_aware)
+};
+
+struct Trial {
+  std::string name;
+  Outcome outcome = Outcome::kOk;
+  Step step = Step::kInit;  // the one that did not end well
+  std::string detail;
+  Strings hosts;  // where it went wrong
+  // Between hosts where the job has several, else within the host; the worst pair's.
+  double latency_us = 0;
+  double bandwidth_gbs = 0;
+  double local_latency_us = 0;
+  double init_ms = 0;
+  double seconds = 0;
+  Transport transport;
+  Traits traits;
+  std::string price;
+  Variables settings;  // as rank 0 resolved them
+  MPITUNE_FIELDS(name, outcome, step, detail, hosts, latency_us, bandwidth_gbs, local_latency_us, init_ms, seconds,
+                 transport, traits, price, settings)
+
+  // Most programs make no window, so a transport works without them.
+  [[nodiscard]] bool carries_messages() const { return step >= Step::kWindow; }
+  // "\"as configured\" hung in the 4 MiB exchange", or "\"tcp on eth1\" passed (14.8 us, 2.9 GB/s)".
+  [[nodiscard]] std::string summary() const;
+};
+using Trials = std::vector<Trial>;
+
+// One rank's view of a trial. It was `stopped` if another rank's failure ended it.
+struct RankTrial {
+  Trial trial;
+  bool stopped = false;
+  MPITUNE_FIELDS(trial, stopped)
+};
+
+// The trial as a whole: the earliest failure, and the worst pair's figures.
+Trial merge_trial(const std::vector<RankTrial>& ranks, bool several_hosts);
+
+}  // namespace mpitune

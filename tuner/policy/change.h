@@ -1,0 +1,59 @@
+// Changes to transport settings. They are stated once for the job, and each rank resolves them against its own
+// settings and interfaces: so exclusion lists are merged, and hosts may name their interfaces differently.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "common/environment.h"
+#include "common/fields.h"
+#include "platform/interfaces.h"
+
+namespace mpitune {
+
+enum class Edit {
+  kSet,
+  kDefault,          // set, unless the rank's environment has it
+  kUnset,            // back to the library's own default
+  kExclude,          // take components out of a list such as "a,b" or "^c"
+  kAllow,            // let components into such a list
+  kAppend,           // add an item to a plain list
+  kNetwork,          // set to the names of the interfaces that the value selects
+  kOtherNetworks,    // add the names of all other interfaces
+  kTemporaryFolder,  // set to the rank's TMPDIR
+};
+MPITUNE_ENUM_NAMES(Edit, "set", "default", "unset", "exclude", "allow", "append", "network", "other-networks",
+                   "temporary-folder")
+
+struct Change {
+  Edit edit = Edit::kSet;
+  std::string variable;
+  std::string value;
+  MPITUNE_FIELDS(edit, variable, value)
+};
+using Changes = std::vector<Change>;
+
+// One rank's starting point.
+struct RankSettings {
+  int rank = 0;
+  std::string host;
+  Variables from_environment;
+  Variables from_files;  // the MPI's and UCX's own files, as the variables that would say the same
+  std::vector<Interface> interfaces;
+  std::string temporary_folder;
+  MPITUNE_FIELDS(rank, host, from_environment, from_files, interfaces, temporary_folder)
+
+  [[nodiscard]] Variables effective() const;
+};
+
+// The variables whose value the changes alter. An empty value stands for unset.
+Variables resolve(const Changes& changes, const RankSettings& rank);
+void apply_edits(const Variables& edits, Variables& environment);
+// Whether the changes go against something that is set, rather than narrow what it allows.
+bool overrides(const Changes& changes, const RankSettings& rank);
+// Whether a list such as "a,b", "^c" or "" lets the component run.
+bool list_allows(const std::string& variable, const std::string& list, const std::string& component);
+// Whether a list names what to use, rather than what to leave out.
+bool is_choice(const std::string& list);
+
+}  // namespace mpitune

@@ -1,0 +1,71 @@
+#include "tuner/policy/compare.h"
+
+#include <limits>
+
+namespace mpitune {
+namespace {
+
+constexpr double kNoise = 1.3;
+
+// The least of incumbent / challenger over all pairs of runs; 1 where the figure was not measured.
+double least_ratio(const Trials& numerators, const Trials& denominators, double Trial::*figure) {
+  double least = std::numeric_limits<double>::infinity();
+  for (const auto& above : numerators) {
+    for (const auto& below : denominators) {
+      least = std::min(least, above.*figure > 0 && below.*figure > 0 ? above.*figure / below.*figure : 1.0);
+    }
+  }
+  return least;
+}
+
+std::string engine_of(const std::string& transport) { return transport.substr(0, transport.find(" on ")); }
+
+}  // namespace
+
+Lead lead_of(const Trials& challenger, const Trials& incumbent) {
+  const double latency = least_ratio(incumbent, challenger, &Trial::latency_us);
+  const double bandwidth = least_ratio(challenger, incumbent, &Trial::bandwidth_gbs);
+  const double init = least_ratio(incumbent, challenger, &Trial::init_ms);
+  // A loss counts only if it shows in every pair of runs.
+  const double latency_loss = least_ratio(challenger, incumbent, &Trial::latency_us);
+  const double bandwidth_loss = least_ratio(incumbent, challenger, &Trial::bandwidth_gbs);
+  const double local_loss = least_ratio(challenger, incumbent, &Trial::local_latency_us);
+  if (latency > kNoise && bandwidth_loss < 2 && local_loss < 3) return {Gain::kLatency, latency};
+  if (bandwidth > 3 && latency_loss < kNoise && local_loss < 3) return {Gain::kBandwidth, bandwidth};
+  // With the same transport, any other difference is noise.
+  const bool same_transport = challenger[0].transport == incumbent[0].transport;
+  if (same_transport && init > 1.5 && incumbent[0].init_ms - challenger[0].init_ms > 50) return {Gain::kInit, init};
+  return {};
+}
+
+bool takes_away(const Trial& after, const Trial& before, const Situation& situation) {
+  const Traits& now = after.traits;
+  const Traits& then = before.traits;
+  if (!after.price.empty() || after.step < before.step || now.tag_limit < then.tag_limit ||
+      now.thread_level < then.thread_level || now.ranks_sharing_memory < then.ranks_sharing_memory ||
+      (then.gpu_aware && !now.gpu_aware)) {
+    return true;
+  }
+  // No trial shows GPU-aware transfers or collective offload, and both belong to the engine.
+  const bool same_engine = engine_of(after.transport.inter_node) == engine_of(before.transport.inter_node) &&
+                           engine_of(after.transport.intra_node) == engine_of(before.transport.intra_node);
+  const bool may_offload = !situation.fabrics().empty() && !runs_over_ip(before.transport.inter_node);
+  return !same_engine && (situation.has_gpu() || may_offload);
+}
+
+bool transport_uses(const std::string& transport, const std::string& word) {
+  return has(split(engine_of(transport), "/;+ "), word);
+}
+
+bool runs_over_ip(const std::string& transport) {
+  return any(Strings{"tcp", "udp", "sockets", "net"}, [&](const std::string& word) { return transport_uses(transport, word); });
+}
+
+std::string forbidden_word(const Transport& transport, const Strings& forbid) {
+  for (const auto& word : forbid) {
+    if (word == "tcp" ? runs_over_ip(transport.inter_node) : transport_uses(transport.inter_node, word)) return word;
+  }
+  return "";
+}
+
+}  // namespace mpitune

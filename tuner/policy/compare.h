@@ -1,0 +1,25 @@
+// The ranking of trials: works, then latency (unless bandwidth collapses), then init time.
+#pragma once
+
+#include "tuner/policy/situation.h"
+
+namespace mpitune {
+
+enum class Gain { kNone, kInit, kBandwidth, kLatency };
+
+struct Lead {
+  Gain gain = Gain::kNone;
+  double factor = 1;
+};
+
+// How far the challenger's worst run is ahead of the incumbent's best. A difference within the noise is no lead.
+Lead lead_of(const Trials& challenger, const Trials& incumbent);
+// Whether the program would lose something that it has under `before`.
+bool takes_away(const Trial& after, const Trial& before, const Situation& situation);
+// Whether a transport such as "ucx/tcp on eth0" has this word in it, the devices apart.
+bool transport_uses(const std::string& transport, const std::string& word);
+bool runs_over_ip(const std::string& transport);
+// The word of MPITUNE_FORBID that the transport between hosts has, or "".
+std::string forbidden_word(const Transport& transport, const Strings& forbid);
+
+}  // namespace mpitune

@@ -1,0 +1,19 @@
+// The findings that go with a decision.
+#pragma once
+
+#include "common/finding.h"
+#include "tuner/policy/situation.h"
+
+namespace mpitune {
+
+// Why the job does not run as configured, if it does not, and whether it leaves an RDMA device idle.
+Findings explain_choice(const Situation& situation, const Trial& configured, const Candidate& chosen, const Trial& trial);
+Finding explain_no_way(const Situation& situation, const Trials& trials);
+Finding explain_forbidden(const Transport& transport, const Strings& forbid);
+// `mend` has no name if none was found.
+Finding explain_windows(const Situation& situation, const Trial& failed, const Candidate& mend, const Trial& mended);
+Finding explain_empty_window(const Situation& situation, const Trial& refused, bool padded);
+// The shell line that makes the changes, with a line for each host where they resolve differently.
+std::string remedy_for(const Changes& changes, const Situation& situation);
+
+}  // namespace mpitune

@@ -1,0 +1,203 @@
+#include "tuner/policy/options.h"
+
+#include <set>
+
+#include "tuner/policy/compare.h"
+#include "tuner/vendors/vendor.h"
+
+namespace mpitune {
+namespace {
+
+// One for each set of values that some rank has: all ranks take those.
+Candidates alignments(const Situation& situation) {
+  Candidates candidates;
+  const Strings names = situation.differing_variables();
+  if (names.empty()) return candidates;
+  std::set<Variables> seen;
+  for (const auto& rank : situation.trial_ranks) {
+    if (seen.size() == 3 || !seen.insert(rank.effective()).second) continue;
+    Candidate candidate{.name = fmt::format("the settings of rank {}", rank.rank), .aspect = Aspect::kSettings};
+    for (const auto& name : names) candidate.changes.push_back({Edit::kSet, name, value_of(rank.effective(), name)});
+    candidates.push_back(std::move(candidate));
+  }
+  return candidates;
+}
+
+Candidates site_candidates(const Situation& situation) {
+  Candidates candidates;
+  for (const auto& rule : situation.settings.rules) {
+    for (const auto& added : rule.candidates) {
+      candidates.push_back({.name = added.name, .aspect = Aspect::kSite});
+      for (const auto& [name, value] : added.set) candidates.back().changes.push_back({Edit::kSet, name, value});
+    }
+  }
+  return candidates;
+}
+
+std::vector<Variables> effects_of(const Candidate& candidate, const Situation& situation) {
+  std::vector<Variables> effects;
+  for (const auto& rank : situation.trial_ranks) effects.push_back(resolve(candidate.changes, rank));
+  return effects;
+}
+
+bool site_allows(const Candidate& candidate, const std::vector<Variables>& effects, const Situation& situation) {
+  return all(situation.settings.rules, [&](const Rule& rule) {
+    const auto changed = [&](const std::string& pinned) {
+      return any(effects, [&](const Variables& edits) { return edits.contains(pinned); });
+    };
+    return !any(rule.pin, changed) &&
+           !any(rule.forbid, [&](const std::string& pattern) { return matches_glob(pattern, candidate.name); });
+  });
+}
+
+Candidates permitted(const Candidates& candidates, const Situation& situation) {
+  Candidates kept;
+  std::set<std::vector<Variables>> seen = {effects_of({}, situation)};
+  for (const auto& candidate : candidates) {
+    const auto effects = effects_of(candidate, situation);
+    // A network that is ruled out is listed even if it is the one that the user chose.
+    if (site_allows(candidate, effects, situation) && (seen.insert(effects).second || probe_failure(candidate, situation))) {
+      kept.push_back(candidate);
+    }
+  }
+  return kept;
+}
+
+const Network* network_of(const Candidate& candidate, const Situation& situation) {
+  for (const auto& network : situation.networks) {
+    if (network.selector == candidate.network) return &network;
+  }
+  return nullptr;
+}
+
+bool on_slow_network(const Candidate& candidate, const Situation& situation) {
+  const Network* network = network_of(candidate, situation);
+  return network != nullptr && is_slow(*network, situation.networks);
+}
+
+// The words after " on " in "ob1/tcp on eth0,eth1".
+bool names_only(const std::string& transport, const Network& network, const Situation& situation) {
+  const size_t on = transport.find(" on ");
+  return on != std::string::npos && any(situation.hosts[0].interfaces, [&](const Interface& interface) {
+           return interface.is_in(network.selector) && transport.substr(on + 4) == interface.name;
+         });
+}
+
+}  // namespace
+
+Candidates list_candidates(const Situation& situation) {
+  Candidates candidates = site_candidates(situation);
+  append(candidates, alignments(situation));
+  append(candidates, vendor_of(situation.mpi.family).candidates(situation));
+  for (auto& candidate : candidates) candidate.last_resort |= on_slow_network(candidate, situation);
+  return permitted(candidates, situation);
+}
+
+Candidates candidates_for(Aspect aspect, const Situation& situation) {
+  Candidates candidates = list_candidates(situation);
+  std::erase_if(candidates, [&](const Candidate& candidate) { return candidate.aspect != aspect; });
+  // Where there is RDMA, the vendor's order for the fabric counts for more.
+  const bool by_override = situation.fabrics().empty();
+  std::stable_sort(candidates.begin(), candidates.end(), [&](const Candidate& one, const Candidate& other) {
+    return std::pair(one.last_resort, by_override && overrides_anyone(one.changes, situation)) <
+           std::pair(other.last_resort, by_override && overrides_anyone(other.changes, situation));
+  });
+  return candidates;
+}
+
+Candidates compound_candidates(const Situation& situation) {
+  Candidates networks = candidates_for(Aspect::kNetwork, situation);
+  std::erase_if(networks, [&](const Candidate& one) { return probe_failure(one, situation).has_value(); });
+  networks.resize(std::min<size_t>(networks.size(), 1));
+  const Candidates engines = candidates_for(Aspect::kEngine, situation);
+  const Candidates local = candidates_for(Aspect::kWithinHost, situation);
+  const auto product = [](const Candidates& firsts, const Candidates& seconds) {
+    Candidates both;
+    for (const auto& second : seconds) {
+      for (const auto& first : firsts) both.push_back(combine(first, second));
+    }
+    return both;
+  };
+  Candidates candidates = product(candidates_for(Aspect::kSettings, situation), networks);
+  append(candidates, shm_is_small(situation) ? product(networks, local) : Candidates());
+  append(candidates, product(engines, networks));
+  append(candidates, product(networks, local));
+  append(candidates, product(networks.empty() ? engines : product(engines, networks), local));
+  return permitted(candidates, situation);
+}
+
+Candidates faster_candidates(const Situation& situation, const Trial& configured) {
+  const bool over_ip = runs_over_ip(configured.transport.inter_node);
+  Candidates candidates = list_candidates(situation);
+  std::erase_if(candidates, [&](const Candidate& candidate) {
+    if (!candidate.price.empty() || candidate.last_resort || overrides_anyone(candidate.changes, situation)) return true;
+    if (candidate.aspect == Aspect::kSite) return false;
+    if (const Network* network = network_of(candidate, situation)) {
+      return !over_ip || situation.networks.size() < 2 || !network->fault.empty() ||
+             names_only(configured.transport.inter_node, *network, situation);
+    }
+    return candidate.aspect != Aspect::kEngine || !over_ip || situation.fabrics().empty();
+  });
+  return candidates;
+}
+
+std::optional<Candidate> leaner_start(const Situation& situation, const Trial& working) {
+  constexpr double kWorthTrying = 80;  // ms
+  // With RDMA or a GPU, a component that carries no message may still serve windows or device buffers.
+  if (working.init_ms < kWorthTrying || !situation.fabrics().empty() || situation.has_gpu()) return std::nullopt;
+  for (const auto& candidate : candidates_for(Aspect::kStartUp, situation)) {
+    if (candidate.price.empty() && !overrides_anyone(candidate.changes, situation)) return candidate;
+  }
+  return std::nullopt;
+}
+
+std::vector<Aspect> suspects(const Situation& situation, const Trial& configured) {
+  std::vector<Aspect> order = {Aspect::kSite};
+  const bool local_step = configured.step == Step::kLocalPingPong || configured.step == Step::kLocalExchange;
+  if (local_step || !probes_discriminate(situation.networks)) order.push_back(Aspect::kSettings);
+  if (local_step || (situation.shares_hosts() && shm_is_small(situation))) order.push_back(Aspect::kWithinHost);
+  if (probes_discriminate(situation.networks)) order.push_back(Aspect::kNetwork);
+  if (configured.step == Step::kPingPong || configured.step == Step::kExchange) add_once(order, Aspect::kNetwork);
+  for (const Aspect aspect : {Aspect::kSettings, Aspect::kEngine, Aspect::kWithinHost, Aspect::kNetwork}) {
+    add_once(order, aspect);
+  }
+  return order;
+}
+
+std::optional<Trial> probe_failure(const Candidate& candidate, const Situation& situation) {
+  const Network* network = network_of(candidate, situation);
+  if (network == nullptr || network->fault.empty() || !probes_discriminate(situation.networks)) return std::nullopt;
+  return Trial{.name = candidate.name,
+               .outcome = Outcome::kFailed,
+               .step = Step::kProbe,
+               .detail = network->fault,
+               .hosts = network->faulty_hosts};
+}
+
+bool overrides_anyone(const Changes& changes, const Situation& situation) {
+  return any(situation.trial_ranks, [&](const RankSettings& rank) { return overrides(changes, rank); });
+}
+
+bool shm_is_small(const Situation& situation) {
+  return any(situation.hosts, [](const HostFacts& host) { return host.shm_free_bytes < (uint64_t{128} << 20U); });
+}
+
+double init_limit_as_configured(const Situation& situation) {
+  const Strings selectors = vendor_of(situation.mpi.family).selectors();
+  const auto chosen = [&](const std::string& variable) {
+    return any(situation.trial_ranks, [&](const auto& rank) { return is_choice(value_of(rank.effective(), variable)); });
+  };
+  // A dead interface explains a hang, unless the job may not be using IP at all.
+  const bool explained = probes_discriminate(situation.networks) && !any(selectors, [&](const std::string& variable) {
+    return chosen(variable) && !is_interface_variable(variable);
+  });
+  const bool patient = !situation.fabrics().empty() || (any(selectors, chosen) && !explained);
+  return situation.settings.trial_limit(situation.ranks) * (patient ? 4 : 1);
+}
+
+double init_limit_of(const Candidate& candidate, const Situation& situation) {
+  const bool rdma = !situation.fabrics().empty() && candidate.aspect == Aspect::kEngine && !candidate.last_resort;
+  return situation.settings.trial_limit(situation.ranks) * (rdma ? 4 : 1);
+}
+
+}  // namespace mpitune

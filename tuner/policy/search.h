@@ -1,0 +1,32 @@
+// Decides which candidates to try, in which order, and which one wins. All I/O is behind Lab.
+#pragma once
+
+#include "tuner/policy/situation.h"
+#include "tuner/policy/verdict.h"
+
+namespace mpitune {
+
+struct TrialLimits {
+  double init = 0;
+  double step = 0;
+  MPITUNE_FIELDS(init, step)
+};
+
+class Lab {
+ public:
+  Lab() = default;
+  Lab(const Lab&) = delete;
+  Lab& operator=(const Lab&) = delete;
+  virtual ~Lab() = default;
+
+  virtual Trial run_trial(const Candidate& candidate, const TrialLimits& limits) = 0;
+  virtual Discovery discover() = 0;
+};
+
+// With `survey`, it goes on to try every candidate, for `mpitune tune`. The decision is the same.
+Decision search(Lab& lab, Situation situation, bool survey = false);
+
+// Whether the fault that a cached decision works round has gone, by a short trial as configured.
+bool fault_has_gone(Lab& lab, const Situation& situation, const Decision& cached);
+
+}  // namespace mpitune

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <string>
+
+#include "common/finding.h"
+#include "tuner/policy/candidate.h"
+
+namespace mpitune {
+
+// How long a decision holds, and how to tell that it no longer does.
+enum class Standing {
+  kHealthy,     // for any hosts of this kind
+  kProbeFault,  // works round a fault that the direct probes see
+  kTrialFault,  // works round a fault that only a trial sees
+  kJobFault,    // works round a fault that only the real job showed
+  kUnsettled,   // nothing worked; never cached
+};
+MPITUNE_ENUM_NAMES(Standing, "healthy", "probe-fault", "trial-fault", "job-fault", "unsettled")
+
+// What the trials decided. This is what the cache holds.
+struct Decision {
+  Standing standing = Standing::kUnsettled;
+  Candidate candidate;
+  Candidate window_mend{.name = ""};
+  Transport transport;  // as the trial saw it
+  Trials trials;
+  Findings findings;         // announced at start-up
+  Findings window_findings;  // announced when the program makes a window that they concern
+  std::string probes;        // the probes' signature
+  MPITUNE_FIELDS(standing, candidate, window_mend, transport, trials, findings, window_findings, probes)
+};
+
+enum class Source { kSkipped, kOff, kTrials, kCache };
+MPITUNE_ENUM_NAMES(Source, "skipped", "off", "trials", "cache")
+
+// What every rank is told.
+struct Verdict {
+  Source source = Source::kSkipped;
+  Decision decision;
+  Changes base;              // the site's defaults, and mends that need no trial
+  Findings findings;         // about this start alone
+  Strings yielding_hosts;    // where waiting ranks must yield the core
+  std::string cache_entry;   // under which a failure of the real job is remembered
+  bool end_job = false;
+  MPITUNE_FIELDS(source, decision, base, findings, yielding_hosts, cache_entry, end_job)
+
+  [[nodiscard]] Changes changes() const {
+    Changes every = base;
+    append(every, decision.candidate.changes);
+    append(every, decision.window_mend.changes);
+    return every;
+  }
+};
+
+}  // namespace mpitune

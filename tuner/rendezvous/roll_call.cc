@@ -1,0 +1,124 @@
+#include "tuner/rendezvous/roll_call.h"
+
+#include "common/clock.h"
+#include "common/json.h"
+#include "tuner/rendezvous/group.h"
+
+namespace mpitune {
+namespace {
+
+// A rank that times out raises kGaveUp and then looks for kDeciding. Rank 0 posts kDeciding and then looks for kGaveUp.
+// So one sees the other, and a rank that sees kDeciding follows rank 0's word under kRoster.
+constexpr const char* kGaveUp = "gave-up";
+constexpr const char* kDeciding = "deciding";
+constexpr const char* kRoster = "roster";
+constexpr const char* kReported = "absent-reported";
+
+std::string presence_key(int rank) { return fmt::format("here/{}", rank); }
+
+void find_crowding(HostRanks& host, const std::vector<Seat>& seats) {
+  std::map<std::string, std::vector<int>> masks;
+  for (const int rank : host.ranks) masks.emplace(seats[rank].cpus, parse_ranges(seats[rank].cpus));
+  for (const auto& [text, mask] : masks) {
+    std::vector<int> inside;
+    for (const int rank : host.ranks) {
+      const auto& own = masks[seats[rank].cpus];
+      if (std::includes(mask.begin(), mask.end(), own.begin(), own.end())) inside.push_back(rank);
+    }
+    if (mask.empty() || inside.size() <= mask.size()) continue;
+    for (const int rank : inside) add_once(host.crowded, rank);
+    host.crowded_cpus += (host.crowded_cpus.empty() ? "" : " and ") + text;
+  }
+}
+
+Findings objections_of(const std::vector<Seat>& seats) {
+  std::map<std::string, std::vector<int>> camps;
+  for (size_t rank = 0; rank < seats.size(); ++rank) camps[seats[rank].shared].push_back(static_cast<int>(rank));
+  if (camps.size() == 1) return {};
+  Finding finding{.id = "settings-differ",
+                  .message = "the ranks differ in their MPI or their MPITUNE_ settings, so nothing is tuned or compared",
+                  .remedy = "give all ranks the same settings: -x NAME (Open MPI), -genv (Hydra) or --export (srun)",
+                  .subject = "mpitune"};
+  for (const auto& [shared, ranks] : camps) {
+    finding.evidence.push_back(fmt::format("{}: {}", name_ranks(ranks), shared));
+    if (ranks[0] != 0) append(finding.ranks, ranks);
+  }
+  return {finding};
+}
+
+// Only the lowest rank that is present looks for the others.
+std::vector<int> absent_ranks(Board& board, int rank, int size) {
+  for (int lower = rank - 1; lower >= 0; --lower) {
+    if (board.peek(presence_key(lower))) return {};
+  }
+  if (board.peek(kReported)) return {};
+  std::vector<int> absent;
+  for (int other = 0; other < size; ++other) {
+    if (other < rank || (other > rank && !board.peek(presence_key(other)))) absent.push_back(other);
+  }
+  board.raise(kReported);
+  return absent;
+}
+
+}  // namespace
+
+std::vector<int> Roster::trial_ranks() const {
+  std::vector<int> ranks;
+  for (const auto& host : hosts) append(ranks, host.trial_ranks);
+  return ranks;
+}
+
+Roster make_roster(const std::vector<Seat>& seats) {
+  Roster roster{.objections = objections_of(seats)};
+  std::map<std::string, size_t> places;
+  for (size_t rank = 0; rank < seats.size(); ++rank) {
+    const auto [place, is_new] = places.emplace(seats[rank].host, roster.hosts.size());
+    if (is_new) roster.hosts.push_back({.name = seats[rank].host});
+    roster.hosts[place->second].ranks.push_back(static_cast<int>(rank));
+  }
+  for (auto& host : roster.hosts) {
+    host.trial_ranks = {host.ranks[0]};
+    // If some rank has other settings than the first, the trial must see whether the two get on.
+    const auto other = std::find_if(host.ranks.begin(), host.ranks.end(),
+                                    [&](int rank) { return seats[rank].transport != seats[host.ranks[0]].transport; });
+    if (host.ranks.size() > 1) host.trial_ranks.push_back(other != host.ranks.end() ? *other : host.ranks[1]);
+    find_crowding(host, seats);
+  }
+  return roster;
+}
+
+RollCall call_the_roll(Board& board, int rank, int size, const Seat& seat, double timeout) {
+  if (board.peek(presence_key(rank))) return {.repeated = true};
+  board.post(presence_key(rank), "1");
+  Stopwatch waited;
+  double next_look = 0.1;
+  const auto keep_waiting = [&] {
+    if (waited.seconds() < std::min(next_look, timeout)) return true;
+    next_look += 0.2;
+    return waited.seconds() < timeout && !board.peek(kGaveUp);
+  };
+  std::optional<std::string> word;
+  try {
+    const Strings answers = Group(board, "roll", rank, size, keep_waiting).gather(encode(seat));
+    if (rank == 0) {
+      std::vector<Seat> seats;
+      for (const auto& answer : answers) seats.push_back(decode<Seat>(answer));
+      word = encode(make_roster(seats));
+      board.post(kDeciding, "1");
+      if (board.peek(kGaveUp)) word = "null";
+      board.post(kRoster, *word);
+    } else {
+      word = board.await(kRoster, keep_waiting);
+    }
+  } catch (const GaveUp&) {
+    word.reset();
+  }
+  if (!word) {
+    board.raise(kGaveUp);
+    if (board.peek(kDeciding)) word = board.await(kRoster, [] { return true; });
+  }
+  if (auto roster = decode<std::optional<Roster>>(word.value_or("null"))) return {.roster = std::move(roster)};
+  return {.absent = absent_ranks(board, rank, size)};
+}
+
+}  // namespace mpitune

@@ -1,0 +1,50 @@
+// Finds out whether every rank has the library, in such a way that all ranks reach the same answer.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "common/fields.h"
+#include "common/finding.h"
+#include "tuner/rendezvous/board.h"
+
+namespace mpitune {
+
+// What a rank says of itself.
+struct Seat {
+  std::string host;
+  std::string cpus;
+  std::string transport;  // a digest of its transport settings
+  std::string shared;     // what must be equal on all ranks before they act together
+  MPITUNE_FIELDS(host, cpus, transport, shared)
+};
+
+struct HostRanks {
+  std::string name;
+  std::vector<int> ranks;
+  std::vector<int> trial_ranks;  // one or two
+  std::vector<int> crowded;      // ranks that are bound to fewer cores than they number
+  std::string crowded_cpus;
+  MPITUNE_FIELDS(name, ranks, trial_ranks, crowded, crowded_cpus)
+};
+
+struct Roster {
+  std::vector<HostRanks> hosts;  // in the order of their first ranks
+  Findings objections;           // why the ranks must not act together
+  MPITUNE_FIELDS(hosts, objections)
+
+  [[nodiscard]] std::vector<int> trial_ranks() const;
+};
+
+// `seats` is indexed by rank.
+Roster make_roster(const std::vector<Seat>& seats);
+
+struct RollCall {
+  std::optional<Roster> roster;  // if every rank came
+  std::vector<int> absent;       // filled in on one rank only, which reports them
+  bool repeated = false;         // this is the rank's second MPI program, and the board is the first one's
+};
+
+RollCall call_the_roll(Board& board, int rank, int size, const Seat& seat, double timeout);
+
+}  // namespace mpitune

@@ -1,0 +1,38 @@
+// A rank's connection to its launcher, borrowed before the MPI uses it.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "platform/launcher.h"
+#include "platform/mpi_identity.h"
+#include "tuner/rendezvous/board.h"
+
+namespace mpitune {
+
+class Uplink {
+ public:
+  Uplink() = default;
+  Uplink(const Uplink&) = delete;
+  Uplink& operator=(const Uplink&) = delete;
+  virtual ~Uplink() = default;
+
+  // The launcher's name service. It may refuse every post, and must not be used after hand_over.
+  virtual Board& name_service() = 0;
+  // Makes the connection look unused to the MPI's init.
+  virtual void hand_over() = 0;
+  // Asks the launcher to end the job with this status. Any thread may call it, at any time.
+  virtual void abort_job(int status) = 0;
+  // To be called after PMPI_Finalize.
+  virtual void release() {}
+};
+
+enum class Protocol { kNone, kPmi1, kPmix };
+
+// The protocol that both the launcher and the MPI speak, if mpitune can safely speak it first.
+Protocol shared_protocol(const Launcher& launcher, const MpiIdentity& mpi, const Variables& environment);
+// Both may correct the launcher's size and its names for the job.
+std::unique_ptr<Uplink> connect_pmi1(Launcher& launcher, double timeout);
+std::unique_ptr<Uplink> connect_pmix(Launcher& launcher, const MpiIdentity& mpi);
+
+}  // namespace mpitune

@@ -1,0 +1,80 @@
+// Starts a private PMIx server on each host for a trial of Open MPI, and carries its fences between hosts.
+#include "common/channel.h"
+#include "common/layout.h"
+#include "tuner/rendezvous/group.h"
+#include "tuner/rendezvous/pmix_support.h"
+#include "tuner/trial/stand_in.h"
+
+namespace mpitune {
+namespace {
+
+class PmixStandIn : public StandIn {
+ public:
+  explicit PmixStandIn(const TrialContext& context)
+      : context_(context),
+        hosts_(context.board, context.name + "/fence", context.order.host(), context.order.hosts(), context.keep_waiting) {}
+
+  void prepare(Command& command) override {
+    const std::string key = fmt::format("{}/environment/{}", context_.name, context_.order.host());
+    Variables& environment = command.environment;
+    environment["PMIX_MCA_gds"] = "hash";  // leaves no shared memory, and works across containers
+    std::vector<Variables> of_ranks;
+    if (context_.order.leads_host()) {
+      of_ranks = start_server(environment);
+      if (of_ranks.size() > 1) context_.board.post(key, encode(of_ranks));
+    } else {
+      const auto posted = context_.board.await(key, context_.keep_waiting);
+      if (!posted) throw GaveUp();
+      of_ranks = decode<std::vector<Variables>>(*posted);
+    }
+    for (const auto& [name, value] : of_ranks.at(context_.order.leads_host() ? 0 : 1)) environment[name] = value;
+    // Without these two, each process of Open MPI 4 silently becomes a job of its own.
+    environment["OMPI_MCA_schizo"] = "ompi";
+    environment["OMPI_MCA_ess"] = "pmi";
+    // The server has no way to fetch one rank's address on demand.
+    environment["OMPI_MCA_pmix_base_async_modex"] = "0";
+    environment["OMPI_MCA_pmix_base_collect_data"] = "1";
+    // PSM2 and PSM3 tell jobs apart by this key.
+    environment["OMPI_MCA_orte_precondition_transports"] = digest(context_.name) + "-" + digest(context_.name + "2");
+    environment["OMPI_MCA_orte_tmpdir_base"] = context_.folder;
+  }
+
+  [[nodiscard]] int descriptor() const override { return channel_.fd(); }
+
+  void serve() override {
+    while (const auto message = channel_.receive(0)) {
+      if (message->type == "abort") throw TrialAborted();
+      channel_.send("fence", to_hex(hosts_.all_gather(from_hex(message->body.get<std::string>()))));
+    }
+  }
+
+ private:
+  std::vector<Variables> start_server(const Variables& environment) {
+    auto [ours, theirs] = socket_pair();
+    Command command = helper_command("pmix-server", theirs.get());
+    command.environment = environment;
+    command.environment.erase("LD_PRELOAD");
+    command.environment["HWLOC_COMPONENTS"] = "-gl,-opencl,-cuda,-nvml,-rsmi,-levelzero,-pci";
+    server_.emplace(command);
+    theirs.reset();
+    channel_ = Channel(std::move(ours));
+    const std::string own = own_pmix_library(context_.order.mpi);
+    channel_.send("job", {{"library", own.empty() ? "libpmix.so.2" : own},
+                          {"namespace", "mpitune-" + digest(context_.name)},
+                          {"order", context_.order},
+                          {"hosts", context_.hosts},
+                          {"folder", context_.folder}});
+    return channel_.expect("environments", 20).get<std::vector<Variables>>();
+  }
+
+  const TrialContext& context_;
+  Group hosts_;
+  Channel channel_;
+  std::optional<Child> server_;
+};
+
+}  // namespace
+
+std::unique_ptr<StandIn> make_pmix_stand_in(const TrialContext& context) { return std::make_unique<PmixStandIn>(context); }
+
+}  // namespace mpitune

@@ -1,0 +1,124 @@
+#include "tuner/trial/prober.h"
+
+#include <arpa/inet.h>
+#include <netinet/tcp.h>
+#include <poll.h>
+
+#include <future>
+
+#include "common/clock.h"
+#include "common/error.h"
+#include "common/process.h"
+
+namespace mpitune {
+namespace {
+
+sockaddr_in socket_address(const std::string& address, int port) {
+  sockaddr_in result{};
+  result.sin_family = AF_INET;
+  result.sin_port = htons(static_cast<uint16_t>(port));
+  inet_pton(AF_INET, address.c_str(), &result.sin_addr);
+  return result;
+}
+
+// Every blocking call on it, connect included, gives up after `seconds`.
+void configure(int socket, double seconds) {
+  const auto microseconds = static_cast<long>(seconds * 1e6);
+  const timeval limit{microseconds / 1'000'000, microseconds % 1'000'000};
+  const int on = 1;
+  setsockopt(socket, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit);
+  setsockopt(socket, SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof limit);
+  setsockopt(socket, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+}
+
+Fd bound_socket(const std::string& address) {
+  Fd result(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  const sockaddr_in own = socket_address(address, 0);
+  if (bind(result.get(), reinterpret_cast<const sockaddr*>(&own), sizeof own) != 0) throw_errno("bind to " + address);
+  return result;
+}
+
+std::string receive(int socket, size_t size) {
+  std::string bytes(size, '\0');
+  bytes.resize(static_cast<size_t>(std::max<ssize_t>(0, recv(socket, bytes.data(), size, MSG_WAITALL))));
+  return bytes;
+}
+
+void echo(const Fd& peer, const std::string& token) {
+  configure(peer.get(), 2);
+  if (receive(peer.get(), token.size()) != token) return;
+  send_all(peer.get(), token);
+  std::array<char, 16384> bytes;
+  for (ssize_t count = 0; (count = recv(peer.get(), bytes.data(), bytes.size(), 0)) > 0;) {
+    send_all(peer.get(), {bytes.data(), static_cast<size_t>(count)});
+  }
+}
+
+ProbeResult probe_one(const ProbeTarget& target, double seconds) {
+  try {
+    const Fd socket = bound_socket(target.from);
+    configure(socket.get(), seconds);
+    const sockaddr_in peer = socket_address(target.to, target.port);
+    if (connect(socket.get(), reinterpret_cast<const sockaddr*>(&peer), sizeof peer) != 0) {
+      throw Error(errno == EINPROGRESS ? "no answer" : std::generic_category().message(errno));
+    }
+    const auto round_trip = [&](const std::string& bytes, const char* otherwise) {
+      const double start = now_seconds();
+      send_all(socket.get(), bytes);
+      if (receive(socket.get(), bytes.size()) != bytes) throw Error(otherwise);
+      return (now_seconds() - start) * 1e6;
+    };
+    double best = round_trip(target.token, "it connects, but no data passes");
+    for (int round = 0; round < 8; ++round) best = std::min(best, round_trip("x", "the connection broke"));
+    round_trip(std::string(size_t{32} << 10U, 'x'), "large packets are lost, as when MTUs differ");
+    return {.round_trip_us = best};
+  } catch (const Error& error) {
+    return {.fault = error.what()};
+  }
+}
+
+}  // namespace
+
+ProbeResponder::ProbeResponder(const std::vector<Interface>& interfaces) : addresses_{.token = random_token()} {
+  for (const auto& interface : interfaces) {
+    try {
+      Fd listener = bound_socket(interface.address);
+      sockaddr_in own{};
+      socklen_t size = sizeof own;
+      if (listen(listener.get(), 16) != 0 || getsockname(listener.get(), reinterpret_cast<sockaddr*>(&own), &size) != 0) continue;
+      addresses_.ports[interface.address] = ntohs(own.sin_port);
+      listeners_.push_back(std::move(listener));
+    } catch (const Error&) {
+      // The probe of that address then fails, as an MPI would.
+    }
+  }
+  thread_ = start_quiet_thread([this] { respond(); });
+}
+
+ProbeResponder::~ProbeResponder() {
+  stop_.first.reset();
+  thread_.join();
+}
+
+void ProbeResponder::respond() {
+  std::vector<pollfd> inputs = {{stop_.second.get(), POLLIN, 0}};
+  for (const auto& listener : listeners_) inputs.push_back({listener.get(), POLLIN, 0});
+  while (poll(inputs.data(), inputs.size(), -1) > 0 && inputs[0].revents == 0) {
+    for (const auto& input : inputs) {
+      const int peer = input.revents != 0 ? accept4(input.fd, nullptr, nullptr, SOCK_CLOEXEC) : -1;
+      if (peer >= 0) start_quiet_thread([peer, token = addresses_.token] { echo(Fd(peer), token); }).detach();
+    }
+  }
+}
+
+std::vector<ProbeResult> probe(const std::vector<ProbeTarget>& targets, double seconds) {
+  std::vector<std::future<ProbeResult>> running;
+  running.reserve(targets.size());
+  for (const auto& target : targets) running.push_back(std::async(std::launch::async, probe_one, target, seconds));
+  std::vector<ProbeResult> results;
+  results.reserve(targets.size());
+  for (auto& one : running) results.push_back(one.get());
+  return results;
+}
+
+}  // namespace mpitune

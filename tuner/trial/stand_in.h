@@ -1,0 +1,50 @@
+// A private launcher for one rank of a trial. The real launcher never learns of the trial, so killing it harms nothing.
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "common/error.h"
+#include "common/process.h"
+#include "tuner/rendezvous/board.h"
+#include "tuner/trial/protocol.h"
+
+namespace mpitune {
+
+struct TrialContext {
+  Board& board;
+  std::string name;  // unique to this trial of this job; also a prefix for keys
+  TrialOrder order;
+  Strings hosts;
+  std::string folder;  // private, and removed after the trial
+  std::function<bool()> keep_waiting;
+};
+
+// The trial program has asked its launcher to end the job.
+class TrialAborted : public Error {
+ public:
+  TrialAborted() : Error("the trial aborted") {}
+};
+
+class StandIn {
+ public:
+  StandIn() = default;
+  StandIn(const StandIn&) = delete;
+  StandIn& operator=(const StandIn&) = delete;
+  virtual ~StandIn() = default;
+
+  // Adds what the trial program needs to find this launcher.
+  virtual void prepare(Command& command) = 0;
+  // Has input when there is a request to serve; -1 if there never is.
+  [[nodiscard]] virtual int descriptor() const = 0;
+  // It throws GaveUp if it waited for other ranks in vain.
+  virtual void serve() = 0;
+};
+
+std::unique_ptr<StandIn> make_pmi1_stand_in(const TrialContext& context);
+std::unique_ptr<StandIn> make_pmix_stand_in(const TrialContext& context);
+
+// The body of the process that the PMIx stand-in starts on each host.
+int run_pmix_server();
+
+}  // namespace mpitune

@@ -1,0 +1,183 @@
+#include "tuner/trial/supervisor.h"
+
+#include <poll.h>
+#include <sys/mman.h>
+#include <sys/shm.h>
+
+#include "common/channel.h"
+#include "common/clock.h"
+#include "common/files.h"
+#include "common/layout.h"
+#include "tuner/rendezvous/group.h"
+
+namespace mpitune {
+namespace {
+
+class Supervisor {
+ public:
+  Supervisor(TrialContext context, Variables environment, const TrialLimits& limits)
+      : folder_(temporary_folder(environment)),
+        context_(std::move(context)),
+        environment_(std::move(environment)),
+        limits_(limits),
+        output_(memfd_create("trial output", MFD_CLOEXEC)) {
+    context_.folder = folder_.path();
+    context_.keep_waiting = [this] { return is_running(); };
+  }
+  Supervisor(const Supervisor&) = delete;
+  Supervisor& operator=(const Supervisor&) = delete;
+
+  ~Supervisor() {
+    program_.reset();
+    try {
+      read_messages();
+    } catch (const std::exception&) {
+      // What has been read is cleaned up all the same.
+    }
+    for (const auto& path : files_) unlink(path.c_str());
+    for (const int segment : segments_) shmctl(segment, IPC_RMID, nullptr);
+  }
+
+  RankTrial run() {
+    try {
+      start();
+      serve();
+    } catch (const GaveUp&) {
+      // is_running has recorded why.
+    } catch (const TrialAborted&) {
+      program_->wait(0.05);  // its last words may follow the request
+      end_as(Outcome::kFailed, "it aborted");
+    }
+    if (result_.trial.outcome != Outcome::kOk && !result_.stopped) context_.board.raise(context_.name + "/stop");
+    result_.trial.hosts = {context_.hosts[context_.order.host()]};
+    return result_;
+  }
+
+ private:
+  void start() {
+    auto [ours, theirs] = socket_pair();
+    scrub_launcher_variables(environment_);
+    remove_own_preload(environment_);
+    // The program's own run path may be what led to the MPI's dependencies.
+    Strings folders = split(value_of(environment_, "LD_LIBRARY_PATH"), ":");
+    for (const auto& path : context_.order.mpi.companions) {
+      if (!starts_with_any(path, {"/lib", "/usr/lib"})) add_once(folders, folder_of(path));
+    }
+    if (!folders.empty()) environment_["LD_LIBRARY_PATH"] = join(folders, ":");
+    Command command{{program_path("mpitune-trial")},
+                    environment_,
+                    {{STDOUT_FILENO, output_.get()}, {STDERR_FILENO, output_.get()}, {kParentChannel, theirs.get()}}};
+    stand_in_ = context_.order.mpi.is_open_mpi() ? make_pmix_stand_in(context_) : make_pmi1_stand_in(context_);
+    stand_in_->prepare(command);
+    channel_ = Channel(std::move(ours));
+    channel_.send("order", context_.order);
+    program_.emplace(command);
+    idle_.restart();
+  }
+
+  void serve() {
+    Group ranks(context_.board, context_.name + "/ready", context_.order.rank, context_.order.size(), context_.keep_waiting);
+    while (is_running()) {
+      std::array<pollfd, 2> inputs = {{{stand_in_->descriptor(), POLLIN, 0}, {closed_ ? -1 : channel_.fd(), POLLIN, 0}}};
+      poll(inputs.data(), inputs.size(), closed_ ? 2 : 50);
+      if (inputs[0].revents != 0) stand_in_->serve();
+      if (!std::exchange(ready_, false)) continue;
+      ranks.all_gather("");
+      if (!closed_) channel_.send("go");
+    }
+    // A server must outlive its host's other rank, which may have the last step to finish.
+    if (result_.trial.outcome != Outcome::kOk) return;
+    const std::string key = fmt::format("{}/done/{}", context_.name, context_.order.host());
+    if (!context_.order.leads_host()) return context_.board.post(key, "1");
+    if (context_.order.ranks_per_host[context_.order.host()] > 1) context_.board.await(key, [this] { return idle_.seconds() < 0.5; });
+  }
+
+  void read_messages() {
+    try {
+      while (const auto message = closed_ || channel_.fd() < 0 ? std::nullopt : channel_.receive(0)) {
+        if (message->type == "file") files_.push_back(message->body.get<std::string>());
+        if (message->type == "segment") segments_.push_back(message->body.get<int>());
+        if (message->type == "ready") ready_ = true;
+        if (message->type != "progress" || ended_) continue;
+        result_.trial = message->body.get<Trial>();
+        idle_.restart();
+      }
+    } catch (const ChannelClosed&) {
+      closed_ = true;
+    }
+  }
+
+  bool is_running() {
+    const auto status = program_ ? program_->wait(0) : std::nullopt;
+    read_messages();
+    const Step step = result_.trial.step;
+    if (ended_ || step == Step::kDone) return false;
+    if (status) return end_as(Outcome::kFailed, describe_status(*status));
+    if (idle_.seconds() > (step == Step::kInit ? limits_.init : limits_.step)) return end_as(Outcome::kHung, "");
+    if (since_look_.seconds() < 0.05) return true;
+    since_look_.restart();
+    result_.stopped = context_.board.peek(context_.name + "/stop").has_value();
+    return !result_.stopped || end_as(Outcome::kFailed, "");
+  }
+
+  bool end_as(Outcome outcome, const std::string& otherwise) {
+    read_messages();
+    ended_ = true;
+    Trial& trial = result_.trial;
+    trial.outcome = outcome;
+    std::string output(size_t{16} << 10U, '\0');
+    output.resize(static_cast<size_t>(std::max<ssize_t>(0, pread(output_.get(), output.data(), output.size(), 0))));
+    if (trial.detail.empty()) trial.detail = telling_line(output);
+    if (trial.detail.empty()) trial.detail = otherwise;
+    return false;
+  }
+
+  TemporaryFolder folder_;
+  TrialContext context_;
+  Variables environment_;
+  TrialLimits limits_;
+  Fd output_;
+  std::unique_ptr<StandIn> stand_in_;
+  Channel channel_;
+  std::optional<Child> program_;
+  Stopwatch idle_;
+  Stopwatch since_look_;
+  RankTrial result_;
+  Strings files_;
+  std::vector<int> segments_;
+  bool ready_ = false;
+  bool closed_ = false;
+  bool ended_ = false;
+};
+
+}  // namespace
+
+RankTrial supervise_trial(TrialContext context, Variables environment, const TrialLimits& limits) {
+  return Supervisor(std::move(context), std::move(environment), limits).run();
+}
+
+void scrub_launcher_variables(Variables& environment) {
+  erase_prefixed(environment, {"PMIX_", "PMI_", "PRTE_", "OMPI_MCA_orte", "OMPI_MCA_ess", "OMPI_MCA_pmix", "OMPI_MCA_schizo",
+                               "OMPI_COMM_WORLD_", "OMPI_APP_", "OMPI_FIRST_RANKS", "OMPI_NUM_APP_CTX", "OMPI_PARENT_PORT",
+                               "OMPI_FILE_LOCATION", "OMPI_MCA_num_procs", "OMPI_WORLD_", "OMPI_UNIVERSE_SIZE", "SLURM_", "FLUX_",
+                               "HYDI_", "HYDRA_", "MPI_LOCAL", "I_MPI_PIN_MAPPING", "I_MPI_HYDRA_UUID", "I_MPI_PMI",
+                               "I_MPI_INFO_NP", "MPIR_CVAR_PMI_VERSION"});
+}
+
+std::string telling_line(std::string_view output) {
+  constexpr size_t kLongest = 160;
+  const Strings lines = split(output, "\n");
+  // From the words that name a cause to those that only say that there was one.
+  for (const char* word : {"not available", "not permitted", "no space", "no route", "refused", "unreachable", "cannot",
+                           "unable", "no components", "could not", "failed", "error"}) {
+    for (const auto& line : lines) {
+      if (!contains(lower(line), word)) continue;
+      std::string_view text = line;
+      while (text.starts_with('[') && contains(text, "]")) text = trim(text.substr(text.find(']') + 1));  // host and time
+      return printable(join(split(text, " \t"), " ").substr(0, kLongest));
+    }
+  }
+  return "";
+}
+
+}  // namespace mpitune
