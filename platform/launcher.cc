@@ -1,6 +1,6 @@
 #include "platform/launcher.h"
 
-#include <sys/socket.h>
+
 #include <unistd.h>
 
 #include "common/files.h"
@@ -67,18 +67,16 @@ Launcher detect_launcher(const Variables& environment, bool prefer_pmix) {
 void name_job(Launcher& launcher) {
   if (launcher.run.empty() && launcher.size == 1) launcher.run = random_token();
   if (launcher.run.empty()) {
-    ucred server{.pid = getppid(), .uid = 0, .gid = 0};
-    socklen_t size = sizeof server;
-    getsockopt(launcher.pmi_fd, SOL_SOCKET, SO_PEERCRED, &server, &size);
+    const pid_t server = peer_of_this_user(launcher.pmi_fd).value_or(getppid());
     // Every proxy of one Hydra job is told the same control port.
-    const Strings words = process_arguments(server.pid);
+    const Strings words = process_arguments(server);
     const auto port = std::find(words.begin(), words.end(), "--control-port");
     const std::string intel_job = value_of(current_environment(), "I_MPI_HYDRA_UUID");
     if (port != words.end() && port + 1 != words.end()) {
       const auto group = std::find(words.begin(), words.end(), "--pgid");
       launcher.run = digest(port[1] + (words.end() - group > 1 ? group[1] : ""));
     } else {
-      launcher.run = digest(intel_job.empty() || launcher.spawned ? process_identity(server.pid) : intel_job);
+      launcher.run = digest(intel_job.empty() || launcher.spawned ? process_identity(server) : intel_job);
     }
   }
   if (launcher.job.empty()) launcher.job = launcher.run.substr(launcher.run.size() / 2);

@@ -24,16 +24,7 @@ CodeMap map_code() {
   return map;
 }
 
-uint64_t module_generation() {
-  uint64_t loads = 0;
-  dl_iterate_phdr(
-      [](dl_phdr_info* module, size_t /*size*/, void* out) {
-        *static_cast<uint64_t*>(out) = module->dlpi_adds;
-        return 1;
-      },
-      &loads);
-  return loads;
-}
+
 
 Strings loaded_modules() {
   Strings paths;

@@ -28,13 +28,12 @@ struct CodeRange {
   uint64_t bias = 0;
   uint64_t first = 0;
   uint64_t end = 0;
-  MPITUNE_FIELDS(module, bias, first, end)
+  
 };
 using CodeMap = std::vector<CodeRange>;
 
 CodeMap map_code();
-// Changes whenever a module is loaded.
-uint64_t module_generation();
+
 CodeAddress locate(const CodeMap& map, uint64_t address);
 
 }  // namespace mpitune

@@ -1,13 +1,14 @@
 #include "platform/processes.h"
 
-#include <map>
+#include <sys/socket.h>
+#include <unistd.h>
 
 #include "common/files.h"
 
 namespace mpitune {
 namespace {
 
-enum StatField { kState = 0, kParent = 1, kStartTime = 19 };
+enum StatField { kState = 0,  kStartTime = 19 };
 
 std::string stat_field(pid_t pid, StatField field) {
   const std::string stat = read_fact(fmt::format("/proc/{}/stat", pid));
@@ -30,20 +31,20 @@ bool process_is_traced(pid_t pid) {
   return contains(status, "TracerPid:") && !contains(status, "TracerPid:\t0\n");
 }
 
-std::vector<pid_t> descendants_of(pid_t pid) {
-  std::multimap<int64_t, pid_t> children;
-  for (const auto& name : list_folder("/proc")) {
-    if (const auto number = parse_integer(name)) {
-      const auto child = static_cast<pid_t>(*number);
-      children.emplace(parse_integer(stat_field(child, kParent)).value_or(0), child);
+pid_t thread_seen_from_here(pid_t pid, pid_t own_id) {
+  for (const auto& thread : list_folder(fmt::format("/proc/{}/task", pid))) {
+    for (const auto& line : split(read_fact(fmt::format("/proc/{}/task/{}/status", pid, thread)), "\n")) {
+      if (line.starts_with("NSpid:") && line.ends_with(fmt::format("\t{}", own_id))) return std::stoi(thread);
     }
   }
-  std::vector<pid_t> found = {pid};
-  for (size_t next = 0; next < found.size(); ++next) {
-    const auto [first, last] = children.equal_range(found[next]);
-    for (auto child = first; child != last; ++child) add_once(found, child->second);
-  }
-  return {found.begin() + 1, found.end()};
+  return pid;
+}
+
+std::optional<pid_t> peer_of_this_user(int socket) {
+  ucred peer{};
+  socklen_t size = sizeof peer;
+  if (getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0 || peer.uid != geteuid()) return std::nullopt;
+  return peer.pid;
 }
 
 }  // namespace mpitune

@@ -118,7 +118,7 @@ Frame Symbols::at(const CodeAddress& address) {
   return frame;
 }
 
-Stack read_stack(pid_t process, pid_t thread, Symbols& symbols) {
+Stack read_stack(pid_t process, pid_t thread, bool inside_mpi, Symbols& symbols) {
   Stack stack;
   try {
     const auto session = open_session();
@@ -127,7 +127,7 @@ Stack read_stack(pid_t process, pid_t thread, Symbols& symbols) {
     // "running", or the call's number and arguments, the stack pointer and the program counter.
     const Strings call = split(read_fact(fmt::format("/proc/{}/task/{}/syscall", process, thread)), " ");
     std::vector<uint64_t> addresses;
-    if (call.size() < 3 || resumes_unnoticed(parse_integer(call[0]).value_or(-1))) {
+    if (inside_mpi || call.size() < 3 || resumes_unnoticed(parse_integer(call[0]).value_or(-1))) {
       addresses = unwind(session.get(), process, thread);
     } else {
       addresses = {std::strtoull(call.back().c_str(), nullptr, 16)};

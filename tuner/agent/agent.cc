@@ -29,7 +29,7 @@ class RelayedBoard : public Board {
 }  // namespace
 
 int run_agent() {
-  Channel rank{Fd(dup(kParentChannel))};  // the original stays open for main() to report an error on
+  Channel rank{Fd(kParentChannel)};
   const auto assignment = rank.expect("assignment", 60).get<Assignment>();
   RelayedBoard board(rank);
   Crew crew(board, assignment);

@@ -1,0 +1,159 @@
+#include "pmpi/watchdog/helper_link.h"
+
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+
+#include "common/clock.h"
+#include "common/layout.h"
+#include "platform/processes.h"
+
+namespace mpitune {
+namespace {
+
+constexpr double kAnswerWithin = 15;
+
+ino_t identity_of(int fd) {
+  struct stat status {};
+  return fstat(fd, &status) == 0 ? status.st_ino : 0;
+}
+
+// The name is abstract, so nothing is left behind. Whichever rank binds it first starts the helper.
+Fd connect_or_start(const std::string& name) {
+  sockaddr_un address{.sun_family = AF_UNIX, .sun_path = {}};
+  name.copy(address.sun_path + 1, sizeof address.sun_path - 1);
+  const auto* const named = reinterpret_cast<const sockaddr*>(&address);
+  Fd link(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  const Fd listener(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  if (!link || !listener) throw_errno("socket");
+  const timeval limit{static_cast<time_t>(kAnswerWithin), 0};
+  setsockopt(link.get(), SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit);
+  if (bind(listener.get(), named, sizeof address) == 0 && listen(listener.get(), SOMAXCONN) == 0) {
+    spawn_detached(helper_command("host", listener.get()));
+  }
+  if (::connect(link.get(), named, sizeof address) != 0) throw ChannelClosed();
+  if (!peer_of_this_user(link.get())) throw Error("another user holds the helper's socket");
+  return link;
+}
+
+}  // namespace
+
+void HelperLink::connect(const Hello& hello, std::function<void(int)> end_job) {
+  const std::lock_guard held(lock_);
+  lossless_ = hello.settings.trace == Trace::kFull && hello.settings.mode == Mode::kOn;
+  speaks_for_job_ = hello.launcher.rank == 0;
+  try {
+    join(hello);
+    start_listening(std::move(end_job));
+  } catch (const std::exception& error) {
+    fail(error.what());
+  }
+}
+
+void HelperLink::join(const Hello& hello) {
+  const std::string name = "mpitune-" + digest(fmt::format("{} {} {} {}", geteuid(), hello.host, hello.launcher.run, hello.settings.dir));
+  // The helper may be between bind and listen, or just leaving.
+  Backoff backoff;
+  for (int attempts_left = 20;; backoff.pause()) {
+    try {
+      channel_ = Channel(connect_or_start(name));
+      socket_identity_ = identity_of(channel_.fd());
+      channel_.send("hello", hello, fcntl(STDERR_FILENO, F_GETFD) >= 0 && channel_.fd() != STDERR_FILENO ? STDERR_FILENO : -1);
+      const Json welcome = channel_.expect("welcome", kAnswerWithin);
+      exchange_folder_ = welcome.at("exchange");
+      // Where Yama is on, this lets the helper read our stack. The MPI may widen it later, for CMA.
+      prctl(PR_SET_PTRACER, welcome.at("pid").get<unsigned long>());
+      return;
+    } catch (const ChannelClosed&) {
+      if (--attempts_left == 0) throw Error("its helper process does not start");
+    }
+  }
+}
+
+void HelperLink::start_listening(std::function<void(int)> end_job) {
+  auto [ours, theirs] = socket_pair();
+  channel_.send("orders", {}, theirs.get());
+  // One blocking read, so that the thread cannot touch a descriptor that the program has closed and reused.
+  start_quiet_thread([this, orders = ours.release(), end_job = std::move(end_job)] {
+    unsigned char status = 0;
+    if (TEMP_FAILURE_RETRY(read(orders, &status, 1)) == 1) end_job(status);
+    const std::lock_guard held(lock_);
+    if (is_usable()) fail("its helper process has gone");
+  }).detach();
+}
+
+bool HelperLink::is_usable() {
+  if (channel_.fd() >= 0 && identity_of(channel_.fd()) != socket_identity_) channel_.abandon();  // the program closed it
+  return channel_.fd() >= 0;
+}
+
+void HelperLink::fail(const std::string& cause) {
+  channel_ = Channel();
+  for (const auto& lane : lanes_) lane->stop_waiting();
+  if (speaks_for_job_) print_finding(feature_off("recording, with the watchdog,", cause));
+}
+
+void HelperLink::send(std::string_view type, const Json& body, int fd) {
+  const std::lock_guard held(lock_);
+  try {
+    if (is_usable()) channel_.send(type, body, fd);
+  } catch (const ChannelClosed&) {
+    fail("its helper process has gone or is stuck");
+  }
+}
+
+void HelperLink::announce(const Announcement& announcement) {
+  const std::lock_guard held(lock_);
+  send("finding", announcement);
+  try {
+    if (is_usable()) {
+      if (const Json answer = channel_.expect("print", kAnswerWithin); !answer.is_null()) print_finding(answer.get<Finding>());
+      return;
+    }
+  } catch (const Error& error) {
+    fail(error.what());
+  }
+  Finding finding = announcement.finding;
+  if (announcement.call_site) finding.message += ", at " + announcement.call_site->text();
+  print_finding(finding);
+}
+
+void HelperLink::part(std::string_view type, Fate fate) {
+  const std::lock_guard held(lock_);
+  send(type, fate);
+  try {
+    if (is_usable()) channel_.receive(kLongestConversion + kAnswerWithin);
+  } catch (const ChannelClosed&) {
+    // That is how the helper answers its last rank.
+  }
+  channel_ = Channel();
+  for (const auto& lane : lanes_) lane->stop_waiting();
+}
+
+Lane* HelperLink::take_lane() {
+  const std::lock_guard held(lock_);
+  if (!spare_lanes_.empty()) {
+    Lane* const lane = spare_lanes_.back();
+    spare_lanes_.pop_back();
+    lane->adopt_this_thread();
+    return lane;
+  }
+  if (!is_usable()) return nullptr;
+  try {
+    Lane& lane = *lanes_.emplace_back(std::make_unique<Lane>(lossless_));
+    send("lane", {}, lane.take_descriptor().get());
+    return &lane;
+  } catch (const Error& error) {
+    announce({feature_off("recording, with the watchdog,", error.what())});
+    return nullptr;
+  }
+}
+
+void HelperLink::give_back(Lane* lane) {
+  const std::lock_guard held(lock_);
+  spare_lanes_.push_back(lane);
+}
+
+}  // namespace mpitune

@@ -1,0 +1,50 @@
+// A rank's connection to its host's helper. If the helper is missing, gone or stuck, the link says so once and from
+// then on does nothing.
+#pragma once
+
+#include <sys/types.h>
+
+#include <functional>
+#include <mutex>
+
+#include "common/channel.h"
+#include "pmpi/watchdog/protocol.h"
+
+namespace mpitune {
+
+class HelperLink {
+ public:
+  // Joins the helper, or starts it. `end_job` is called on another thread, with the status.
+  void connect(const Hello& hello, std::function<void(int)> end_job);
+  // Where hosts that share the output folder can leave files for each other, or "".
+  [[nodiscard]] const std::string& exchange_folder() const { return exchange_folder_; }
+
+  void send(std::string_view type, const Json& body = {}, int fd = -1);
+  // Records the finding, and prints it unless another rank has.
+  void announce(const Announcement& announcement);
+  // Both return when the helper has written what is due. After them the link is closed.
+  void finish(Fate fate) { part("finish", fate); }
+  void end_all(Fate fate) { part("end", fate); }
+
+  // A lane for the calling thread, or null. A thread that exits gives its lane back for another to use.
+  Lane* take_lane();
+  void give_back(Lane* lane);
+
+ private:
+  void join(const Hello& hello);
+  void start_listening(std::function<void(int)> end_job);
+  bool is_usable();
+  void fail(const std::string& cause);
+  void part(std::string_view type, Fate fate);
+
+  std::recursive_mutex lock_;
+  Channel channel_;
+  ino_t socket_identity_ = 0;
+  bool lossless_ = false;
+  bool speaks_for_job_ = false;
+  std::string exchange_folder_;
+  std::vector<std::unique_ptr<Lane>> lanes_;
+  std::vector<Lane*> spare_lanes_;
+};
+
+}  // namespace mpitune

@@ -1,0 +1,149 @@
+#include "pmpi/watchdog/host_helper.h"
+
+#include <poll.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+
+#include <csignal>
+
+#include "common/log.h"
+#include "common/process.h"
+#include "platform/processes.h"
+#include "pmpi/watchdog/watchdog.h"
+
+namespace mpitune {
+namespace {
+
+class HostHelper {
+ public:
+  void run() {
+    for (Stopwatch alive; any(ranks_, std::mem_fn(&WatchedRank::is_live)) || !recorder_;) {
+      if (!recorder_ && alive.seconds() > 10) return;
+      wait_and_serve(recorder_ && recorder_->drain() ? 0 : patience_ms());
+      try {
+        if (watchdog_) watchdog_->look();
+      } catch (const Error& error) {
+        if (!std::exchange(complained_, true)) log_line(std::string("the watchdog: ") + error.what());
+      }
+    }
+    listener_.reset();  // a rank that comes later starts another helper
+    // The launcher waits for our copy of a rank's stderr, so a stuck file system must not keep us for ever.
+    alarm(2 * kLongestConversion);
+    if (!watchdog_->job_is_over()) finish_host();
+  }
+
+ private:
+  [[nodiscard]] int patience_ms() const { return recorder_ && recorder_->job().settings.trace == Trace::kFull ? 5 : 100; }
+
+  void finish_host() {
+    recorder_->seal();
+    const bool has_results = any(ranks_, [](const WatchedRank& rank) { return rank.greeted && rank.note.fate != Fate::kWithdrawn; });
+    // The host that finishes last converts, while its last rank waits. No host ever waits for another.
+    const OutputFolder* folder = recorder_->folder();
+    if (folder != nullptr && folder->open_journals().empty() && (has_results || folder->has_other_journals())) recorder_->convert();
+  }
+
+  void wait_and_serve(int milliseconds) {
+    std::vector<pollfd> inputs = {{listener_.get(), POLLIN, 0}};
+    for (const auto& rank : ranks_) inputs.push_back({rank.channel.fd(), POLLIN, 0});
+    poll(inputs.data(), inputs.size(), milliseconds);
+    auto input = inputs.begin();
+    for (auto& rank : ranks_) {
+      if ((++input)->revents != 0) serve(rank);
+      // A program may close all its descriptors and live on.
+      if (rank.is_live() && rank.channel.fd() < 0 && !process_is_alive(rank.pid)) watchdog_->note_death(rank);
+    }
+    if (inputs[0].revents != 0) admit();
+  }
+
+  void admit() {
+    Fd socket(accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC));
+    if (const auto pid = peer_of_this_user(socket.get())) {
+      WatchedRank& rank = ranks_.emplace_back();
+      rank.channel = Channel(std::move(socket));
+      rank.pid = *pid;
+    }
+  }
+
+  void serve(WatchedRank& rank) {
+    try {
+      while (auto message = rank.channel.receive(0)) {
+        if (message->type == "hello") greet(rank, message->body.get<Hello>(), message->fd);
+        if (rank.greeted) handle(rank, *message);
+      }
+    } catch (const std::exception&) {
+      rank.channel = Channel();
+    }
+  }
+
+  void greet(WatchedRank& rank, const Hello& hello, const Fd& error_stream) {
+    // The launcher stops forwarding a rank's output when it goes, and rank 0 is the likeliest to stay.
+    if (error_stream && (!recorder_ || hello.launcher.rank == 0)) dup2(error_stream.get(), STDERR_FILENO);
+    if (!recorder_) {
+      watchdog_.emplace(recorder_.emplace(hello, ranks_), ranks_);
+      if (hello.settings.mode == Mode::kOn) recorder_->open_folder();
+    }
+    rank.greeted = true;
+    rank.note = {.rank = hello.launcher.rank,
+                 .ranks = std::max(hello.launcher.size, hello.launcher.rank + 1),
+                 .program = hello.program,
+                 .mpi = hello.mpi.name()};
+    const OutputFolder* folder = recorder_->folder();
+    rank.channel.send("welcome", {{"exchange", folder != nullptr ? folder->exchange_path("") : ""}, {"pid", getpid()}});
+  }
+
+  void handle(WatchedRank& rank, Message& message) {
+    const std::string& type = message.type;
+    rank.note_changed |= type != "communicator";
+    if (type == "orders") rank.orders = std::move(message.fd);
+    if (type == "lane") rank.lanes.emplace_back(std::move(message.fd));
+    if (type == "state") rank.state = message.body.get<RankState>();
+    if (type == "communicator") recorder_->add_communicator(rank, message.body.get<CommunicatorNote>());
+    if (type == "notes") message.body.get_to(rank.note);
+    if (type == "span") add_span(rank.note.spans, message.body.get<Span>());
+    if (type == "finding") announce(rank, message.body.get<Announcement>());
+    if (type == "end") watchdog_->write_last_results(message.body.get<Fate>());
+    if (type == "finish" && rank.is_live()) {
+      watchdog_->note_finish(rank);
+      rank.note.last_seen = clock_ns();
+      rank.note.fate = message.body.get<Fate>();
+    }
+    // The last rank's answer is the closing of its channel, when this process exits.
+    const bool is_last = !any(ranks_, std::mem_fn(&WatchedRank::is_live));
+    if (type == "end" || (type == "finish" && !is_last)) rank.channel.send("finished");
+  }
+
+  static void add_span(std::vector<Span>& spans, const Span& span) {
+    const auto begun = std::find_if(spans.begin(), spans.end(), [&](const Span& other) { return other.begin == span.begin && other.name == span.name; });
+    (begun != spans.end() ? *begun : spans.emplace_back()) = span;
+  }
+
+  void announce(WatchedRank& rank, Announcement announcement) {
+    Finding& finding = announcement.finding;
+    if (announcement.call_site) finding.message += ", at " + symbols_.call_before(*announcement.call_site).text();
+    rank.channel.send("print", recorder_->add_finding(rank, finding) ? Json(finding) : Json());
+  }
+
+  Fd listener_{kParentChannel};
+  std::list<WatchedRank> ranks_;
+  std::optional<Recorder> recorder_;
+  std::optional<Watchdog> watchdog_;
+  Symbols symbols_;
+  bool complained_ = false;
+};
+
+}  // namespace
+
+int run_host_helper() {
+  // A scheduler signals every process of the job, and the ranks' last events are still to be written.
+  for (const int number : {SIGTERM, SIGINT, SIGHUP, SIGUSR1, SIGUSR2, SIGPIPE, SIGXFSZ}) std::signal(number, SIG_IGN);
+  if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) {
+    files.rlim_cur = files.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &files);
+  }
+  run_on_any_cpu();
+  HostHelper().run();
+  return 0;
+}
+
+}  // namespace mpitune

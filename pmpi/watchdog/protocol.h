@@ -1,0 +1,58 @@
+// What a rank and its host's helper say to each other.
+//
+//   "hello" Hello + the rank's stderr   -> "welcome" with the helper's pid and its folder for exchanges
+//   "orders" + a socket, on which the helper writes one byte: the status with which to end the job
+//   "lane" + a thread's Lane
+//   "span" Span, "state" RankState, "communicator" CommunicatorNote
+//   "notes" with members of RankNote to replace
+//   "finding" Announcement               -> "print" with the finding, or null if another rank has printed it
+//   "finish" Fate                        -> "finished", once the results are written if this rank is the last
+//   "end" Fate                           -> "finished", once the results of all hosts are written
+#pragma once
+
+#include "common/settings.h"
+#include "platform/launcher.h"
+#include "platform/modules.h"
+#include "tracing/journal/notes.h"
+#include "tuner/policy/situation.h"
+
+namespace mpitune {
+
+constexpr unsigned kLongestConversion = 120;  // seconds
+// The helper keeps this many definitions. A rank defines a communicator again when its definition is half as old.
+constexpr uint32_t kCommunicatorsKept = 8192;
+
+struct Hello {
+  Settings settings;
+  Launcher launcher;
+  MpiIdentity mpi;
+  std::string host;
+  std::string program;
+  std::string folder;
+  std::vector<FunctionInfo> functions;
+  MPITUNE_FIELDS(settings, launcher, mpi, host, program, folder, functions)
+};
+
+enum class Phase { kRollCall, kTuning, kInit, kRunning };
+MPITUNE_ENUM_NAMES(Phase, "the roll call", "the tuning", "MPI_Init", "running")
+
+enum class Attendance { kNotTaken, kSomeAbsent, kAllPresent };
+MPITUNE_ENUM_NAMES(Attendance, "not-taken", "some-absent", "all-present")
+
+struct RankState {
+  Phase phase = Phase::kRollCall;
+  Attendance attendance = Attendance::kNotTaken;
+  bool speaks_to_launcher = true;
+  // Where to remember that the tuned candidate failed the real job; empty if none was tuned.
+  std::string cache_entry;
+  BadMark candidate;
+  MPITUNE_FIELDS(phase, attendance, speaks_to_launcher, cache_entry, candidate)
+};
+
+struct Announcement {
+  Finding finding;
+  std::optional<CodeAddress> call_site;  // the helper adds its source line to the message
+  MPITUNE_FIELDS(finding, call_site)
+};
+
+}  // namespace mpitune

@@ -1,0 +1,82 @@
+// A host's helper keeps its ranks' notes and lanes here, and writes them to the host's journal.
+#pragma once
+
+#include <deque>
+#include <list>
+#include <set>
+
+#include "common/channel.h"
+#include "common/clock.h"
+#include "pmpi/watchdog/protocol.h"
+#include "tracing/journal/output_folder.h"
+
+namespace mpitune {
+
+struct WatchedLane {
+  explicit WatchedLane(Fd memory) : lane(std::move(memory)) {}
+  Lane lane;
+  uint64_t seen = 0;  // records written when the watchdog last looked
+  Stopwatch still;
+  double next_look = 1;  // in timeouts
+};
+
+struct WatchedRank {
+  Channel channel;
+  Fd orders;
+  pid_t pid = 0;
+  bool greeted = false;
+  RankNote note;
+  RankState state;
+  std::deque<WatchedLane> lanes;
+  std::map<uint32_t, CommunicatorNote> communicators;
+  bool note_changed = true;
+
+  [[nodiscard]] bool is_live() const { return greeted && note.fate == Fate::kRunning; }
+};
+
+class Recorder {
+ public:
+  // `first` is the hello of the rank that came first; its settings stand for the host.
+  Recorder(Hello first, std::list<WatchedRank>& ranks);
+
+  [[nodiscard]] const Hello& job() const { return job_; }
+  // Null in `observe` until there is a finding, and where it cannot be written.
+  [[nodiscard]] OutputFolder* folder() { return folder_ ? &*folder_ : nullptr; }
+  // Where the folder is, or will be if some host has a finding.
+  [[nodiscard]] std::string exchange_path(const std::string& name) const;
+  void open_folder();
+
+  void add_communicator(WatchedRank& rank, const CommunicatorNote& note);
+  // Keeps the finding, and returns whether this is the first time in the job that it is raised.
+  bool add_finding(WatchedRank& rank, const Finding& finding);
+  void announce(WatchedRank& rank, const Finding& finding);
+
+  // Does what is due. Returns whether ranks are filling their lanes and should be seen to again at once.
+  bool drain();
+  // Writes all that there is, for the last time.
+  void seal();
+  // Makes the report and the trace, in a process of its own.
+  void convert();
+
+ private:
+  void save(bool whole_rings);
+  void append_new(bool with_notes);
+  void turn_off(const std::string& cause);
+  void refresh(WatchedRank& rank) const;
+
+  Hello job_;
+  std::list<WatchedRank>& ranks_;
+  HostNote host_;
+  bool full_;
+  std::optional<OutputFolder> folder_;
+  bool tried_folder_ = false;
+  bool writing_ = false;
+  std::string off_because_;  // until it has been announced
+  Fd file_;
+  std::string pending_;
+  std::set<std::string> announced_;
+  double saved_at_ = 0;
+  uint64_t saved_records_ = 0;
+};
+
+}  // namespace mpitune

@@ -1,0 +1,233 @@
+#include "pmpi/watchdog/watchdog.h"
+
+#include <limits>
+
+#include "common/files.h"
+#include "platform/processes.h"
+#include "pmpi/watchdog/views.h"
+#include "tuner/agent/tuning.h"
+#include "tuner/cache/cache.h"
+
+namespace mpitune {
+namespace {
+
+constexpr double kLookEvery = 0.25;
+constexpr double kHostsAnswerWithin = 4;
+constexpr double kTimeoutsUntilEnd = 5;
+constexpr const char* kEnding = "ending";
+
+std::string inquiry_name(int number) { return fmt::format("inquiry-{}", number); }
+
+}  // namespace
+
+double Watchdog::limit_for(const WatchedRank& rank) const {
+  const Settings& settings = recorder_.job().settings;
+  switch (rank.state.phase) {
+    case Phase::kRollCall:  // both have limits of their own, which must run out first
+      return 2 * settings.init_limit(rank.note.ranks) + 5;
+    case Phase::kTuning:
+      return tuning_limit(settings, rank.note.ranks) + 30;
+    case Phase::kInit:
+      return settings.init_limit(rank.note.ranks);
+    case Phase::kRunning:
+      break;
+  }
+  return settings.stall_timeout;
+}
+
+void Watchdog::track_progress() {
+  bool waiting = false;
+  for (auto& rank : ranks_) {
+    for (auto& watched : rank.lanes) {
+      const uint64_t progress = watched.lane.written() + static_cast<uint64_t>(rank.state.phase);
+      if (std::exchange(watched.seen, progress) != progress) {
+        watched.still.restart();
+        watched.next_look = 1;
+        if (reported_ && reported_->lane == &watched) clear_report();
+      }
+      waiting |= watched.still.seconds() > 2 * kLookEvery;
+    }
+  }
+  // A rank that is suspended, or sits at a breakpoint, holds up the others through no fault of the job's.
+  if (!waiting || !any(ranks_, [](const WatchedRank& rank) { return rank.is_live() && process_is_stopped(rank.pid); })) return;
+  for (auto& rank : ranks_) {
+    for (auto& watched : rank.lanes) watched.still.restart();
+  }
+}
+
+void Watchdog::look() {
+  if (over_ || now_seconds() - looked_at_ < kLookEvery) return;
+  looked_at_ = now_seconds();
+  track_progress();
+  follow_other_hosts();
+  // Rank 0's host goes first, since its cache is the one that the next start reads.
+  const double delay = any(ranks_, [](const WatchedRank& rank) { return rank.greeted && rank.note.rank == 0; }) ? 0 : 1;
+  for (auto& rank : ranks_) {
+    for (auto& watched : rank.lanes) {
+      if (!over_ && rank.is_live() && is_waiting(rank, watched) && watched.still.seconds() >= watched.next_look * limit_for(rank) + delay) {
+        return investigate(rank, watched);
+      }
+    }
+  }
+}
+
+void Watchdog::follow_other_hosts() {
+  if (std::ssize(ranks_) >= recorder_.job().launcher.size) return;
+  // In `observe` the folder may be an earlier run's.
+  if (recorder_.folder() == nullptr && read_fact(recorder_.exchange_path("run")) != recorder_.job().launcher.run) return;
+  if (const std::string fate = read_fact(recorder_.exchange_path(kEnding)); !fate.empty()) {
+    settle_fates(enum_named<Fate>(fate).value_or(Fate::kKilled));
+  } else if (exists(recorder_.exchange_path(inquiry_name(inquiries_)))) {
+    recorder_.open_folder();
+    const std::string prefix = inquiry_name(inquiries_++);
+    if (const OutputFolder* folder = recorder_.folder()) replace_file(folder->exchange_path(prefix + "-" + folder->name()), encode(view_host()));
+  }
+}
+
+// Whatever has waited long by now is covered by this inquiry, and starts no other.
+ThreadViews Watchdog::view_host() {
+  for (auto& rank : ranks_) {
+    for (auto& watched : rank.lanes) {
+      const double timeouts = watched.still.seconds() / limit_for(rank);
+      if (timeouts < 0.5) continue;
+      const bool look_again = rank.state.phase != Phase::kRunning && timeouts < kTimeoutsUntilEnd - 0.5;
+      watched.next_look = look_again ? kTimeoutsUntilEnd : std::numeric_limits<double>::infinity();
+    }
+  }
+  return view_ranks(ranks_, recorder_.job());
+}
+
+ThreadViews Watchdog::gather_views() {
+  const std::string prefix = inquiry_name(inquiries_++) + "-";
+  ThreadViews threads = view_host();
+  const OutputFolder* folder = recorder_.folder();
+  if (folder == nullptr) return threads;
+  // In `observe`, the other hosts make themselves known only now.
+  if (recorder_.job().settings.mode == Mode::kObserve && std::ssize(ranks_) < recorder_.job().launcher.size) sleep_seconds(4 * kLookEvery);
+  Strings awaited = folder->open_journals();
+  std::erase(awaited, folder->name());
+  for (Stopwatch waited; !awaited.empty() && waited.seconds() < kHostsAnswerWithin; sleep_seconds(0.05)) {
+    const Strings present = list_folder(folder->exchange_path(""));
+    std::erase_if(awaited, [&](const std::string& host) {
+      if (!std::binary_search(present.begin(), present.end(), prefix + host)) return false;
+      append(threads, decode<ThreadViews>(read_file(folder->exchange_path(prefix + host)).value_or("[]")));
+      return true;
+    });
+  }
+  return threads;
+}
+
+void Watchdog::investigate(WatchedRank& rank, WatchedLane& lane) {
+  recorder_.open_folder();
+  try {
+    // If another host was quicker, this one answers at its next look.
+    if (recorder_.folder() != nullptr && !claim_file(recorder_.exchange_path(inquiry_name(inquiries_)))) return;
+  } catch (const Error&) {
+    // With a full disk, each host reports what it sees.
+  }
+  JobView job{recorder_.job().mpi, rank.note.ranks, rank.state.attendance, rank.note.transport, limit_for(rank), gather_views()};
+  job.transport.fill_gaps_from(rank.note.trial_transport);
+  if (any(job.threads, [](const ThreadView& thread) { return thread.stopped; })) {
+    lane.still.restart();
+    lane.next_look = 1;
+    return;
+  }
+  act_on(rank.state.phase == Phase::kRunning ? diagnose_stall(job) : diagnose_start_up(job), job, rank, lane);
+}
+
+void Watchdog::act_on(const Diagnosis& diagnosis, const JobView& job, WatchedRank& rank, WatchedLane& lane) {
+  const bool starting = rank.state.phase != Phase::kRunning;
+  if (diagnosis.finding) {
+    Finding finding = *diagnosis.finding;
+    // A program that waits long in a loop is reported once for each call that it waits in.
+    if (!starting) finding.subject = current_call(recorder_.job(), lane.lane);
+    if (diagnosis.blames_transport) mark_bad(rank, starting ? "hung in MPI_Init" : "stalled with matching calls");
+    recorder_.announce(rank, finding);
+    reported_ = Report{&rank, &lane, finding.subject};
+  }
+  const Settings& settings = recorder_.job().settings;
+  const bool hopeless = starting && !diagnosis.may_be_late && lane.still.seconds() >= kTimeoutsUntilEnd * job.limit;
+  const bool debugged = any(job.threads, [](const ThreadView& thread) { return thread.traced; });
+  if (settings.mode == Mode::kOn && !debugged && (settings.on_hang == OnHang::kAbort || (settings.on_hang == OnHang::kAuto && hopeless))) {
+    end_job(rank);
+  }
+}
+
+void Watchdog::mark_bad(const WatchedRank& rank, const std::string& what) {
+  if (rank.state.cache_entry.empty()) return;
+  mark_ = rank.state.candidate;
+  mark_->what = what;
+  Cache(recorder_.job().settings).mark_bad(rank.state.cache_entry, *mark_);
+}
+
+void Watchdog::clear_report() {
+  const Report report = *std::exchange(reported_, std::nullopt);
+  if (mark_) Cache(recorder_.job().settings).unmark(report.rank->state.cache_entry, *std::exchange(mark_, std::nullopt));
+  recorder_.announce(*report.rank, {.id = "stall-cleared",
+                                    .severity = Severity::kNote,
+                                    .message = "the job has moved on; it was slow, not stuck",
+                                    .remedy = "raise MPITUNE_INIT_TIMEOUT or MPITUNE_STALL_TIMEOUT if this is normal",
+                                    .subject = report.subject});
+}
+
+void Watchdog::note_finish(const WatchedRank& rank) {
+  if (reported_ && reported_->rank == &rank) clear_report();
+}
+
+void Watchdog::note_death(WatchedRank& rank) {
+  rank.note.last_seen = clock_ns();
+  rank.note.fate = reported_ || (inquiries_ > 0 && rank.state.phase != Phase::kRunning) ? Fate::kHung : Fate::kKilled;
+  if (over_ || rank.state.phase != Phase::kInit || inquiries_ > 0) return;
+  const Hello& job = recorder_.job();
+  if (!rank.state.speaks_to_launcher) return recorder_.announce(rank, explain_launcher_mismatch(job.launcher, job.mpi, 0));
+  // With a rank missing, the others were only waiting for it when the launcher ended them.
+  if (rank.state.attendance == Attendance::kSomeAbsent) return;
+  mark_bad(rank, "died in MPI_Init");
+  recorder_.announce(rank, {.id = "init-failed",
+                            .severity = Severity::kError,
+                            .message = fmt::format("the job ended inside the MPI's own MPI_Init, on {} first", job.host),
+                            .remedy = mark_ ? fmt::format("start it again: \"{}\" will be avoided", mark_->candidate)
+                                            : "see which transports start with `mpitune tune -- LAUNCHER ARGS`",
+                            .ranks = {rank.note.rank},
+                            .hosts = {job.host}});
+}
+
+void Watchdog::settle_fates(Fate fate) {
+  over_ = true;
+  for (auto& rank : ranks_) {
+    if (!rank.is_live()) continue;
+    rank.note.last_seen = clock_ns();
+    rank.note.fate = fate;
+  }
+  recorder_.seal();
+}
+
+void Watchdog::write_last_results(Fate fate) {
+  if (over_) return;
+  const OutputFolder* folder = recorder_.folder();
+  try {
+    if (folder != nullptr) replace_file(folder->exchange_path(kEnding), name_of(fate));
+  } catch (const Error&) {
+    folder = nullptr;
+  }
+  settle_fates(fate);
+  for (Stopwatch waited; folder != nullptr && !folder->open_journals().empty() && waited.seconds() < kHostsAnswerWithin;) sleep_seconds(0.02);
+  recorder_.convert();
+}
+
+void Watchdog::end_job(WatchedRank& rank) {
+  const OutputFolder* folder = recorder_.folder();
+  recorder_.announce(rank, {.id = "job-ended",
+                            .severity = Severity::kError,
+                            .message = fmt::format("ending the hung job with status {}{}", kExitHang,
+                                                   folder != nullptr ? "; its report and trace are in " + folder->path() : ""),
+                            .remedy = "export MPITUNE_ON_HANG=report  # to keep a hung job for a debugger"});
+  write_last_results(Fate::kHung);
+  // One request is enough where the launcher listens. The others are for ranks that are jobs of their own.
+  const std::string status(1, static_cast<char>(kExitHang));
+  static_cast<void>(!write(rank.orders.get(), status.data(), 1));
+  for (Stopwatch waited; process_is_alive(rank.pid) && waited.seconds() < 2;) sleep_seconds(0.02);
+  for (const auto& other : ranks_) static_cast<void>(!write(other.orders.get(), status.data(), 1));
+}
+
+}  // namespace mpitune

@@ -1,0 +1,54 @@
+// Notices a start-up or a call that does not end, gathers the state of all hosts without MPI, and reports once.
+#pragma once
+
+#include "pmpi/watchdog/diagnosis.h"
+#include "pmpi/watchdog/recorder.h"
+
+namespace mpitune {
+
+class Watchdog {
+ public:
+  Watchdog(Recorder& recorder, std::list<WatchedRank>& ranks) : recorder_(recorder), ranks_(ranks) {}
+
+  // To be called several times a second.
+  void look();
+  // The rank has gone, without having finalized.
+  void note_death(WatchedRank& rank);
+  void note_finish(const WatchedRank& rank);
+  // Has every host seal its journal, and writes the results.
+  void write_last_results(Fate fate);
+  // Whether the results of the whole job have been written, here or on another host.
+  [[nodiscard]] bool job_is_over() const { return over_; }
+  
+
+ private:
+  struct Report {
+    WatchedRank* rank;
+    WatchedLane* lane;
+    std::string subject;
+  };
+
+  [[nodiscard]] double limit_for(const WatchedRank& rank) const;
+  void track_progress();
+  void follow_other_hosts();
+  void investigate(WatchedRank& rank, WatchedLane& lane);
+  ThreadViews view_host();
+  ThreadViews gather_views();
+  void act_on(const Diagnosis& diagnosis, const JobView& job, WatchedRank& rank, WatchedLane& lane);
+  void mark_bad(const WatchedRank& rank, const std::string& what);
+  void clear_report();
+  void end_job(WatchedRank& rank);
+  void settle_fates(Fate fate);
+
+  Recorder& recorder_;
+  std::list<WatchedRank>& ranks_;
+  int inquiries_ = 0;
+  double looked_at_ = 0;
+  std::optional<Report> reported_;
+  std::optional<BadMark> mark_;
+  bool over_ = false;
+};
+
+
+
+}  // namespace mpitune

@@ -1,0 +1,66 @@
+// mpitune-helper ROLE: the processes that the library starts, so that nothing which can hang or crash runs in a rank.
+#include <fcntl.h>
+
+#include <csignal>
+#include <map>
+
+#include "common/channel.h"
+#include "common/log.h"
+#include "common/process.h"
+#include "pmpi/watchdog/host_helper.h"
+#include "pmpi/watchdog/views.h"
+#include "tracing/convert.h"
+#include "tuner/agent/assignment.h"
+#include "tuner/trial/inquiry.h"
+#include "tuner/trial/stand_in.h"
+
+namespace mpitune {
+namespace {
+
+int convert_at_job_end(const std::string& folder) {
+  std::signal(SIGXFSZ, SIG_IGN);
+  try {
+    for (const auto& loss : convert_folder(folder, true).losses) print_finding(loss);
+    return 0;
+  } catch (const std::exception& error) {
+    print_finding(feature_off("the trace", error.what()));
+    return 1;
+  }
+}
+
+int run(const Strings& words) {
+  reset_signals();
+  close_descriptors_from(kParentChannel + 1);
+  if (words.size() == 2 && words[0] == "convert") return convert_at_job_end(words[1]);
+  const std::map<std::string, int (*)()> roles = {{"host", run_host_helper},
+                                                  {"stacks", run_stack_reader},
+                                                  {"agent", run_agent},
+                                                  {"inquiry", run_inquiry},
+                                                  {"pmix-server", run_pmix_server}};
+  if (words.size() != 1 || !roles.contains(words[0])) {
+    log_line("this program is for the library's own use");
+    return 2;
+  }
+  // A role may close its channel while it unwinds, before the error is told.
+  const Channel parent{Fd(words[0] == "host" ? -1 : fcntl(kParentChannel, F_DUPFD_CLOEXEC, kParentChannel))};
+  try {
+    return roles.at(words[0])();
+  } catch (const std::exception& error) {
+    if (parent.fd() < 0) throw;
+    parent.send("error", error.what());
+    return 1;
+  }
+}
+
+}  // namespace
+}  // namespace mpitune
+
+int main(int argc, char** argv) {
+  int status = 1;
+  try {
+    status = mpitune::run({argv + 1, argv + argc});
+  } catch (const std::exception& error) {
+    mpitune::log_line(std::string("its helper process failed: ") + error.what());
+  }
+  _exit(status);  // the exit handlers of fabric libraries can hang
+}

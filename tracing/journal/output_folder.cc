@@ -1,0 +1,101 @@
+#include "tracing/journal/output_folder.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+
+#include "common/clock.h"
+#include "common/error.h"
+#include "common/files.h"
+
+namespace mpitune {
+namespace {
+
+constexpr std::string_view kOpenPrefix = "open-";
+
+std::string exchange(const std::string& folder, const std::string& name) { return OutputFolder::exchange_path_in(folder, name); }
+
+Strings open_markers(const std::string& folder) {
+  Strings names;
+  for (const auto& name : list_folder(exchange(folder, ""))) {
+    if (name.starts_with(kOpenPrefix)) names.push_back(name.substr(kOpenPrefix.size()));
+  }
+  return names;
+}
+
+// A helper holds a lock on its marker, so one that was killed does not count.
+bool has_live_writer(const std::string& folder) {
+  return any(open_markers(folder), [&](const std::string& name) {
+    const Fd marker(open(exchange(folder, std::string(kOpenPrefix) + name).c_str(), O_RDONLY | O_CLOEXEC));
+    return marker && flock(marker.get(), LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+  });
+}
+
+// Launchers name runs after process ids, which repeat in containers: hence the look at the finished ranks.
+bool belongs_to(const std::string& folder, const std::string& run, int rank) {
+  return read_fact(exchange(folder, "run")) == run && !has(parse_ranges(read_fact(exchange(folder, "finished"))), rank);
+}
+
+void move_results_aside(const std::string& folder) {
+  Strings results = {"report.json", "traces.otf2", "traces.def", "traces.marker", "traces", "journals"};
+  std::erase_if(results, [&](const std::string& name) { return !exists(folder + "/" + name); });
+  if (results.empty()) return;
+  std::string earlier;
+  for (int number = 1; exists(earlier = fmt::format("{}/earlier-{}", folder, number));) ++number;
+  make_folders(earlier);
+  for (const auto& name : results) {
+    if (rename(fmt::format("{}/{}", folder, name).c_str(), fmt::format("{}/{}", earlier, name).c_str()) != 0) {
+      throw_errno("cannot move an earlier run's " + name + " aside");
+    }
+  }
+  remove_tree(exchange(earlier, ""));
+}
+
+}  // namespace
+
+std::string OutputFolder::exchange_path_in(const std::string& folder, const std::string& name) {
+  return folder + "/journals/.exchange/" + name;
+}
+
+Fd OutputFolder::lock(const std::string& folder) {
+  Fd file(open((folder + "/.lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0644));
+  Stopwatch waited;
+  for (Backoff backoff; file && flock(file.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK; backoff.pause()) {
+    if (waited.seconds() > 120) throw Error("another process keeps " + folder + " locked");
+  }
+  return file;
+}
+
+OutputFolder::OutputFolder(std::string path, const std::string& run, const std::string& host, int rank)
+    : path_(std::move(path)), name_(fmt::format("{}.{}", file_name_for(host), rank)) {
+  make_folders(path_);
+  const Fd locked = lock(path_);
+  const std::string subfolder = path_ + "/job-" + run;
+  if (!belongs_to(path_, run, rank) && (exists(subfolder) || has_live_writer(path_))) path_ = subfolder;
+  if (!belongs_to(path_, run, rank)) {
+    move_results_aside(path_);
+    make_folders(exchange_path(""));
+    replace_file(exchange_path("run"), run);
+  }
+  open_marker_.reset(open(exchange_path(std::string(kOpenPrefix) + name_).c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0644));
+  if (!open_marker_) throw_errno("cannot write in " + path_);
+  flock(open_marker_.get(), LOCK_EX | LOCK_NB);
+}
+
+Strings OutputFolder::open_journals() const { return open_markers(path_); }
+
+bool OutputFolder::has_other_journals() const {
+  return any(list_folder(path_ + "/journals"), [this](const std::string& file) {
+    return file.ends_with(".journal") && file != base_name(journal_path());
+  });
+}
+
+void OutputFolder::seal() {
+  open_marker_.reset();  // first, or NFS would keep the name until it is closed
+  unlink(exchange_path(std::string(kOpenPrefix) + name_).c_str());
+}
+
+void OutputFolder::mark_finished(const std::string& folder, const std::vector<int>& ranks) {
+  if (exists(exchange(folder, ""))) replace_file(exchange(folder, "finished"), format_ranges(ranks));
+}
+
+}  // namespace mpitune
