@@ -1,4 +1,4 @@
-// The catalogue of findings, from which `mpitune explain` and docs/findings.md are made.
+// The catalogue of findings, from which docs/findings.md is made.
 #include "common/finding.h"
 
 namespace mpitune {
@@ -14,7 +14,7 @@ constexpr CatalogueEntry kEntries[] = {
     {"no-working-transport", "No candidate passed its trial.",
      "The evidence lists each candidate and the step at which it failed. The job goes on as configured, under the "
      "watchdog.",
-     "Look for what the failures have in common; `mpitune doctor -- LAUNCHER ARGS` checks the hosts one by one."},
+     "Look for what the failures have in common; `mpitune tune -- LAUNCHER ARGS` tries every candidate."},
     {"transport-forbidden", "The job would use a transport that MPITUNE_FORBID names.",
      "No working candidate avoids it, so the job is ended with status 86 rather than run slowly.",
      "Repair the fast network, or unset MPITUNE_FORBID."},
@@ -44,7 +44,7 @@ constexpr CatalogueEntry kEntries[] = {
      "If they turn out to lack the library, that is remembered, and later starts wait only briefly.",
      "Check the named ranks, and that LD_PRELOAD reaches every host."},
     {"init-hang", "MPI_Init has not returned within MPITUNE_INIT_TIMEOUT.",
-     "The ranks are grouped by stack. Those that wait in the launcher's barrier are victims; the others are named. "
+     "The ranks are grouped by stack. Those inside a transport's library are named; the others only wait for them. "
      "The candidate in use is avoided on the next start.",
      "Follow the remedy for the library that the stack shows."},
     {"init-failed", "A rank died inside the MPI's own MPI_Init.",
@@ -54,42 +54,20 @@ constexpr CatalogueEntry kEntries[] = {
      "The MPI found no launcher that it can talk to, so each process is a job of one rank. They go on, since some "
      "people mean that. The launcher's rank 0 owns the output folder.",
      "Use the mpiexec of the MPI that the program loads, or give srun the --mpi= option that the MPI speaks."},
-    {"launcher-hang", "The launcher has started no rank within MPITUNE_INIT_TIMEOUT.",
-     "`mpitune run` shows its stack and the likely cause. Time spent in a scheduler's queue does not count.",
-     "Follow the remedy for the cause that is named."},
-    {"slurm-without-srun", "Slurm's variables are set, but srun cannot be run.",
-     "This is usual inside a container. The launcher would try srun and fail, so `mpitune run` hides the variables "
-     "from it. The job then runs on this one node.",
-     "To use several nodes, start the container with srun from outside."},
     {"invalid-argument", "An MPI call breaks a rule of the standard.",
      "The finding names the call, the argument, the rule and the source line, once for each call site. With "
      "MPITUNE_CHECK=basic the call still goes to the MPI. With strict the job ends with status 86, unless the "
      "program has set its own error handler.",
      "Correct the call."},
-    {"collective-mismatch", "Ranks disagree about a collective call.",
-     "They called different collectives on one communicator, or the same one with a different root, operation or "
-     "type signature. MPITUNE_CHECK=strict finds this before the call; basic finds it when the job stalls or "
-     "finalizes.",
-     "Make every rank of the communicator issue the same collectives in the same order."},
-    {"message-mismatch", "A message does not fit the receive that matched it.",
-     "The type signature that was sent is not the start of the one that was asked for. Only MPITUNE_CHECK=strict "
-     "compares them.",
-     "Use matching datatypes and a large enough count."},
-    {"left-open", "Requests, windows or messages were left open at MPI_Finalize.",
-     "The standard asks that all communication is complete by then. Most MPIs let it pass.",
-     "Complete or free each request, receive each message, and free each window."},
-    {"deadlock", "Ranks wait for each other in a cycle.",
-     "No rank in it can go on, whatever the others do, and no message that could release one is under way. Under "
-     "MPITUNE_ON_HANG=auto the job is ended with status 87.",
-     "Reorder the calls that are named, or use MPI_Sendrecv or non-blocking calls."},
     {"stall", "A call has blocked for MPITUNE_STALL_TIMEOUT.",
-     "The ranks that the others wait for are named, with where they are. They may only be slow, so the job is ended "
+     "The ranks that are not blocked are named, with where they are; if all are blocked, the program may have "
+     "deadlocked. It may also just be slow, so the job is ended "
      "only under MPITUNE_ON_HANG=abort.",
      "If such waits are normal for this program, raise MPITUNE_STALL_TIMEOUT."},
     {"transport-stall", "Calls match, and nothing moves.",
      "The program is not at fault: the transport between the named hosts has stopped. The candidate in use is "
      "avoided on the next start.",
-     "Check the network with `mpitune doctor -- LAUNCHER ARGS`, and start the job again with tuning on."},
+     "Check the network between them, and start the job again with tuning on."},
     {"stall-cleared", "A job that was reported as stuck has moved on.", "The earlier finding was a delay, not a hang.",
      "Raise the timeout if this is normal."},
     {"job-ended", "mpitune has ended the job.",

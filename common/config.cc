@@ -71,7 +71,8 @@ void Config::assign(const SettingRow& row, std::string_view text, const std::str
 
 Config load_config(const Variables& environment, const std::string& prefix) {
   Config config;
-  for (const auto& row : setting_rows()) config.values[std::string(row.key)] = {std::string(row.default_text), "default"};
+  for (const auto& row : setting_rows())
+    config.values[std::string(row.key)] = {std::string(row.default_text), "default"};
   if (const auto caches = xdg_folder(environment, "XDG_CACHE_HOME", ".cache"); !caches.empty()) {
     config.values["cache"].text = config.settings.cache = caches + "/mpitune";
   }

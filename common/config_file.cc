@@ -1,6 +1,8 @@
 // The TOML side of common/config.h.
 #include <toml++/toml.h>
 
+#include <functional>
+
 #include "common/config.h"
 #include "common/error.h"
 

@@ -7,9 +7,9 @@
 #include <tuple>
 
 // Member names become the keys of stored files: renaming one changes a format.
-#define MPITUNE_FIELDS(...)                                       \
-  static constexpr std::string_view kFieldNames = #__VA_ARGS__;   \
-  [[nodiscard]] auto fields() { return std::tie(__VA_ARGS__); }   \
+#define MPITUNE_FIELDS(...)                                     \
+  static constexpr std::string_view kFieldNames = #__VA_ARGS__; \
+  [[nodiscard]] auto fields() { return std::tie(__VA_ARGS__); } \
   [[nodiscard]] auto fields() const { return std::tie(__VA_ARGS__); }
 
 // Gives the enumerators of Type, in order, the names that users see.

@@ -110,7 +110,11 @@ std::string absolute_path(const std::string& path) {
 std::string file_name_for(std::string_view name) {
   std::string result = printable(name.substr(0, 100));
   std::replace_if(
-      result.begin(), result.end(), [](char letter) { return contains("/ ?*'\"\\", {&letter, 1}); }, '_');
+      result.begin(), result.end(),
+      [](char letter) {
+        return contains("/ ?*'\"\\", {&letter, 1});
+      },
+      '_');
   return result;
 }
 

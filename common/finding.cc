@@ -8,7 +8,8 @@ std::string format_finding(const Finding& finding) {
   std::string text = fmt::format("mpitune: {}[{}]: {}\n", name_of(finding.severity), printable(finding.id),
                                  printable(finding.message));
   const char* label = "evidence:";
-  for (const auto& line : finding.evidence) text += fmt::format("  {:9} {}\n", std::exchange(label, ""), printable(line));
+  for (const auto& line : finding.evidence)
+    text += fmt::format("  {:9} {}\n", std::exchange(label, ""), printable(line));
   if (!finding.remedy.empty()) text += fmt::format("  remedy: {}\n", printable(finding.remedy));
   return text;
 }

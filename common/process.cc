@@ -44,7 +44,9 @@ std::vector<char*> pointers_to(Strings& strings) {
 class Launch {
  public:
   explicit Launch(const Command& command)
-      : arguments_(command.arguments), variables_(assignments(command.environment)) {
+      : arguments_(command.arguments),
+        variables_(assignments(command.environment)),
+        death_signal_(command.death_signal) {
     constexpr int kClear = 10;  // above every number that a command asks for
     const Fd null(open("/dev/null", O_RDWR | O_CLOEXEC));
     std::map<int, int> wanted = {{0, null.get()}, {1, null.get()}, {2, null.get()}};
@@ -95,11 +97,12 @@ class Launch {
       setsid();
     } else {
       setpgid(0, 0);
-      prctl(PR_SET_PDEATHSIG, SIGKILL);
+      prctl(PR_SET_PDEATHSIG, launch.death_signal_);
       if (getppid() != launch.parent_) return 1;
+      reset_signals();
     }
     for (const auto& [number, fd] : launch.descriptors_) dup2(fd.get(), number);
-    // Signals stay blocked until the new program's reset_signals, since our handlers are the host program's.
+    // In an orphan, signals stay blocked until the new program resets them: the handlers here are the rank's.
     execve(launch.argv_[0], launch.argv_.data(), launch.envp_.data());
     launch.error_ = errno;
     return 127;
@@ -107,6 +110,7 @@ class Launch {
 
   Strings arguments_;
   Strings variables_;
+  int death_signal_;
   std::vector<char*> argv_ = pointers_to(arguments_);
   std::vector<char*> envp_ = pointers_to(variables_);
   std::vector<std::pair<int, Fd>> descriptors_;

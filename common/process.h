@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include <csignal>
 #include <functional>
 #include <optional>
 #include <string>
@@ -17,6 +18,8 @@ struct Command {
   Variables environment;
   // {number in the child, descriptor here}. Standard streams that are not named become /dev/null.
   std::vector<std::pair<int, int>> descriptors;
+  // What a Child gets when its parent dies. A launcher needs a chance to end its ranks.
+  int death_signal = SIGKILL;
 };
 
 // The descriptor on which a helper finds the channel to whoever started it.
@@ -46,7 +49,7 @@ class Child {
 
 // "exit status 1" or "signal 11 (Segmentation fault)".
 std::string describe_status(int status);
-// A program that is started from here calls these two first: it inherits blocked signals and the rank's descriptors.
+// A program that is started from here calls these two first: it may inherit the rank's signal state and descriptors.
 void reset_signals();
 void close_descriptors_from(int first);
 // The thread takes none of the program's signals, and an exception only ends it.

@@ -50,7 +50,8 @@ class Module {
   [[nodiscard]] uintptr_t dynamic(int tag) const {
     for (const auto& segment : segments_) {
       if (segment.p_type != PT_DYNAMIC) continue;
-      for (const auto* entry = reinterpret_cast<const Elf64_Dyn*>(bias_ + segment.p_vaddr); entry->d_tag != DT_NULL; ++entry) {
+      for (const auto* entry = reinterpret_cast<const Elf64_Dyn*>(bias_ + segment.p_vaddr); entry->d_tag != DT_NULL;
+           ++entry) {
         if (entry->d_tag == tag) return entry->d_un.d_val;
       }
     }

@@ -33,9 +33,9 @@ bool in_range(const std::string& number, const std::string& range) {
     const size_t digits = std::min(term.find_first_not_of("<>=! "), term.size());
     const std::string_view relation = trim(std::string_view(term).substr(0, digits));
     const int order = compare_dotted(number, std::string_view(term).substr(digits));
-    const std::map<std::string_view, bool> outcomes = {{"", order == 0},  {"=", order == 0},  {"==", order == 0},
-                                                       {"!=", order != 0}, {"<", order < 0},   {"<=", order <= 0},
-                                                       {">", order > 0},  {">=", order >= 0}};
+    const std::map<std::string_view, bool> outcomes = {{"", order == 0},   {"=", order == 0}, {"==", order == 0},
+                                                       {"!=", order != 0}, {"<", order < 0},  {"<=", order <= 0},
+                                                       {">", order > 0},   {">=", order >= 0}};
     if (!outcomes.contains(relation)) throw Error(fmt::format("\"{}\" is not a comparison", relation));
     holds = holds && outcomes.at(relation);
   }
@@ -47,14 +47,33 @@ bool is_transport_variable(std::string_view name) {
   if (name.find_first_not_of(kLetters) != std::string_view::npos) return false;
   if (mentions_any(name, {"KEY", "TOKEN", "SECRET", "PASSWORD", "AUTH", "UUID", "COOKIE"})) return false;
   // Launchers give these a different value in each job or on each host.
-  if (starts_with_any(name, {"MPIR_CVAR_CH3_INTERFACE_HOSTNAME", "MPIR_CVAR_NEMESIS_ENABLE_CKPOINT", "UCX_LOG_", "FI_LOG_"})) return false;
-  return starts_with_any(
-      name, {"OMPI_MCA_pml",  "OMPI_MCA_mtl",   "OMPI_MCA_btl",      "OMPI_MCA_osc",  "OMPI_MCA_coll",
-             "OMPI_MCA_opal_common_",           "OMPI_MCA_smsc",     "OMPI_MCA_mpi_yield_when_idle",
-             "UCX_",          "FI_",            "PSM2_",             "PSM3_",         "HCOLL_",
-             "MPIR_CVAR_",    "MPICH_",         "MVP_",              "I_MPI_FABRICS", "I_MPI_OFI_",
-             "I_MPI_SHM",     "I_MPI_THREAD_YIELD", "I_MPI_SPIN_COUNT", "I_MPI_WAIT_MODE", "I_MPI_COLL_EXTERNAL",
-             "HWLOC_COMPONENTS"});
+  if (starts_with_any(name,
+                      {"MPIR_CVAR_CH3_INTERFACE_HOSTNAME", "MPIR_CVAR_NEMESIS_ENABLE_CKPOINT", "UCX_LOG_", "FI_LOG_"}))
+    return false;
+  return starts_with_any(name, {"OMPI_MCA_pml",
+                                "OMPI_MCA_mtl",
+                                "OMPI_MCA_btl",
+                                "OMPI_MCA_osc",
+                                "OMPI_MCA_coll",
+                                "OMPI_MCA_opal_common_",
+                                "OMPI_MCA_smsc",
+                                "OMPI_MCA_mpi_yield_when_idle",
+                                "UCX_",
+                                "FI_",
+                                "PSM2_",
+                                "PSM3_",
+                                "HCOLL_",
+                                "MPIR_CVAR_",
+                                "MPICH_",
+                                "MVP_",
+                                "I_MPI_FABRICS",
+                                "I_MPI_OFI_",
+                                "I_MPI_SHM",
+                                "I_MPI_THREAD_YIELD",
+                                "I_MPI_SPIN_COUNT",
+                                "I_MPI_WAIT_MODE",
+                                "I_MPI_COLL_EXTERNAL",
+                                "HWLOC_COMPONENTS"});
 }
 
 bool is_settable_variable(std::string_view name) {

@@ -32,7 +32,7 @@ struct Rule {
   MPITUNE_FIELDS(name, mpi, version, fabric, hosts, ranks, host_count, set, pin, forbid, candidates)
 };
 
-constexpr std::array<std::string_view, 6> kFabricNames = {"ethernet", "infiniband", "roce",
+constexpr std::array<std::string_view, 6> kFabricNames = {"ethernet",  "infiniband", "roce",
                                                           "omni-path", "efa",        "slingshot"};
 
 // Whether a dotted number lies in a range such as ">=4.1, <5" or "4.1" (any 4.1.x). Throws if the range is malformed.

@@ -45,8 +45,8 @@ std::string assign_list(Settings& settings, std::string_view text) {
 }
 
 std::string assign_forbid(Settings& settings, std::string_view text) {
-  const Strings known = {"tcp", "udp",   "sockets", "ucx",  "ofi",  "ob1", "cm",  "psm",    "psm2", "psm3",
-                         "efa", "verbs", "cxi",     "opx", "mlx", "uct", "usnic", "openib"};
+  const Strings known = {"tcp",  "udp", "sockets", "ucx", "ofi", "ob1", "cm",  "psm",   "psm2",
+                         "psm3", "efa", "verbs",   "cxi", "opx", "mlx", "uct", "usnic", "openib"};
   const Strings words = split(lower(text), ", ");
   for (const auto& word : words) {
     if (!has(known, word)) throw Error("it must list some of " + join(known, ", ") + did_you_mean(word, known));
@@ -78,23 +78,21 @@ constexpr std::array kRows = {
     SettingRow{"forbid", "transports, such as tcp", "",
                "End the job with a finding rather than use one of these between hosts.", assign_forbid},
     SettingRow{"check", "basic, strict, off", "basic",
-               "`basic` checks arguments and adds no message to the hot path. `strict` also compares ranks before "
-               "each collective, and stops at the first error.",
+               "`basic` checks arguments and adds no message to the hot path. `strict` also stops at the first error.",
                assign_choice<&Settings::check>},
-    SettingRow{"init_timeout", "a time", "60 s, growing with the job",
-               "For the roll call, for the real init, and for a launcher under `mpitune run`.",
+    SettingRow{"init_timeout", "a time", "60 s, growing with the job", "For the roll call, and for the real init.",
                assign_time<&Settings::init_timeout>},
-    SettingRow{"stall_timeout", "a time", "300 s", "For any later blocking call, or polling that gets nowhere.",
+    SettingRow{"stall_timeout", "a time", "300 s", "For any later blocking call that mpitune wraps.",
                assign_time<&Settings::stall_timeout>},
     SettingRow{"on_hang", "auto, report, abort", "auto",
-               "`auto` reports at the timeout. It ends the job on a proven deadlock, or after five timeouts of a "
+               "`auto` reports at the timeout. It ends the job after five timeouts of a "
                "start-up hang in which no rank is merely late. `abort` ends it at the first timeout.",
                assign_choice<&Settings::on_hang>},
     SettingRow{"trace", "flight, full, off", "flight",
                "`flight` keeps the start-up, totals for every function and each thread's latest events, in bounded "
                "space. `off` writes the report alone.",
                assign_choice<&Settings::trace>},
-    SettingRow{"papi", "PAPI event names", "", "Counters to record at the start and end of each call.",
+    SettingRow{"papi", "PAPI event names", "", "Reserved. No counters are recorded, and setting it gives a note.",
                assign_list<&Settings::papi>},
     SettingRow{"trust", "files and folders", "",
                "Settings files and caches to use although other users can write them. Only the site's file may set "

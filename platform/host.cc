@@ -59,9 +59,9 @@ HostFacts read_host_facts(const Variables& environment) {
       .shm_bytes = shm.f_blocks * shm.f_frsize,
       .shm_free_bytes = shm.f_bavail * shm.f_frsize,
       .locked_memory_limit = locked.rlim_cur,
-      .confinement = fmt::format("userns={} seccomp={} yama={}", own_users,
-                                 labelled_line("/proc/self/status", {"Seccomp:"}),
-                                 read_fact("/proc/sys/kernel/yama/ptrace_scope")),
+      .confinement =
+          fmt::format("userns={} seccomp={} yama={}", own_users, labelled_line("/proc/self/status", {"Seccomp:"}),
+                      read_fact("/proc/sys/kernel/yama/ptrace_scope")),
   };
 }
 

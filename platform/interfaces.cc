@@ -45,7 +45,8 @@ std::vector<Interface> list_interfaces() {
   const std::unique_ptr<ifaddrs, void (*)(ifaddrs*)> owner(first, freeifaddrs);
   std::vector<Interface> interfaces;
   for (const ifaddrs* entry = first; entry != nullptr; entry = entry->ifa_next) {
-    if (entry->ifa_addr == nullptr || entry->ifa_addr->sa_family != AF_INET || (entry->ifa_flags & IFF_UP) == 0) continue;
+    if (entry->ifa_addr == nullptr || entry->ifa_addr->sa_family != AF_INET || (entry->ifa_flags & IFF_UP) == 0)
+      continue;
     interfaces.push_back({entry->ifa_name, address_text(address_of(entry->ifa_addr)),
                           std::popcount(address_of(entry->ifa_netmask).s_addr)});
   }

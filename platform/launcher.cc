@@ -1,6 +1,5 @@
 #include "platform/launcher.h"
 
-
 #include <unistd.h>
 
 #include "common/files.h"
@@ -16,7 +15,8 @@ std::string slurm_step(const Variables& environment) {
 }
 
 LauncherKind kind_of_pmi_server(const Variables& environment) {
-  if (environment.contains("I_MPI_HYDRA_UUID") || environment.contains("HYDRA_BSTRAP_PGID")) return LauncherKind::kIntel;
+  if (environment.contains("I_MPI_HYDRA_UUID") || environment.contains("HYDRA_BSTRAP_PGID"))
+    return LauncherKind::kIntel;
   if (environment.contains("MPI_LOCALNRANKS")) return LauncherKind::kHydra;
   if (environment.contains("FLUX_JOB_ID")) return LauncherKind::kFlux;
   return slurm_step(environment).empty() ? LauncherKind::kOther : LauncherKind::kSlurm;
@@ -45,7 +45,8 @@ Launcher detect_launcher(const Variables& environment, bool prefer_pmix) {
     launcher.kind = kind_of_pmi_server(environment);
     launcher.pmi_fd = integer_of(environment, "PMI_FD").value_or(-1);
     launcher.spawned = value_of(environment, "PMI_SPAWNED") == "1";
-    if (launcher.kind == LauncherKind::kFlux) launcher.run = digest(value_of(environment, "FLUX_JOB_ID") + value_of(environment, "FLUX_KVS_NAMESPACE"));
+    if (launcher.kind == LauncherKind::kFlux)
+      launcher.run = digest(value_of(environment, "FLUX_JOB_ID") + value_of(environment, "FLUX_KVS_NAMESPACE"));
   } else if (!slurm_step(environment).empty() && placed("SLURM_PROCID", "SLURM_STEP_NUM_TASKS")) {
     // Not SLURM_NTASKS, which a lone process in a batch script sees too.
     launcher.kind = LauncherKind::kSlurm;

@@ -20,11 +20,10 @@ CodeMap map_code() {
         return 0;
       },
       &map);
-  for (auto& range : map) range.module = range.module.empty() ? real_path("/proc/self/exe") : absolute_path(range.module);
+  for (auto& range : map)
+    range.module = range.module.empty() ? real_path("/proc/self/exe") : absolute_path(range.module);
   return map;
 }
-
-
 
 Strings loaded_modules() {
   Strings paths;

@@ -28,7 +28,6 @@ struct CodeRange {
   uint64_t bias = 0;
   uint64_t first = 0;
   uint64_t end = 0;
-  
 };
 using CodeMap = std::vector<CodeRange>;
 

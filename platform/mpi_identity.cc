@@ -5,6 +5,7 @@
 
 #include "common/environment.h"
 #include "common/files.h"
+#include "common/rule.h"
 #include "platform/modules.h"
 
 namespace mpitune {
@@ -22,6 +23,12 @@ std::string first_version_in(std::string_view line) {
 
 std::string MpiIdentity::name() const { return std::string(trim(fmt::format("{} {}", name_of(family), version))); }
 
+bool MpiIdentity::is_supported() const {
+  if (family == MpiFamily::kUnknown || contains(base_name(library), "_abi")) return false;
+  if (family == MpiFamily::kIntel) return in_range(version, ">=2019");
+  return in_range(version, ">=4, <6") && (is_open_mpi() || device.starts_with("ch4"));
+}
+
 std::string MpiIdentity::companion(const std::string& soname) const {
   if (std::string loaded = find_module(companions, soname); !loaded.empty()) return loaded;
   const std::string beside = folder_of(library) + "/" + soname;
@@ -32,11 +39,10 @@ MpiIdentity parse_library_version(std::string_view text) {
   MpiIdentity identity;
   const Strings lines = split(text, "\n");
   if (lines.empty()) return identity;
-  const std::initializer_list<std::pair<std::string_view, MpiFamily>> openings = {
-      {"Open MPI", MpiFamily::kOpenMpi},
-      {"MPICH", MpiFamily::kMpich},
-      {"MVAPICH", MpiFamily::kMvapich},
-      {"Intel(R) MPI", MpiFamily::kIntel}};
+  const std::initializer_list<std::pair<std::string_view, MpiFamily>> openings = {{"Open MPI", MpiFamily::kOpenMpi},
+                                                                                  {"MPICH", MpiFamily::kMpich},
+                                                                                  {"MVAPICH", MpiFamily::kMvapich},
+                                                                                  {"Intel(R) MPI", MpiFamily::kIntel}};
   for (const auto& [opening, family] : openings) {
     if (!lines[0].starts_with(opening)) continue;
     identity.family = family;

@@ -21,6 +21,8 @@ struct MpiIdentity {
   MPITUNE_FIELDS(family, version, device, library, build, companions)
 
   [[nodiscard]] std::string name() const;
+  // Whether a binding fits it. Other versions, and libraries with the standard ABI of MPI 5, have other handles.
+  [[nodiscard]] bool is_supported() const;
   [[nodiscard]] bool is_open_mpi() const { return family == MpiFamily::kOpenMpi; }
   [[nodiscard]] std::string abi() const { return is_open_mpi() ? "openmpi" : "mpich"; }
   // The MPI's own copy of a library such as "libucp.so.0", or that bare name for the loader to find.

@@ -8,7 +8,7 @@
 namespace mpitune {
 namespace {
 
-enum StatField { kState = 0,  kStartTime = 19 };
+enum StatField { kState = 0, kStartTime = 19 };
 
 std::string stat_field(pid_t pid, StatField field) {
   const std::string stat = read_fact(fmt::format("/proc/{}/stat", pid));

@@ -18,7 +18,8 @@ namespace {
 std::shared_ptr<Dwfl> open_session() {
   static const Dwfl_Callbacks callbacks = [] {
     unsetenv("DEBUGINFOD_URLS");  // or elfutils would download debug information from inside a job
-    return Dwfl_Callbacks{dwfl_linux_proc_find_elf, dwfl_standard_find_debuginfo, dwfl_offline_section_address, nullptr};
+    return Dwfl_Callbacks{dwfl_linux_proc_find_elf, dwfl_standard_find_debuginfo, dwfl_offline_section_address,
+                          nullptr};
   }();
   return {dwfl_begin(&callbacks), dwfl_end};
 }
@@ -26,7 +27,8 @@ std::shared_ptr<Dwfl> open_session() {
 std::string demangled(const char* symbol) {
   const std::string name(symbol, std::strcspn(symbol, "@"));
   if (!name.starts_with("_Z")) return name;
-  const std::unique_ptr<char, void (*)(void*)> plain(abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr), free);
+  const std::unique_ptr<char, void (*)(void*)> plain(abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr),
+                                                     free);
   return plain ? std::string(plain.get(), std::strcspn(plain.get() + 1, "(") + 1) : name;
 }
 
@@ -122,7 +124,8 @@ Stack read_stack(pid_t process, pid_t thread, bool inside_mpi, Symbols& symbols)
   Stack stack;
   try {
     const auto session = open_session();
-    if (const int error = dwfl_linux_proc_report(session.get(), process)) throw_errno("its memory map", std::abs(error));
+    if (const int error = dwfl_linux_proc_report(session.get(), process))
+      throw_errno("its memory map", std::abs(error));
     dwfl_report_end(session.get(), nullptr, nullptr);
     // "running", or the call's number and arguments, the stack pointer and the program counter.
     const Strings call = split(read_fact(fmt::format("/proc/{}/task/{}/syscall", process, thread)), " ");

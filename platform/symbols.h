@@ -44,8 +44,8 @@ class Symbols {
   std::map<std::string, std::shared_ptr<Dwfl>> modules_;
 };
 
-// Stops the thread for a moment with ptrace, unless that would cut short a system call of the program's. Only a short-lived
-// process may call this: a thread that cannot be stopped at once stays attached until the caller exits.
+// Stops the thread for a moment with ptrace, unless that would cut short a system call of the program's. Only a
+// short-lived process may call this: a thread that cannot be stopped at once stays attached until the caller exits.
 Stack read_stack(pid_t process, pid_t thread, bool inside_mpi, Symbols& symbols);
 
 }  // namespace mpitune

@@ -34,16 +34,16 @@ void add_device(Topology& result, hwloc_obj_t device) {
 
 }  // namespace
 
-Topology load_topology( const std::string& xml) {
+Topology load_topology(const std::string& xml) {
   hwloc_topology_t topology = nullptr;
   if (hwloc_topology_init(&topology) != 0) throw_errno("hwloc");
   const std::unique_ptr<hwloc_topology, void (*)(hwloc_topology_t)> owner(topology, hwloc_topology_destroy);
   if (!xml.empty() && hwloc_topology_set_xml(topology, xml.c_str()) != 0) throw_errno("hwloc cannot read " + xml);
-   hwloc_topology_set_io_types_filter(topology, HWLOC_TYPE_FILTER_KEEP_IMPORTANT);
+  hwloc_topology_set_io_types_filter(topology, HWLOC_TYPE_FILTER_KEEP_IMPORTANT);
   if (hwloc_topology_load(topology) != 0) throw_errno("hwloc");
 
   Topology result;
-  
+
   for (hwloc_obj_t device = nullptr; (device = hwloc_get_next_osdev(topology, device)) != nullptr;) {
     add_device(result, device);
   }

@@ -10,15 +10,12 @@
 namespace mpitune {
 
 struct Topology {
-  
   std::vector<RdmaPort> rdma;
   bool has_gpu = false;
   MPITUNE_FIELDS(rdma, has_gpu)
 };
 
-
-
 // Reads the file `xml` instead of the host, if one is named.
-Topology load_topology( const std::string& xml = "");
+Topology load_topology(const std::string& xml = "");
 
 }  // namespace mpitune

@@ -28,7 +28,8 @@ void replace_trace(const Job& job, const std::string& folder) {
   write_trace(job, draft.path());
   for (const char* name : {"/traces", "/traces.def", "/traces.marker", "/traces.otf2"}) {
     remove_tree(folder + name);
-    if (rename((draft.path() + name).c_str(), (folder + name).c_str()) != 0) throw_errno("cannot write " + folder + name);
+    if (rename((draft.path() + name).c_str(), (folder + name).c_str()) != 0)
+      throw_errno("cannot write " + folder + name);
   }
 }
 
@@ -42,10 +43,11 @@ Conversion convert_folder(const std::string& folder, bool at_job_end) {
   const uint64_t bytes = journal_bytes(folder);
   Conversion conversion{.has_trace = wanted && (!at_job_end || bytes <= kLargestAtJobEnd)};
   if (wanted && !conversion.has_trace) {
-    job.findings.push_back({.id = "trace-incomplete",
-                            .severity = Severity::kNote,
-                            .message = fmt::format("the journals hold {}, too much to convert now", format_bytes(bytes)),
-                            .remedy = "mpitune trace " + shell_quote(folder)});
+    job.findings.push_back(
+        {.id = "trace-incomplete",
+         .severity = Severity::kNote,
+         .message = fmt::format("the journals hold {}, too much to convert now", format_bytes(bytes)),
+         .remedy = "mpitune trace " + shell_quote(folder)});
   }
   replace_file(folder + "/report.json", format_report(job));
   std::vector<int> ranks;

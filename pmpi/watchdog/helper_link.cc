@@ -53,14 +53,16 @@ void HelperLink::connect(const Hello& hello, std::function<void(int)> end_job) {
 }
 
 void HelperLink::join(const Hello& hello) {
-  const std::string name = "mpitune-" + digest(fmt::format("{} {} {} {}", geteuid(), hello.host, hello.launcher.run, hello.settings.dir));
+  const std::string name =
+      "mpitune-" + digest(fmt::format("{} {} {} {}", geteuid(), hello.host, hello.launcher.run, hello.settings.dir));
   // The helper may be between bind and listen, or just leaving.
   Backoff backoff;
   for (int attempts_left = 20;; backoff.pause()) {
     try {
       channel_ = Channel(connect_or_start(name));
       socket_identity_ = identity_of(channel_.fd());
-      channel_.send("hello", hello, fcntl(STDERR_FILENO, F_GETFD) >= 0 && channel_.fd() != STDERR_FILENO ? STDERR_FILENO : -1);
+      channel_.send("hello", hello,
+                    fcntl(STDERR_FILENO, F_GETFD) >= 0 && channel_.fd() != STDERR_FILENO ? STDERR_FILENO : -1);
       const Json welcome = channel_.expect("welcome", kAnswerWithin);
       exchange_folder_ = welcome.at("exchange");
       // Where Yama is on, this lets the helper read our stack. The MPI may widen it later, for CMA.
@@ -85,7 +87,8 @@ void HelperLink::start_listening(std::function<void(int)> end_job) {
 }
 
 bool HelperLink::is_usable() {
-  if (channel_.fd() >= 0 && identity_of(channel_.fd()) != socket_identity_) channel_.abandon();  // the program closed it
+  if (channel_.fd() >= 0 && identity_of(channel_.fd()) != socket_identity_)
+    channel_.abandon();  // the program closed it
   return channel_.fd() >= 0;
 }
 
@@ -104,17 +107,24 @@ void HelperLink::send(std::string_view type, const Json& body, int fd) {
   }
 }
 
-void HelperLink::announce(const Announcement& announcement) {
+std::optional<Json> HelperLink::ask(std::string_view type, const Json& body) {
   const std::lock_guard held(lock_);
-  send("finding", announcement);
+  send(type, body);
   try {
-    if (is_usable()) {
-      if (const Json answer = channel_.expect("print", kAnswerWithin); !answer.is_null()) print_finding(answer.get<Finding>());
-      return;
-    }
+    if (is_usable()) return channel_.expect("answer", kAnswerWithin);
   } catch (const Error& error) {
     fail(error.what());
   }
+  return std::nullopt;
+}
+
+void HelperLink::announce(const Announcement& announcement) {
+  if (const auto answer = ask("finding", announcement)) {
+    if (!answer->is_null()) print_finding(answer->get<Finding>());
+    return;
+  }
+  // Without a helper, nothing keeps every rank from saying that the same part is off.
+  if (announcement.finding.id == "feature-off" && !speaks_for_job_) return;
   Finding finding = announcement.finding;
   if (announcement.call_site) finding.message += ", at " + announcement.call_site->text();
   print_finding(finding);

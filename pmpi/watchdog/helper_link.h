@@ -20,6 +20,8 @@ class HelperLink {
   [[nodiscard]] const std::string& exchange_folder() const { return exchange_folder_; }
 
   void send(std::string_view type, const Json& body = {}, int fd = -1);
+  // Nothing if the helper cannot answer.
+  std::optional<Json> ask(std::string_view type, const Json& body);
   // Records the finding, and prints it unless another rank has.
   void announce(const Announcement& announcement);
   // Both return when the helper has written what is due. After them the link is closed.

@@ -33,14 +33,18 @@ class HostHelper {
   }
 
  private:
-  [[nodiscard]] int patience_ms() const { return recorder_ && recorder_->job().settings.trace == Trace::kFull ? 5 : 100; }
+  [[nodiscard]] int patience_ms() const {
+    return recorder_ && recorder_->job().settings.trace == Trace::kFull ? 5 : 100;
+  }
 
   void finish_host() {
     recorder_->seal();
-    const bool has_results = any(ranks_, [](const WatchedRank& rank) { return rank.greeted && rank.note.fate != Fate::kWithdrawn; });
+    const bool has_results =
+        any(ranks_, [](const WatchedRank& rank) { return rank.greeted && rank.note.fate != Fate::kWithdrawn; });
     // The host that finishes last converts, while its last rank waits. No host ever waits for another.
     const OutputFolder* folder = recorder_->folder();
-    if (folder != nullptr && folder->open_journals().empty() && (has_results || folder->has_other_journals())) recorder_->convert();
+    if (folder != nullptr && folder->open_journals().empty() && (has_results || folder->has_other_journals()))
+      recorder_->convert();
   }
 
   void wait_and_serve(int milliseconds) {
@@ -102,6 +106,7 @@ class HostHelper {
     if (type == "notes") message.body.get_to(rank.note);
     if (type == "span") add_span(rank.note.spans, message.body.get<Span>());
     if (type == "finding") announce(rank, message.body.get<Announcement>());
+    if (type == "has-met") rank.channel.send("answer", recorder_->has_met(message.body.get<std::vector<int>>()));
     if (type == "end") watchdog_->write_last_results(message.body.get<Fate>());
     if (type == "finish" && rank.is_live()) {
       watchdog_->note_finish(rank);
@@ -114,14 +119,16 @@ class HostHelper {
   }
 
   static void add_span(std::vector<Span>& spans, const Span& span) {
-    const auto begun = std::find_if(spans.begin(), spans.end(), [&](const Span& other) { return other.begin == span.begin && other.name == span.name; });
+    const auto begun = std::find_if(spans.begin(), spans.end(), [&](const Span& other) {
+      return other.begin == span.begin && other.name == span.name;
+    });
     (begun != spans.end() ? *begun : spans.emplace_back()) = span;
   }
 
   void announce(WatchedRank& rank, Announcement announcement) {
     Finding& finding = announcement.finding;
     if (announcement.call_site) finding.message += ", at " + symbols_.call_before(*announcement.call_site).text();
-    rank.channel.send("print", recorder_->add_finding(rank, finding) ? Json(finding) : Json());
+    rank.channel.send("answer", recorder_->add_finding(rank, finding) ? Json(finding) : Json());
   }
 
   Fd listener_{kParentChannel};

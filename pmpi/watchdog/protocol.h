@@ -5,7 +5,8 @@
 //   "lane" + a thread's Lane
 //   "span" Span, "state" RankState, "communicator" CommunicatorNote
 //   "notes" with members of RankNote to replace
-//   "finding" Announcement               -> "print" with the finding, or null if another rank has printed it
+//   "finding" Announcement               -> "answer" with the finding to print, or null if another rank has printed it
+//   "has-met" [RANK...]                  -> "answer": whether any of them has joined a helper that this one can see
 //   "finish" Fate                        -> "finished", once the results are written if this rank is the last
 //   "end" Fate                           -> "finished", once the results of all hosts are written
 #pragma once

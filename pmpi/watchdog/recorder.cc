@@ -9,7 +9,6 @@
 namespace mpitune {
 namespace {
 
-
 // Between the final writes, a flight journal has only this many of each thread's records, to spare the file system.
 constexpr uint64_t kRecordsEachSecond = 256;
 
@@ -17,7 +16,8 @@ constexpr uint64_t kRecordsEachSecond = 256;
 std::string agreed_folder(const Hello& job) {
   if (!job.settings.dir.empty() || exists(job.folder)) return job.folder;
   for (const auto& name : list_folder(folder_of(job.folder))) {
-    if (name.starts_with("mpitune-") && name.ends_with("-" + job.launcher.job)) return folder_of(job.folder) + "/" + name;
+    if (name.starts_with("mpitune-") && name.ends_with("-" + job.launcher.job))
+      return folder_of(job.folder) + "/" + name;
   }
   return job.folder;
 }
@@ -79,6 +79,17 @@ bool Recorder::add_finding(WatchedRank& rank, const Finding& finding) {
 
 void Recorder::announce(WatchedRank& rank, const Finding& finding) {
   if (add_finding(rank, finding)) print_finding(finding);
+}
+
+bool Recorder::has_met(const std::vector<int>& ranks) const {
+  if (any(ranks_, [&](const WatchedRank& rank) { return rank.greeted && has(ranks, rank.note.rank); })) return true;
+  // A journal is named after the first rank of its host, which is enough to tell a late host from one without mpitune.
+  Strings names = folder_ ? folder_->open_journals() : Strings();
+  if (folder_) append(names, list_folder(folder_->path() + "/journals"));
+  return any(names, [&](std::string name) {
+    if (name.ends_with(".journal")) name.erase(name.rfind('.'));
+    return has(ranks, parse_integer(name.substr(name.rfind('.') + 1)).value_or(-1));
+  });
 }
 
 void Recorder::refresh(WatchedRank& rank) const {

@@ -51,6 +51,9 @@ class Recorder {
   bool add_finding(WatchedRank& rank, const Finding& finding);
   void announce(WatchedRank& rank, const Finding& finding);
 
+  // Whether one of these ranks has joined this helper, or one that shares its folder.
+  [[nodiscard]] bool has_met(const std::vector<int>& ranks) const;
+
   // Does what is due. Returns whether ranks are filling their lanes and should be seen to again at once.
   bool drain();
   // Writes all that there is, for the last time.

@@ -69,14 +69,14 @@ ThreadViews view_ranks(std::list<WatchedRank>& ranks, const Hello& job) {
     for (auto& watched : rank.lanes) {
       if (!rank.is_live() || (&watched != &rank.lanes.front() && !is_waiting(rank, watched))) continue;
       const Phase phase = rank.state.phase;
-      ThreadView& view = views.emplace_back(ThreadView{
-          .rank = rank.note.rank,
-          .host = job.host,
-          .phase = phase,
-          .call = phase == Phase::kRunning ? current_call(job, watched.lane) : std::string(name_of(phase)),
-          .waited = watched.still.seconds(),
-          .stopped = process_is_stopped(rank.pid),
-          .traced = process_is_traced(rank.pid)});
+      ThreadView& view = views.emplace_back(
+          ThreadView{.rank = rank.note.rank,
+                     .host = job.host,
+                     .phase = phase,
+                     .call = phase == Phase::kRunning ? current_call(job, watched.lane) : std::string(name_of(phase)),
+                     .waited = watched.still.seconds(),
+                     .stopped = process_is_stopped(rank.pid),
+                     .traced = process_is_traced(rank.pid)});
       describe_call(view, rank, open_records(watched.lane));
       requests.push_back({rank.pid, thread_seen_from_here(rank.pid, watched.lane.thread()), !view.call.empty()});
     }

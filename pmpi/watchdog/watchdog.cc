@@ -49,7 +49,8 @@ void Watchdog::track_progress() {
     }
   }
   // A rank that is suspended, or sits at a breakpoint, holds up the others through no fault of the job's.
-  if (!waiting || !any(ranks_, [](const WatchedRank& rank) { return rank.is_live() && process_is_stopped(rank.pid); })) return;
+  if (!waiting || !any(ranks_, [](const WatchedRank& rank) { return rank.is_live() && process_is_stopped(rank.pid); }))
+    return;
   for (auto& rank : ranks_) {
     for (auto& watched : rank.lanes) watched.still.restart();
   }
@@ -64,7 +65,8 @@ void Watchdog::look() {
   const double delay = any(ranks_, [](const WatchedRank& rank) { return rank.greeted && rank.note.rank == 0; }) ? 0 : 1;
   for (auto& rank : ranks_) {
     for (auto& watched : rank.lanes) {
-      if (!over_ && rank.is_live() && is_waiting(rank, watched) && watched.still.seconds() >= watched.next_look * limit_for(rank) + delay) {
+      if (!over_ && rank.is_live() && is_waiting(rank, watched) &&
+          watched.still.seconds() >= watched.next_look * limit_for(rank) + delay) {
         return investigate(rank, watched);
       }
     }
@@ -74,13 +76,15 @@ void Watchdog::look() {
 void Watchdog::follow_other_hosts() {
   if (std::ssize(ranks_) >= recorder_.job().launcher.size) return;
   // In `observe` the folder may be an earlier run's.
-  if (recorder_.folder() == nullptr && read_fact(recorder_.exchange_path("run")) != recorder_.job().launcher.run) return;
+  if (recorder_.folder() == nullptr && read_fact(recorder_.exchange_path("run")) != recorder_.job().launcher.run)
+    return;
   if (const std::string fate = read_fact(recorder_.exchange_path(kEnding)); !fate.empty()) {
     settle_fates(enum_named<Fate>(fate).value_or(Fate::kKilled));
   } else if (exists(recorder_.exchange_path(inquiry_name(inquiries_)))) {
     recorder_.open_folder();
     const std::string prefix = inquiry_name(inquiries_++);
-    if (const OutputFolder* folder = recorder_.folder()) replace_file(folder->exchange_path(prefix + "-" + folder->name()), encode(view_host()));
+    if (const OutputFolder* folder = recorder_.folder())
+      replace_file(folder->exchange_path(prefix + "-" + folder->name()), encode(view_host()));
   }
 }
 
@@ -103,7 +107,8 @@ ThreadViews Watchdog::gather_views() {
   const OutputFolder* folder = recorder_.folder();
   if (folder == nullptr) return threads;
   // In `observe`, the other hosts make themselves known only now.
-  if (recorder_.job().settings.mode == Mode::kObserve && std::ssize(ranks_) < recorder_.job().launcher.size) sleep_seconds(4 * kLookEvery);
+  if (recorder_.job().settings.mode == Mode::kObserve && std::ssize(ranks_) < recorder_.job().launcher.size)
+    sleep_seconds(4 * kLookEvery);
   Strings awaited = folder->open_journals();
   std::erase(awaited, folder->name());
   for (Stopwatch waited; !awaited.empty() && waited.seconds() < kHostsAnswerWithin; sleep_seconds(0.05)) {
@@ -125,7 +130,8 @@ void Watchdog::investigate(WatchedRank& rank, WatchedLane& lane) {
   } catch (const Error&) {
     // With a full disk, each host reports what it sees.
   }
-  JobView job{recorder_.job().mpi, rank.note.ranks, rank.state.attendance, rank.note.transport, limit_for(rank), gather_views()};
+  JobView job{recorder_.job().mpi, rank.note.ranks, rank.state.attendance,
+              rank.note.transport, limit_for(rank), gather_views()};
   job.transport.fill_gaps_from(rank.note.trial_transport);
   if (any(job.threads, [](const ThreadView& thread) { return thread.stopped; })) {
     lane.still.restart();
@@ -148,7 +154,8 @@ void Watchdog::act_on(const Diagnosis& diagnosis, const JobView& job, WatchedRan
   const Settings& settings = recorder_.job().settings;
   const bool hopeless = starting && !diagnosis.may_be_late && lane.still.seconds() >= kTimeoutsUntilEnd * job.limit;
   const bool debugged = any(job.threads, [](const ThreadView& thread) { return thread.traced; });
-  if (settings.mode == Mode::kOn && !debugged && (settings.on_hang == OnHang::kAbort || (settings.on_hang == OnHang::kAuto && hopeless))) {
+  if (settings.mode == Mode::kOn && !debugged &&
+      (settings.on_hang == OnHang::kAbort || (settings.on_hang == OnHang::kAuto && hopeless))) {
     end_job(rank);
   }
 }
@@ -162,7 +169,8 @@ void Watchdog::mark_bad(const WatchedRank& rank, const std::string& what) {
 
 void Watchdog::clear_report() {
   const Report report = *std::exchange(reported_, std::nullopt);
-  if (mark_) Cache(recorder_.job().settings).unmark(report.rank->state.cache_entry, *std::exchange(mark_, std::nullopt));
+  if (mark_)
+    Cache(recorder_.job().settings).unmark(report.rank->state.cache_entry, *std::exchange(mark_, std::nullopt));
   recorder_.announce(*report.rank, {.id = "stall-cleared",
                                     .severity = Severity::kNote,
                                     .message = "the job has moved on; it was slow, not stuck",
@@ -179,17 +187,19 @@ void Watchdog::note_death(WatchedRank& rank) {
   rank.note.fate = reported_ || (inquiries_ > 0 && rank.state.phase != Phase::kRunning) ? Fate::kHung : Fate::kKilled;
   if (over_ || rank.state.phase != Phase::kInit || inquiries_ > 0) return;
   const Hello& job = recorder_.job();
-  if (!rank.state.speaks_to_launcher) return recorder_.announce(rank, explain_launcher_mismatch(job.launcher, job.mpi, 0));
+  if (!rank.state.speaks_to_launcher)
+    return recorder_.announce(rank, explain_launcher_mismatch(job.launcher, job.mpi, 0));
   // With a rank missing, the others were only waiting for it when the launcher ended them.
   if (rank.state.attendance == Attendance::kSomeAbsent) return;
   mark_bad(rank, "died in MPI_Init");
-  recorder_.announce(rank, {.id = "init-failed",
-                            .severity = Severity::kError,
-                            .message = fmt::format("the job ended inside the MPI's own MPI_Init, on {} first", job.host),
-                            .remedy = mark_ ? fmt::format("start it again: \"{}\" will be avoided", mark_->candidate)
-                                            : "see which transports start with `mpitune tune -- LAUNCHER ARGS`",
-                            .ranks = {rank.note.rank},
-                            .hosts = {job.host}});
+  recorder_.announce(rank,
+                     {.id = "init-failed",
+                      .severity = Severity::kError,
+                      .message = fmt::format("the job ended inside the MPI's own MPI_Init, on {} first", job.host),
+                      .remedy = mark_ ? fmt::format("start it again: \"{}\" will be avoided", mark_->candidate)
+                                      : "see which transports start with `mpitune tune -- LAUNCHER ARGS`",
+                      .ranks = {rank.note.rank},
+                      .hosts = {job.host}});
 }
 
 void Watchdog::settle_fates(Fate fate) {
@@ -211,17 +221,20 @@ void Watchdog::write_last_results(Fate fate) {
     folder = nullptr;
   }
   settle_fates(fate);
-  for (Stopwatch waited; folder != nullptr && !folder->open_journals().empty() && waited.seconds() < kHostsAnswerWithin;) sleep_seconds(0.02);
+  for (Stopwatch waited;
+       folder != nullptr && !folder->open_journals().empty() && waited.seconds() < kHostsAnswerWithin;)
+    sleep_seconds(0.02);
   recorder_.convert();
 }
 
 void Watchdog::end_job(WatchedRank& rank) {
   const OutputFolder* folder = recorder_.folder();
-  recorder_.announce(rank, {.id = "job-ended",
-                            .severity = Severity::kError,
-                            .message = fmt::format("ending the hung job with status {}{}", kExitHang,
-                                                   folder != nullptr ? "; its report and trace are in " + folder->path() : ""),
-                            .remedy = "export MPITUNE_ON_HANG=report  # to keep a hung job for a debugger"});
+  recorder_.announce(
+      rank, {.id = "job-ended",
+             .severity = Severity::kError,
+             .message = fmt::format("ending the hung job with status {}{}", kExitHang,
+                                    folder != nullptr ? "; its report and trace are in " + folder->path() : ""),
+             .remedy = "export MPITUNE_ON_HANG=report  # to keep a hung job for a debugger"});
   write_last_results(Fate::kHung);
   // One request is enough where the launcher listens. The others are for ranks that are jobs of their own.
   const std::string status(1, static_cast<char>(kExitHang));

@@ -19,7 +19,6 @@ class Watchdog {
   void write_last_results(Fate fate);
   // Whether the results of the whole job have been written, here or on another host.
   [[nodiscard]] bool job_is_over() const { return over_; }
-  
 
  private:
   struct Report {
@@ -48,7 +47,5 @@ class Watchdog {
   std::optional<BadMark> mark_;
   bool over_ = false;
 };
-
-
 
 }  // namespace mpitune

@@ -30,7 +30,8 @@ void report(std::string_view type, const Json& what) noexcept {
 
 bool is_scratch(std::string_view path) {
   const char* temporary = getenv("TMPDIR");
-  return starts_with_any(path, {"/dev/shm/", "/dev/hugepages/", "/tmp/"}) || (temporary != nullptr && *temporary != '\0' && path.starts_with(temporary));
+  return starts_with_any(path, {"/dev/shm/", "/dev/hugepages/", "/tmp/"}) ||
+         (temporary != nullptr && *temporary != '\0' && path.starts_with(temporary));
 }
 
 void before_creating(const std::string& path, int flags) {

@@ -18,7 +18,8 @@ int start_and_finish(const std::string& library, int thread_level) {
   const SharedLibrary program("");
   int provided = 0;
   const int status = thread_level < 0 ? program.symbol<int(int*, char***)>("MPI_Init")(nullptr, nullptr)
-                                      : program.symbol<int(int*, char***, int, int*)>("MPI_Init_thread")(nullptr, nullptr, thread_level, &provided);
+                                      : program.symbol<int(int*, char***, int, int*)>("MPI_Init_thread")(
+                                            nullptr, nullptr, thread_level, &provided);
   return status != 0 ? status : program.symbol<int()>("MPI_Finalize")();
 }
 
@@ -33,7 +34,8 @@ int run_trial() {
   report_leftovers();
   const auto mpi = order.get<TrialOrder>().mpi;
   const SharedLibrary library(mpi.library, RTLD_LAZY | RTLD_GLOBAL);
-  return SharedLibrary(module_path("trial-" + mpi.abi())).symbol<int(const char*)>("mpitune_trial")(dump(order).c_str());
+  return SharedLibrary(module_path("trial-" + mpi.abi()))
+      .symbol<int(const char*)>("mpitune_trial")(dump(order).c_str());
 }
 
 }  // namespace

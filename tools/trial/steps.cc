@@ -93,7 +93,8 @@ class TrialRank {
       reach(trial_.step);
       return 1;
     }
-    // MPI_Finalize hangs at times on healthy systems. So the rank keeps the MPI moving for its peers until it is killed.
+    // MPI_Finalize hangs at times on healthy systems. So the rank keeps the MPI moving for its peers until it is
+    // killed.
     for (;;) idle();
   }
 
@@ -113,7 +114,8 @@ class TrialRank {
     vendor_of(order_.mpi.family).watch_transport(order_.yield);
     const double start = now_seconds();
     int provided = 0;
-    check(order_.thread_level < 0 ? PMPI_Init(nullptr, nullptr) : PMPI_Init_thread(nullptr, nullptr, order_.thread_level, &provided));
+    check(order_.thread_level < 0 ? PMPI_Init(nullptr, nullptr)
+                                  : PMPI_Init_thread(nullptr, nullptr, order_.thread_level, &provided));
     trial_.init_ms = (now_seconds() - start) * 1e3;
     check(PMPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN));
     int size = 0;
@@ -220,7 +222,8 @@ class TrialRank {
     check(PMPI_Win_create(cells.data(), bytes, sizeof(int), MPI_INFO_NULL, MPI_COMM_WORLD, &window));
     use_window(window, cells.data(), next);
     int* allocated = nullptr;
-    check(PMPI_Win_allocate(bytes, sizeof(int), MPI_INFO_NULL, MPI_COMM_WORLD, static_cast<void*>(&allocated), &window));
+    check(
+        PMPI_Win_allocate(bytes, sizeof(int), MPI_INFO_NULL, MPI_COMM_WORLD, static_cast<void*>(&allocated), &window));
     use_window(window, allocated, next);
     barrier();
 

@@ -17,7 +17,9 @@ Finding lost(const std::string& name, const std::string& what) {
 }
 
 std::string outcome_of(const Job& job) {
-  const auto some = [&](Fate fate) { return any(job.ranks, [&](const auto& rank) { return rank.second.note->fate == fate; }); };
+  const auto some = [&](Fate fate) {
+    return any(job.ranks, [&](const auto& rank) { return rank.second.note->fate == fate; });
+  };
   if (some(Fate::kHung)) return "hung";
   if (some(Fate::kAborted)) return "aborted";
   return some(Fate::kKilled) || some(Fate::kRunning) ? "killed" : "completed";
@@ -27,7 +29,8 @@ Transport transport_of(const Job& job) {
   Transport transport;
   for (const auto& rank : job.ranks) transport.fill_gaps_from(rank.second.note->transport);
   // Open MPI connects lazily, and a job that hung never told.
-  for (const auto& rank : job.ranks) transport.fill_gaps_from(rank.second.note->trial_transport, " (inferred from its trial)");
+  for (const auto& rank : job.ranks)
+    transport.fill_gaps_from(rank.second.note->trial_transport, " (inferred from its trial)");
   const bool shares_hosts = job.ranks.size() > job.hosts.size();
   transport.fill_gaps_from({shares_hosts ? "unknown" : "", job.hosts.size() > 1 ? "unknown" : ""});
   return transport;
@@ -61,7 +64,8 @@ Job::Job(const std::string& folder) {
       }
     }
   }
-  if (ranks.empty()) throw Error(losses.empty() ? fmt::format("{}/journals has no journal", folder) : losses[0].message);
+  if (ranks.empty())
+    throw Error(losses.empty() ? fmt::format("{}/journals has no journal", folder) : losses[0].message);
   for (const auto& rank : ranks) add_once(hosts, rank.second.journal->host().name);
   for (const auto& entry : by_time) merge_finding(findings, *entry.second);
   append(findings, losses);
@@ -85,22 +89,24 @@ std::string format_report(const Job& job) {
     }
   }
   Json functions = Json::object();
-  for (const auto& [name, total] : totals) functions[name] = {{"calls", total.calls}, {"seconds", static_cast<double>(total.ns) / 1e9}};
+  for (const auto& [name, total] : totals)
+    functions[name] = {{"calls", total.calls}, {"seconds", static_cast<double>(total.ns) / 1e9}};
   Json findings = job.findings;
   for (auto& finding : findings) finding.erase("subject");
-  const Json report = {
-      {"format", kReportFormat},
-      {"job",
-       {{"program", first.program},
-        {"ranks", job.size},
-        {"recorded_ranks", format_ranges(recorded)},
-        {"hosts", job.hosts},
-        {"mpi", first.mpi},
-        {"outcome", job.outcome}}},
-      {"transport", {{"intra_node", text_or_null(job.transport.intra_node)}, {"inter_node", text_or_null(job.transport.inter_node)}}},
-      {"tuning", tuning},
-      {"findings", findings},
-      {"functions", functions}};
+  const Json report = {{"format", kReportFormat},
+                       {"job",
+                        {{"program", first.program},
+                         {"ranks", job.size},
+                         {"recorded_ranks", format_ranges(recorded)},
+                         {"hosts", job.hosts},
+                         {"mpi", first.mpi},
+                         {"outcome", job.outcome}}},
+                       {"transport",
+                        {{"intra_node", text_or_null(job.transport.intra_node)},
+                         {"inter_node", text_or_null(job.transport.inter_node)}}},
+                       {"tuning", tuning},
+                       {"findings", findings},
+                       {"functions", functions}};
   return dump(report, 2) + "\n";
 }
 

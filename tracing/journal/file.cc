@@ -127,7 +127,8 @@ void Journal::read_records(int rank, uint32_t lane, const std::function<void(con
     read_chunk(file, payload);
     slice.first = records_header(payload).first;
     slice.records.resize((payload.size() - sizeof(RecordsHeader)) / sizeof(Record));
-    std::copy_n(payload.data() + sizeof(RecordsHeader), slice.records.size() * sizeof(Record), reinterpret_cast<char*>(slice.records.data()));
+    std::copy_n(payload.data() + sizeof(RecordsHeader), slice.records.size() * sizeof(Record),
+                reinterpret_cast<char*>(slice.records.data()));
     take(slice);
   }
 }

@@ -59,7 +59,8 @@ Lane::Slice Lane::read(uint64_t from) const {
   for (uint64_t next = slice.first; next < end; ++next) slice.records.push_back(records_[next & (capacity_ - 1)]);
   // The writer may have lapped us meanwhile.
   std::atomic_thread_fence(std::memory_order_acquire);
-  const uint64_t spoiled = std::min<uint64_t>(std::max(oldest_intact(), slice.first) - slice.first, slice.records.size());
+  const uint64_t spoiled =
+      std::min<uint64_t>(std::max(oldest_intact(), slice.first) - slice.first, slice.records.size());
   slice.records.erase(slice.records.begin(), slice.records.begin() + static_cast<ptrdiff_t>(spoiled));
   slice.first += spoiled;
   return slice;

@@ -40,7 +40,8 @@ class Lane {
     shared_->written.store(++written_, std::memory_order_release);
   }
   void count(uint16_t function, uint64_t ns) {
-    for (auto [total, more] : {std::pair{&shared_->totals[function].calls, uint64_t{1}}, std::pair{&shared_->totals[function].ns, ns}}) {
+    for (auto [total, more] :
+         {std::pair{&shared_->totals[function].calls, uint64_t{1}}, std::pair{&shared_->totals[function].ns, ns}}) {
       total->store(total->load(std::memory_order_relaxed) + more, std::memory_order_relaxed);
     }
   }

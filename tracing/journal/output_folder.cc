@@ -12,11 +12,13 @@ namespace {
 
 constexpr std::string_view kOpenPrefix = "open-";
 
-std::string exchange(const std::string& folder, const std::string& name) { return OutputFolder::exchange_path_in(folder, name); }
+std::string in_exchange(const std::string& folder, const std::string& name) {
+  return OutputFolder::exchange_path_in(folder, name);
+}
 
 Strings open_markers(const std::string& folder) {
   Strings names;
-  for (const auto& name : list_folder(exchange(folder, ""))) {
+  for (const auto& name : list_folder(in_exchange(folder, ""))) {
     if (name.starts_with(kOpenPrefix)) names.push_back(name.substr(kOpenPrefix.size()));
   }
   return names;
@@ -25,14 +27,15 @@ Strings open_markers(const std::string& folder) {
 // A helper holds a lock on its marker, so one that was killed does not count.
 bool has_live_writer(const std::string& folder) {
   return any(open_markers(folder), [&](const std::string& name) {
-    const Fd marker(open(exchange(folder, std::string(kOpenPrefix) + name).c_str(), O_RDONLY | O_CLOEXEC));
+    const Fd marker(open(in_exchange(folder, std::string(kOpenPrefix) + name).c_str(), O_RDONLY | O_CLOEXEC));
     return marker && flock(marker.get(), LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
   });
 }
 
 // Launchers name runs after process ids, which repeat in containers: hence the look at the finished ranks.
 bool belongs_to(const std::string& folder, const std::string& run, int rank) {
-  return read_fact(exchange(folder, "run")) == run && !has(parse_ranges(read_fact(exchange(folder, "finished"))), rank);
+  return read_fact(in_exchange(folder, "run")) == run &&
+         !has(parse_ranges(read_fact(in_exchange(folder, "finished"))), rank);
 }
 
 void move_results_aside(const std::string& folder) {
@@ -47,7 +50,7 @@ void move_results_aside(const std::string& folder) {
       throw_errno("cannot move an earlier run's " + name + " aside");
     }
   }
-  remove_tree(exchange(earlier, ""));
+  remove_tree(in_exchange(earlier, ""));
 }
 
 }  // namespace
@@ -95,7 +98,7 @@ void OutputFolder::seal() {
 }
 
 void OutputFolder::mark_finished(const std::string& folder, const std::vector<int>& ranks) {
-  if (exists(exchange(folder, ""))) replace_file(exchange(folder, "finished"), format_ranges(ranks));
+  if (exists(in_exchange(folder, ""))) replace_file(in_exchange(folder, "finished"), format_ranges(ranks));
 }
 
 }  // namespace mpitune

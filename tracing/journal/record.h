@@ -22,6 +22,7 @@ enum class Role {
   kAllreduce,
   kReduceScatter,
   kScan,
+  kExscan,
   kNewCommunicator,
   kWindowCreate,
   kWindowAllocate,
@@ -29,11 +30,11 @@ enum class Role {
   kWindowFree,
   kWindowSync,
 };
-MPITUNE_ENUM_NAMES(Role, "other", "point-to-point", "barrier", "broadcast", "gather", "scatter", "allgather", "alltoall",
-                   "reduce", "allreduce", "reduce-scatter", "scan", "new-communicator", "window-create",
-                   "window-allocate", "window-dynamic", "window-free", "window-sync")
+MPITUNE_ENUM_NAMES(Role, "other", "point-to-point", "barrier", "broadcast", "gather", "scatter", "allgather",
+                   "alltoall", "reduce", "allreduce", "reduce-scatter", "scan", "exscan", "new-communicator",
+                   "window-create", "window-allocate", "window-dynamic", "window-free", "window-sync")
 
-constexpr bool is_collective(Role role) { return role >= Role::kBarrier && role <= Role::kScan; }
+constexpr bool is_collective(Role role) { return role >= Role::kBarrier && role <= Role::kExscan; }
 constexpr bool makes_window(Role role) { return role >= Role::kWindowCreate && role <= Role::kWindowDynamic; }
 
 // A journal carries its own table of these, so functions may be numbered anew in any release.
@@ -50,15 +51,15 @@ enum class RecordKind : uint16_t {
   kReceives = 4,  // follows kEnter: it waits for such a message
 };
 
-constexpr int32_t kAny = -1;   // peer or tag
-constexpr int32_t kNone = -2;  // peer
+constexpr int32_t kAny = -1;     // peer or tag
+constexpr int32_t kNoPeer = -2;  // peer
 
 struct Record {
   uint64_t time = 0;  // clock_ns
   RecordKind kind = RecordKind::kEnter;
   uint16_t function = 0;
   uint32_t communicator = 0;  // this rank's number for it; 0 for none
-  int32_t peer = kNone;       // or the root; a rank of the communicator
+  int32_t peer = kNoPeer;     // or the root; a rank of the communicator
   int32_t tag = 0;
   uint64_t first = 0;
   uint64_t second = 0;

@@ -20,10 +20,13 @@ OTF2_RegionRole region_role(Role role) {
     case Role::kReduce:
       return OTF2_REGION_ROLE_COLL_ALL2ONE;
     case Role::kScan:
+    case Role::kExscan:
     case Role::kNewCommunicator:
       return OTF2_REGION_ROLE_COLL_OTHER;
     default:
-      return is_collective(role) ? OTF2_REGION_ROLE_COLL_ALL2ALL : role == Role::kOther ? OTF2_REGION_ROLE_FUNCTION : OTF2_REGION_ROLE_RMA;
+      return is_collective(role)    ? OTF2_REGION_ROLE_COLL_ALL2ALL
+             : role == Role::kOther ? OTF2_REGION_ROLE_FUNCTION
+                                    : OTF2_REGION_ROLE_RMA;
   }
 }
 
@@ -45,7 +48,8 @@ OTF2_StringRef Definitions::text(const std::string& text) {
 
 void Definitions::write(OTF2_GlobalDefWriter* writer, const Job& job) {
   writer_ = writer;
-  check_otf2(OTF2_GlobalDefWriter_WriteClockProperties(writer_, 1'000'000'000, first_time(), last_time() - first_time(), first_time()));
+  check_otf2(OTF2_GlobalDefWriter_WriteClockProperties(writer_, 1'000'000'000, first_time(), last_time() - first_time(),
+                                                       first_time()));
   check_otf2(OTF2_GlobalDefWriter_WriteParadigm(writer_, OTF2_PARADIGM_MPI, text("MPI"), OTF2_PARADIGM_CLASS_PROCESS));
   write_system(job);
   write_regions();
@@ -63,7 +67,8 @@ void Definitions::write(OTF2_GlobalDefWriter* writer, const Job& job) {
 
 void Definitions::write_system(const Job& job) {
   constexpr OTF2_SystemTreeNodeRef kMachine = 0;
-  check_otf2(OTF2_GlobalDefWriter_WriteSystemTreeNode(writer_, kMachine, text("Linux"), text("machine"), OTF2_UNDEFINED_SYSTEM_TREE_NODE));
+  check_otf2(OTF2_GlobalDefWriter_WriteSystemTreeNode(writer_, kMachine, text("Linux"), text("machine"),
+                                                      OTF2_UNDEFINED_SYSTEM_TREE_NODE));
   check_otf2(OTF2_GlobalDefWriter_WriteSystemTreeNodeDomain(writer_, kMachine, OTF2_SYSTEM_TREE_DOMAIN_MACHINE));
   Numbering<std::string> hosts;
   const auto node_of = [&](int rank) {
@@ -76,20 +81,23 @@ void Definitions::write_system(const Job& job) {
   }
   for (int rank = 0; rank < job.size; ++rank) {
     check_otf2(OTF2_GlobalDefWriter_WriteLocationGroup(writer_, rank, text(fmt::format("MPI Rank {}", rank)),
-                                                       OTF2_LOCATION_GROUP_TYPE_PROCESS, node_of(rank), OTF2_UNDEFINED_LOCATION_GROUP));
+                                                       OTF2_LOCATION_GROUP_TYPE_PROCESS, node_of(rank),
+                                                       OTF2_UNDEFINED_LOCATION_GROUP));
   }
   for (const auto& location : locations_) {
     const std::string name = location.lane == 0 ? "Master thread" : fmt::format("Thread {}", location.lane);
-    check_otf2(OTF2_GlobalDefWriter_WriteLocation(writer_, location.id, text(name), OTF2_LOCATION_TYPE_CPU_THREAD, location.events, location.rank));
+    check_otf2(OTF2_GlobalDefWriter_WriteLocation(writer_, location.id, text(name), OTF2_LOCATION_TYPE_CPU_THREAD,
+                                                  location.events, location.rank));
   }
 }
 
 void Definitions::write_regions() {
   for (OTF2_RegionRef number = 0; const auto& [name, is_mpi, role] : regions_.keys()) {
-    check_otf2(OTF2_GlobalDefWriter_WriteRegion(writer_, number++, text(name), text(name), text(""),
-                                                is_mpi ? region_role(role) : OTF2_RegionRole{OTF2_REGION_ROLE_ARTIFICIAL},
-                                                is_mpi ? OTF2_PARADIGM_MPI : OTF2_PARADIGM_MEASUREMENT_SYSTEM,
-                                                OTF2_REGION_FLAG_NONE, text(is_mpi ? "MPI" : "mpitune"), 0, 0));
+    check_otf2(
+        OTF2_GlobalDefWriter_WriteRegion(writer_, number++, text(name), text(name), text(""),
+                                         is_mpi ? region_role(role) : OTF2_RegionRole{OTF2_REGION_ROLE_ARTIFICIAL},
+                                         is_mpi ? OTF2_PARADIGM_MPI : OTF2_PARADIGM_MEASUREMENT_SYSTEM,
+                                         OTF2_REGION_FLAG_NONE, text(is_mpi ? "MPI" : "mpitune"), 0, 0));
   }
 }
 
@@ -110,7 +118,8 @@ void Definitions::write_communicators(const Job& job) {
       write_group(group, OTF2_GROUP_TYPE_COMM_GROUP, {ranks.begin(), ranks.end()});
     }
     const OTF2_StringRef label = text(name.empty() ? fmt::format("Comm {}", number) : name);
-    check_otf2(OTF2_GlobalDefWriter_WriteComm(writer_, number++, label, group, OTF2_UNDEFINED_COMM, OTF2_COMM_FLAG_NONE));
+    check_otf2(
+        OTF2_GlobalDefWriter_WriteComm(writer_, number++, label, group, OTF2_UNDEFINED_COMM, OTF2_COMM_FLAG_NONE));
   }
   for (OTF2_RmaWinRef number = 0; const auto& window : windows_.keys()) {
     const OTF2_StringRef label = text(fmt::format("Win {}", number));

@@ -56,13 +56,15 @@ OTF2_TimeStamp LocationWriter::advance_to(uint64_t time) {
 void LocationWriter::write_start_up(const std::vector<Span>& spans, uint64_t last_seen) {
   std::vector<std::pair<const Span*, OTF2_RegionRef>> open;
   const auto leave_until = [&](uint64_t time) {
-    for (; !open.empty() && (time == UINT64_MAX || (open.back().first->end != 0 && open.back().first->end <= time)); open.pop_back()) {
+    for (; !open.empty() && (time == UINT64_MAX || (open.back().first->end != 0 && open.back().first->end <= time));
+         open.pop_back()) {
       leave_span(*open.back().first, open.back().second, last_seen);
     }
   };
   for (const auto& span : spans) {
     leave_until(span.begin);
-    open.emplace_back(&span, &span == spans.data() ? definitions_.mpi_region({span.name}) : definitions_.own_region(span.name));
+    open.emplace_back(
+        &span, &span == spans.data() ? definitions_.mpi_region({span.name}) : definitions_.own_region(span.name));
     check_otf2(OTF2_EvtWriter_Enter(writer_, nullptr, advance_to(span.begin), open.back().second));
   }
   leave_until(UINT64_MAX);
@@ -71,7 +73,8 @@ void LocationWriter::write_start_up(const std::vector<Span>& spans, uint64_t las
 void LocationWriter::leave_span(const Span& span, OTF2_RegionRef region, uint64_t last_seen) {
   const OTF2_TimeStamp time = advance_to(span.end != 0 ? span.end : last_seen);
   OTF2_AttributeList* list = attributes_.get();
-  if (!span.outcome.empty()) OTF2_AttributeList_AddStringRef(list, kOutcomeAttribute, definitions_.string(span.outcome));
+  if (!span.outcome.empty())
+    OTF2_AttributeList_AddStringRef(list, kOutcomeAttribute, definitions_.string(span.outcome));
   if (span.latency_us > 0) OTF2_AttributeList_AddDouble(list, kLatencyAttribute, span.latency_us);
   if (span.end == 0) OTF2_AttributeList_AddUint8(list, kUnfinishedAttribute, 1);
   check_otf2(OTF2_EvtWriter_Leave(writer_, list, time, region));
@@ -120,8 +123,8 @@ void LocationWriter::leave(const Record& record, bool returned) {
     if (const auto operation = collective_operation(function.name)) {
       const uint32_t root = entered.peer >= 0 ? static_cast<uint32_t>(entered.peer) : OTF2_UNDEFINED_UINT32;
       check_otf2(OTF2_EvtWriter_MpiCollectiveBegin(writer_, nullptr, stamp(entered.time)));
-      check_otf2(OTF2_EvtWriter_MpiCollectiveEnd(writer_, nullptr, advance_to(record.time), *operation, *reference, root,
-                                                 record.first, record.second));
+      check_otf2(OTF2_EvtWriter_MpiCollectiveEnd(writer_, nullptr, advance_to(record.time), *operation, *reference,
+                                                 root, record.first, record.second));
     } else if (makes_window(function.role) || function.role == Role::kWindowFree) {
       write_window_events(record, function.role, *reference);
     }
@@ -135,7 +138,8 @@ void LocationWriter::write_window_events(const Record& record, Role role, OTF2_C
   const OTF2_RmaWinRef window = definitions_.window(communicator, record.second);
   check_otf2(OTF2_EvtWriter_RmaCollectiveBegin(writer_, nullptr, stamp(now_)));
   const OTF2_TimeStamp end = advance_to(record.time);
-  check_otf2((role == Role::kWindowFree ? OTF2_EvtWriter_RmaWinDestroy : OTF2_EvtWriter_RmaWinCreate)(writer_, nullptr, end, window));
+  check_otf2((role == Role::kWindowFree ? OTF2_EvtWriter_RmaWinDestroy : OTF2_EvtWriter_RmaWinCreate)(writer_, nullptr,
+                                                                                                      end, window));
   const OTF2_CollectiveOp operation = role == Role::kWindowFree       ? OTF2_COLLECTIVE_OP_DESTROY_HANDLE
                                       : role == Role::kWindowAllocate ? OTF2_COLLECTIVE_OP_CREATE_HANDLE_AND_ALLOCATE
                                                                       : OTF2_COLLECTIVE_OP_CREATE_HANDLE;

@@ -20,8 +20,8 @@ class LocationWriter {
   using Communicators = std::map<uint32_t, const CommunicatorNote*>;
 
   // `remarks` are in the order of their time.
-  LocationWriter(OTF2_EvtWriter* writer, Definitions& definitions, const HostNote& host, const Communicators& communicators,
-                 std::vector<Remark> remarks);
+  LocationWriter(OTF2_EvtWriter* writer, Definitions& definitions, const HostNote& host,
+                 const Communicators& communicators, std::vector<Remark> remarks);
 
   void write_start_up(const std::vector<Span>& spans, uint64_t last_seen);
   void write(const Lane::Slice& slice);

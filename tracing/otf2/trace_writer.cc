@@ -15,15 +15,19 @@ Handle* checked(Handle* handle) {
 std::vector<Remark> remarks_of(const Job& job, const RankNote& rank) {
   std::vector<Remark> remarks;
   for (const auto& [time, finding] : rank.findings) {
-    remarks.push_back({time, "mpitune finding", fmt::format("{}[{}]: {}", name_of(finding.severity), finding.id, finding.message)});
+    remarks.push_back(
+        {time, "mpitune finding", fmt::format("{}[{}]: {}", name_of(finding.severity), finding.id, finding.message)});
   }
   if (&rank == job.ranks.begin()->second.note && !rank.spans.empty()) {
     const uint64_t time = rank.spans[0].end != 0 ? rank.spans[0].end : rank.last_seen;
-    if (!job.transport.intra_node.empty()) remarks.push_back({time, "transport within a host", job.transport.intra_node});
-    if (!job.transport.inter_node.empty()) remarks.push_back({time, "transport between hosts", job.transport.inter_node});
+    if (!job.transport.intra_node.empty())
+      remarks.push_back({time, "transport within a host", job.transport.intra_node});
+    if (!job.transport.inter_node.empty())
+      remarks.push_back({time, "transport between hosts", job.transport.inter_node});
     for (const auto& change : assignments(rank.settings)) remarks.push_back({time, "mpitune setting", change});
   }
-  std::stable_sort(remarks.begin(), remarks.end(), [](const Remark& one, const Remark& other) { return one.time < other.time; });
+  std::stable_sort(remarks.begin(), remarks.end(),
+                   [](const Remark& one, const Remark& other) { return one.time < other.time; });
   return remarks;
 }
 
@@ -100,15 +104,17 @@ class TraceWriter {
     Numbering<std::string> kinds;
     for (const auto& [number, rank] : job_.ranks) {
       for (const auto& [time, finding] : rank.note->findings) {
-        constexpr std::array<OTF2_MarkerSeverity, 3> kSeverities = {OTF2_SEVERITY_LOW, OTF2_SEVERITY_MEDIUM, OTF2_SEVERITY_HIGH};
+        constexpr std::array<OTF2_MarkerSeverity, 3> kSeverities = {OTF2_SEVERITY_LOW, OTF2_SEVERITY_MEDIUM,
+                                                                    OTF2_SEVERITY_HIGH};
         const size_t known = kinds.keys().size();
         const OTF2_MarkerRef kind = kinds(finding.id);
         if (kind == known) {
           check_otf2(OTF2_MarkerWriter_WriteDefMarker(writer, kind, "mpitune", finding.id.c_str(),
                                                       kSeverities.at(static_cast<size_t>(finding.severity))));
         }
-        check_otf2(OTF2_MarkerWriter_WriteMarker(writer, time + static_cast<uint64_t>(rank.journal->host().wall_offset_ns), 0, kind,
-                                                 OTF2_MARKER_SCOPE_LOCATION_GROUP, number, finding.message.c_str()));
+        check_otf2(
+            OTF2_MarkerWriter_WriteMarker(writer, time + static_cast<uint64_t>(rank.journal->host().wall_offset_ns), 0,
+                                          kind, OTF2_MARKER_SCOPE_LOCATION_GROUP, number, finding.message.c_str()));
       }
     }
     check_otf2(OTF2_Archive_CloseMarkerWriter(archive_.get(), writer));
@@ -124,7 +130,9 @@ class TraceWriter {
 
 void write_trace(const Job& job, const std::string& folder) {
   // Errors come back as codes too, and are reported once, by whoever catches them.
-  OTF2_Error_RegisterCallback([](void*, const char*, uint64_t, const char*, OTF2_ErrorCode code, const char*, va_list) { return code; }, nullptr);
+  OTF2_Error_RegisterCallback(
+      [](void*, const char*, uint64_t, const char*, OTF2_ErrorCode code, const char*, va_list) { return code; },
+      nullptr);
   TraceWriter(job, folder).write();
 }
 

@@ -31,6 +31,17 @@ constexpr const char* kVerdictKey = "verdict";
 constexpr const char* kSurveyVariable = "_MPITUNE_SURVEY";
 constexpr std::string_view kSurveyPrefix = "mpitune-survey ";
 
+struct SurveyVerdict {
+  std::string mpi;
+  bool settled = false;
+  std::string candidate;
+  std::string window_mend;
+  bool pads_empty_windows = false;
+  bool same_on_all_hosts = true;
+  Variables settings;
+  MPITUNE_FIELDS(mpi, settled, candidate, window_mend, pads_empty_windows, same_on_all_hosts, settings)
+};
+
 // The body of the agent's process.
 int run_agent();
 

@@ -11,7 +11,8 @@ TrialOrder place_in_trials(const Assignment& assignment) {
   TrialOrder order{.mpi = assignment.mpi, .thread_level = assignment.thread_level};
   const std::vector<int> ranks = assignment.roster.trial_ranks();
   order.rank = static_cast<int>(std::find(ranks.begin(), ranks.end(), assignment.launcher.rank) - ranks.begin());
-  for (const auto& host : assignment.roster.hosts) order.ranks_per_host.push_back(static_cast<int>(host.trial_ranks.size()));
+  for (const auto& host : assignment.roster.hosts)
+    order.ranks_per_host.push_back(static_cast<int>(host.trial_ranks.size()));
   order.yield = !assignment.roster.hosts[order.host()].crowded.empty();
   return order;
 }
@@ -37,8 +38,10 @@ std::vector<Introduction> Crew::introduce() {
   Introduction own{.settings = settings_};
   if (place_.leads_host()) {
     own.host = read_host_facts(assignment_.environment);
-    if (assignment_.settings.tune != Tune::kOff) own.hwloc_hang_port = hwloc_hang_port(assignment_.mpi, assignment_.environment);
-    if (assignment_.settings.tune != Tune::kOff && place_.hosts() > 1) own.probe = responder_.emplace(own.host->interfaces).addresses();
+    if (assignment_.settings.tune != Tune::kOff)
+      own.hwloc_hang_port = hwloc_hang_port(assignment_.mpi, assignment_.environment);
+    if (assignment_.settings.tune != Tune::kOff && place_.hosts() > 1)
+      own.probe = responder_.emplace(own.host->interfaces).addresses();
   }
   std::vector<Introduction> everybody;
   for (const auto& text : group_.gather(encode(own))) everybody.push_back(decode<Introduction>(text));
@@ -82,7 +85,9 @@ Json Crew::run_trial(const Json& details) {
   Variables environment = assignment_.environment;
   apply_edits(resolve(changes, settings_), environment);
 
-  TrialContext context{.board = board_, .name = fmt::format("{}/trial/{}", details.at("nonce").get<std::string>(), trials_++), .order = place_};
+  TrialContext context{.board = board_,
+                       .name = fmt::format("{}/trial/{}", details.at("nonce").get<std::string>(), trials_++),
+                       .order = place_};
   context.order.pad_empty_windows = candidate.pad_empty_windows;
   for (const auto& host : assignment_.roster.hosts) context.hosts.push_back(host.name);
   return supervise_trial(std::move(context), std::move(environment), details.at("limits").get<TrialLimits>());

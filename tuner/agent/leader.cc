@@ -32,15 +32,20 @@ class Leader : public Lab {
       verdict_.decision = search(*this, situation_, assignment_.survey);
       cache_.store(key, situation_, verdict_.decision);
     }
-    verdict_.end_job = any(verdict_.decision.findings, [](const Finding& finding) { return finding.severity == Severity::kError; });
+    verdict_.end_job =
+        any(verdict_.decision.findings, [](const Finding& finding) { return finding.severity == Severity::kError; });
     append(verdict_.findings, cache_.findings());
+    const Variables first = resolve(verdict_.changes(), situation_.trial_ranks[0]);
+    verdict_.same_on_all_hosts = all(
+        situation_.trial_ranks, [&](const RankSettings& rank) { return resolve(verdict_.changes(), rank) == first; });
     return verdict_;
   }
 
   Trial run_trial(const Candidate& candidate, const TrialLimits& limits) override {
     Span span = begin_span("trial: " + candidate.name);
     std::vector<RankTrial> parts;
-    for (const auto& part : crew_.order("trial", {{"candidate", candidate}, {"base", verdict_.base}, {"limits", limits}, {"nonce", nonce_}})) {
+    for (const auto& part : crew_.order(
+             "trial", {{"candidate", candidate}, {"base", verdict_.base}, {"limits", limits}, {"nonce", nonce_}})) {
       parts.push_back(part.get<RankTrial>());
     }
     Trial trial = merge_trial(parts, situation_.several_hosts());
@@ -83,13 +88,14 @@ class Leader : public Lab {
   void learn_situation() {
     Variables environment = assignment_.environment;
     remove_own_preload(environment);
-    situation_ = {.mpi = assignment_.mpi,
-                  .launcher = assignment_.launcher.kind,
-                  .ranks = assignment_.launcher.size,
-                  .thread_level = assignment_.thread_level,
-                  .cores_shared = any(assignment_.roster.hosts, [](const HostRanks& host) { return !host.crowded.empty(); }),
-                  .preloads = value_of(environment, "LD_PRELOAD"),
-                  .settings = assignment_.settings};
+    situation_ = {
+        .mpi = assignment_.mpi,
+        .launcher = assignment_.launcher.kind,
+        .ranks = assignment_.launcher.size,
+        .thread_level = assignment_.thread_level,
+        .cores_shared = any(assignment_.roster.hosts, [](const HostRanks& host) { return !host.crowded.empty(); }),
+        .preloads = value_of(environment, "LD_PRELOAD"),
+        .settings = assignment_.settings};
     for (const auto& agent : crew_.introduce()) {
       situation_.trial_ranks.push_back(agent.settings);
       if (!agent.host) continue;
@@ -139,7 +145,9 @@ class Leader : public Lab {
 
   bool still_holds(const Decision& cached) {
     const auto is_chosen = [&](const BadMark& mark) { return mark.candidate == cached.candidate.name; };
-    if (any(situation_.bad_marks, is_chosen) || (cached.standing == Standing::kJobFault && situation_.bad_marks.empty())) return false;
+    if (any(situation_.bad_marks, is_chosen) ||
+        (cached.standing == Standing::kJobFault && situation_.bad_marks.empty()))
+      return false;
     probe_networks(kQuickProbe);
     if (probe_signature(situation_.networks) != cached.probes) probe_networks(kFullProbe);
     return probe_signature(situation_.networks) == cached.probes && !fault_has_gone(*this, situation_, cached);

@@ -65,7 +65,10 @@ Verdict agree_on_verdict(Board& board, const Assignment& assignment, const std::
   }
   // Rank 0 always posts one, so no rank decides alone. All ranks poll, hence less often in a large job.
   const double pause = std::clamp(assignment.launcher.size * 1e-3, 0.02, 1.0);
-  return decode<Verdict>(board.await(kVerdictKey, [] { return true; }, pause).value_or("{}"));
+  return decode<Verdict>(board
+                             .await(
+                                 kVerdictKey, [] { return true; }, pause)
+                             .value_or("{}"));
 }
 
 }  // namespace mpitune

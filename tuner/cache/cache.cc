@@ -66,14 +66,16 @@ bool is_cache_file(const std::string& name) { return name.ends_with(".verdict.js
 std::optional<CacheEntry> Cache::load(const std::string& folder, const std::string& name) {
   const std::string path = fmt::format("{}/{}.verdict.json", folder, name);
   try {
-    const auto text = folder.empty() ? std::nullopt : read_file(path, size_t{1} << 20U);
+    const auto text = folder.empty() ? std::nullopt : read_file(path, kLargestCacheEntry);
     if (!text) return std::nullopt;
     // The site's own cache lies in the installation, and belongs to whoever installed it.
-    const bool installed = folder == settings_.site_cache && same_owner(path, install_prefix()) && !everybody_can_write(path) && !everybody_can_write(folder);
+    const bool installed = folder == settings_.site_cache && same_owner(path, install_prefix()) &&
+                           !everybody_can_write(path) && !everybody_can_write(folder);
     if (!installed && !(settings_.trusts(folder) && settings_.trusts(path))) {
-      merge_finding(findings_, {.id = "untrusted-file",
-                                .message = fmt::format("the cache in {} is ignored, because other users can write it", folder),
-                                .remedy = "chmod -R go-w " + shell_quote(folder)});
+      merge_finding(findings_,
+                    {.id = "untrusted-file",
+                     .message = fmt::format("the cache in {} is ignored, because other users can write it", folder),
+                     .remedy = "chmod -R go-w " + shell_quote(folder)});
       return std::nullopt;
     }
     CacheEntry entry = parse_cache_entry(*text);
@@ -117,9 +119,11 @@ std::vector<Decision> Cache::decisions(const CacheKey& key) {
 void Cache::store(const CacheKey& key, const Situation& situation, const Decision& decision) {
   remove(key.here);
   // A site's candidate may name a path or a library, which no cached verdict may set.
-  const bool settable = all(Verdict{.decision = decision}.changes(), [](const Change& change) { return is_settable_variable(change.variable); });
+  const bool settable = all(Verdict{.decision = decision}.changes(),
+                            [](const Change& change) { return is_settable_variable(change.variable); });
   if (decision.standing == Standing::kUnsettled || !settable) return;
-  CacheEntry entry{.about = fmt::format("{}, {} rank(s) on {} host(s)", situation.mpi.name(), situation.ranks, situation.hosts.size()),
+  CacheEntry entry{.about = fmt::format("{}, {} rank(s) on {} host(s)", situation.mpi.name(), situation.ranks,
+                                        situation.hosts.size()),
                    .decision = decision};
   if (decision.standing == Standing::kHealthy) return save(key.anywhere, entry, 0);
   // One bad port must not put a whole cluster on TCP.
@@ -142,7 +146,9 @@ void Cache::mark_bad(const std::string& here, const BadMark& mark) {
 
 void Cache::unmark(const std::string& here, const BadMark& mark) { remove(mark_name(here, mark)); }
 
-bool Cache::is_partial_job(const std::string& job) { return load(settings_.cache, "partial-" + digest(job)).has_value(); }
+bool Cache::is_partial_job(const std::string& job) {
+  return load(settings_.cache, "partial-" + digest(job)).has_value();
+}
 
 void Cache::set_partial_job(const std::string& job, const std::string& about, bool partial) {
   if (!partial) return remove("partial-" + digest(job));

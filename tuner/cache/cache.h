@@ -10,12 +10,12 @@
 namespace mpitune {
 
 constexpr int kCacheFormat = 1;
+constexpr size_t kLargestCacheEntry = size_t{1} << 20U;
 
 enum class EntryKind { kDecision, kBadMark, kPartialJob };
 MPITUNE_ENUM_NAMES(EntryKind, "decision", "bad-mark", "partial-job")
 
 struct CacheEntry {
-  
   EntryKind kind = EntryKind::kDecision;
   int64_t stored = 0;   // seconds since 1970
   int64_t expires = 0;  // 0 for never

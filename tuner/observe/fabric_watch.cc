@@ -64,7 +64,8 @@ int ep_create(void* worker, const void* parameters, void** endpoint) noexcept {
   static std::atomic<unsigned> created;
   const int status = real_ep_create(worker, parameters, endpoint);
   // A sample that reaches both near and far ranks, however large the job.
-  if (const unsigned number = created++; status == 0 && (number < 8 || std::has_single_bit(number))) note_endpoint(*endpoint);
+  if (const unsigned number = created++; status == 0 && (number < 8 || std::has_single_bit(number)))
+    note_endpoint(*endpoint);
   return status;
 }
 
@@ -148,7 +149,8 @@ void watch_fabric_libraries(bool yield) {
   if (yield) redirect_import(is_mpi_module, "ucp_worker_progress", &worker_progress, real_worker_progress);
 #if MPITUNE_HAVE_LIBFABRIC
   redirect_import(is_mpi_module, "fi_fabric", static_cast<decltype(real_fabric)>(open_fabric), real_fabric);
-  redirect_import([](std::string_view file) { return file.starts_with("libmpi."); }, "dlvsym", &look_up_version, real_dlvsym);
+  redirect_import([](std::string_view file) { return file.starts_with("libmpi."); }, "dlvsym", &look_up_version,
+                  real_dlvsym);
 #endif
 }
 
@@ -185,7 +187,8 @@ Transport fabric_transport(const std::string& prefix, bool intra_node, bool inte
   if (library.empty()) library = transport_library();
   const std::lock_guard held(sightings().lock);
   Transport seen = sightings().ucx;
-  if (library == "ofi") seen = {.inter_node = sightings().provider + (sightings().domain.empty() ? "" : " on " + sightings().domain)};
+  if (library == "ofi")
+    seen = {.inter_node = sightings().provider + (sightings().domain.empty() ? "" : " on " + sightings().domain)};
   if (seen.intra_node.empty()) seen.intra_node = seen.inter_node;  // no shared memory: the network serves the host too
   const auto named = [&](bool wanted, const std::string& path) {
     return wanted && !path.empty() ? fmt::format("{}{}/{}", prefix, library, path) : "";

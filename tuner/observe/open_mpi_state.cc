@@ -31,7 +31,8 @@ std::optional<Value> peek(uintptr_t address) {
   if (process_vm_readv(getpid(), &to, 1, &from, 1, 0) == sizeof value) return value;
   if (errno == EFAULT) return std::nullopt;
   const auto [in, out] = socket_pair();
-  const bool copied = write(in.get(), from.iov_base, sizeof value) == sizeof value && read(out.get(), &value, sizeof value) > 0;
+  const bool copied =
+      write(in.get(), from.iov_base, sizeof value) == sizeof value && read(out.get(), &value, sizeof value) > 0;
   return copied ? std::optional(value) : std::nullopt;
 }
 

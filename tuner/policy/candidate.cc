@@ -15,10 +15,12 @@ Candidate combine(const Candidate& first, const Candidate& second) {
 
 std::string Trial::summary() const {
   if (outcome != Outcome::kOk) {
-    return fmt::format("\"{}\" {} in {}{}{}", name, name_of(outcome), name_of(step), detail.empty() ? "" : ": ", detail);
+    return fmt::format("\"{}\" {} in {}{}{}", name, name_of(outcome), name_of(step), detail.empty() ? "" : ": ",
+                       detail);
   }
   if (latency_us == 0) return fmt::format("\"{}\" passed", name);
-  return fmt::format("\"{}\" passed ({:.{}f} us, {:.2g} GB/s)", name, latency_us, latency_us < 10 ? 2 : 1, bandwidth_gbs);
+  return fmt::format("\"{}\" passed ({:.{}f} us, {:.2g} GB/s)", name, latency_us, latency_us < 10 ? 2 : 1,
+                     bandwidth_gbs);
 }
 
 Trial merge_trial(const std::vector<RankTrial>& ranks, bool several_hosts) {
@@ -32,7 +34,7 @@ Trial merge_trial(const std::vector<RankTrial>& ranks, bool several_hosts) {
   Trial whole = first.trial;
   whole.hosts.clear();
   whole.traits = ranks[0].trial.traits;
-  
+
   whole.transport = {};
   for (const auto& rank : ranks) {
     const Trial& part = rank.trial;

@@ -14,7 +14,8 @@ struct ComponentList {
     excludes = !is_choice(text);
     for (const auto& item : split(text.starts_with('^') ? text.substr(1) : text)) {
       Strings meant = {item};
-      if (variable == kUcxTransports && (item == "sm" || item == "shm")) meant = {"posix", "sysv", "cma", "knem", "xpmem"};
+      if (variable == kUcxTransports && (item == "sm" || item == "shm"))
+        meant = {"posix", "sysv", "cma", "knem", "xpmem"};
       if (variable == kUcxTransports && item == "mm") meant = {"posix", "sysv", "xpmem"};
       for (const auto& one : meant) add_once(items, one);
     }

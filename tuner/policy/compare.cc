@@ -58,7 +58,8 @@ bool transport_uses(const std::string& transport, const std::string& word) {
 }
 
 bool runs_over_ip(const std::string& transport) {
-  return any(Strings{"tcp", "udp", "sockets", "net"}, [&](const std::string& word) { return transport_uses(transport, word); });
+  return any(Strings{"tcp", "udp", "sockets", "net"},
+             [&](const std::string& word) { return transport_uses(transport, word); });
 }
 
 std::string forbidden_word(const Transport& transport, const Strings& forbid) {

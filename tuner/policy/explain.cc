@@ -19,12 +19,14 @@ std::string shell_line(Variables edits) {
   return join(commands, "; ");
 }
 
-std::string describe_cause(const Situation& situation, const Trial& configured, const Candidate& chosen, Strings& hosts) {
+std::string describe_cause(const Situation& situation, const Trial& configured, const Candidate& chosen,
+                           Strings& hosts) {
   if (configured.carries_messages()) {
     for (const auto& mark : situation.bad_marks) {
       if (mark.candidate == kAsConfigured) return fmt::format("as configured, an earlier start {}", mark.what);
     }
-    return fmt::format("as configured, the job would use {}, which MPITUNE_FORBID excludes", configured.transport.inter_node);
+    return fmt::format("as configured, the job would use {}, which MPITUNE_FORBID excludes",
+                       configured.transport.inter_node);
   }
   if (!chosen.network.empty() && probes_discriminate(situation.networks)) {
     Strings causes;
@@ -38,7 +40,8 @@ std::string describe_cause(const Situation& situation, const Trial& configured, 
   }
   hosts = configured.hosts;
   const std::string where = situation.several_hosts() ? " on " + join_some(hosts) : "";
-  std::string cause = fmt::format("as configured, a trial {} in {}{}", name_of(configured.outcome), name_of(configured.step), where);
+  std::string cause =
+      fmt::format("as configured, a trial {} in {}{}", name_of(configured.outcome), name_of(configured.step), where);
   if (situation.discovery.libfabric.hung) cause += ", and libfabric does not answer";
   if (situation.discovery.ucx.hung) cause += ", and UCX does not answer";
   if (chosen.aspect == Aspect::kWithinHost && shm_is_small(situation)) {
@@ -48,9 +51,10 @@ std::string describe_cause(const Situation& situation, const Trial& configured, 
 }
 
 Finding explain_differences(const Situation& situation, const Trial& configured, const Candidate& chosen) {
-  Finding finding{.id = "settings-differ",
-                  .message = fmt::format("the ranks' transport settings do not work together; all now use {}", chosen.name),
-                  .remedy = remedy_for(chosen.changes, situation) + "  # for every rank"};
+  Finding finding{
+      .id = "settings-differ",
+      .message = fmt::format("the ranks' transport settings do not work together; all now use {}", chosen.name),
+      .remedy = remedy_for(chosen.changes, situation) + "  # for every rank"};
   std::map<std::string, std::vector<int>> camps;
   for (const auto& rank : situation.trial_ranks) {
     Variables own;
@@ -58,7 +62,8 @@ Finding explain_differences(const Situation& situation, const Trial& configured,
     camps[join(assignments(own), " ")].push_back(rank.rank);
     if (!resolve(chosen.changes, rank).empty()) finding.ranks.push_back(rank.rank);
   }
-  for (const auto& [values, ranks] : camps) finding.evidence.push_back(fmt::format("{}: {}", name_ranks(ranks), values));
+  for (const auto& [values, ranks] : camps)
+    finding.evidence.push_back(fmt::format("{}: {}", name_ranks(ranks), values));
   finding.evidence.push_back("trial " + configured.summary());
   return finding;
 }
@@ -101,7 +106,8 @@ std::string remedy_for(const Changes& changes, const Situation& situation) {
   return remedy + " esac";
 }
 
-Findings explain_choice(const Situation& situation, const Trial& configured, const Candidate& chosen, const Trial& trial) {
+Findings explain_choice(const Situation& situation, const Trial& configured, const Candidate& chosen,
+                        const Trial& trial) {
   Findings findings;
   Finding finding{.id = "transport-fallback",
                   .evidence = {"trial " + configured.summary(), "trial " + trial.summary()},
@@ -118,8 +124,9 @@ Findings explain_choice(const Situation& situation, const Trial& configured, con
     findings.push_back(finding);
   } else if (!(trial.transport == configured.transport)) {
     finding.severity = Severity::kNote;
-    finding.message = fmt::format("\"{}\" is faster than the {} that the MPI would have taken", chosen.name,
-                                  situation.several_hosts() ? configured.transport.inter_node : configured.transport.intra_node);
+    finding.message =
+        fmt::format("\"{}\" is faster than the {} that the MPI would have taken", chosen.name,
+                    situation.several_hosts() ? configured.transport.inter_node : configured.transport.intra_node);
     findings.push_back(finding);
   }
   if (auto idle = explain_idle_rdma(situation, trial)) findings.push_back(std::move(*idle));
@@ -129,16 +136,17 @@ Findings explain_choice(const Situation& situation, const Trial& configured, con
 Finding explain_forbidden(const Transport& transport, const Strings& forbid) {
   return {.id = "transport-forbidden",
           .severity = Severity::kError,
-          .message = fmt::format("the job would use {} between hosts, and MPITUNE_FORBID names {}", transport.inter_node,
-                                 forbidden_word(transport, forbid)),
+          .message = fmt::format("the job would use {} between hosts, and MPITUNE_FORBID names {}",
+                                 transport.inter_node, forbidden_word(transport, forbid)),
           .remedy = "repair the network that the job should use, or unset MPITUNE_FORBID"};
 }
 
 Finding explain_no_way(const Situation& situation, const Trials& trials) {
-  Finding finding{.id = "no-working-transport",
-                  .message = "no candidate passed its trial; the job goes on as configured",
-                  .remedy = "check the hosts with `mpitune doctor -- LAUNCHER ARGS`",
-                  .hosts = trials[0].hosts};
+  Finding finding{
+      .id = "no-working-transport",
+      .message = "no candidate passed its trial; the job goes on as configured",
+      .remedy = "repair what the failures have in common; `mpitune tune -- LAUNCHER ARGS` tries every candidate",
+      .hosts = trials[0].hosts};
   for (const auto& trial : trials) {
     if (!trial.carries_messages() || forbidden_word(trial.transport, situation.settings.forbid).empty()) continue;
     finding = explain_forbidden(trial.transport, situation.settings.forbid);
@@ -149,7 +157,8 @@ Finding explain_no_way(const Situation& situation, const Trials& trials) {
     finding.evidence.push_back(fmt::format("with \"{}\", an earlier start {}", mark.candidate, mark.what));
   }
   for (const auto& network : situation.networks) {
-    if (!network.fault.empty()) finding.evidence.push_back(fmt::format("probe of {}: {}", network.label, network.fault));
+    if (!network.fault.empty())
+      finding.evidence.push_back(fmt::format("probe of {}: {}", network.label, network.fault));
   }
   for (const auto& rule : situation.settings.rules) {
     if (!rule.pin.empty()) finding.evidence.push_back(fmt::format("\"{}\" pins {}", rule.name, join(rule.pin, ", ")));

@@ -7,7 +7,8 @@
 namespace mpitune {
 
 // Why the job does not run as configured, if it does not, and whether it leaves an RDMA device idle.
-Findings explain_choice(const Situation& situation, const Trial& configured, const Candidate& chosen, const Trial& trial);
+Findings explain_choice(const Situation& situation, const Trial& configured, const Candidate& chosen,
+                        const Trial& trial);
 Finding explain_no_way(const Situation& situation, const Trials& trials);
 Finding explain_forbidden(const Transport& transport, const Strings& forbid);
 // `mend` has no name if none was found.

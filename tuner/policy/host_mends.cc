@@ -12,12 +12,13 @@ void mend_crowding(const std::vector<HostRanks>& hosts, const Situation& situati
     finding.hosts.push_back(host.name);
     append(finding.ranks, host.crowded);
     if (finding.evidence.size() < 3) {
-      finding.evidence.push_back(fmt::format("{}: {} may run only on CPU {}, of {}", host.name, name_ranks(host.crowded),
-                                             host.crowded_cpus, situation.hosts[i].cpus));
+      finding.evidence.push_back(fmt::format("{}: {} may run only on CPU {}, of {}", host.name,
+                                             name_ranks(host.crowded), host.crowded_cpus, situation.hosts[i].cpus));
     }
     if (std::ssize(host.ranks) <= situation.hosts[i].cpus) {
       finding.severity = Severity::kWarning;
-      finding.remedy = "bind each rank to a core of its own (--bind-to core, or srun --cpu-bind=cores), and remove any taskset";
+      finding.remedy =
+          "bind each rank to a core of its own (--bind-to core, or srun --cpu-bind=cores), and remove any taskset";
     }
   }
   if (finding.hosts.empty()) return;

@@ -56,7 +56,8 @@ Candidates permitted(const Candidates& candidates, const Situation& situation) {
   for (const auto& candidate : candidates) {
     const auto effects = effects_of(candidate, situation);
     // A network that is ruled out is listed even if it is the one that the user chose.
-    if (site_allows(candidate, effects, situation) && (seen.insert(effects).second || probe_failure(candidate, situation))) {
+    if (site_allows(candidate, effects, situation) &&
+        (seen.insert(effects).second || probe_failure(candidate, situation))) {
       kept.push_back(candidate);
     }
   }
@@ -130,7 +131,8 @@ Candidates faster_candidates(const Situation& situation, const Trial& configured
   const bool over_ip = runs_over_ip(configured.transport.inter_node);
   Candidates candidates = list_candidates(situation);
   std::erase_if(candidates, [&](const Candidate& candidate) {
-    if (!candidate.price.empty() || candidate.last_resort || overrides_anyone(candidate.changes, situation)) return true;
+    if (!candidate.price.empty() || candidate.last_resort || overrides_anyone(candidate.changes, situation))
+      return true;
     if (candidate.aspect == Aspect::kSite) return false;
     if (const Network* network = network_of(candidate, situation)) {
       return !over_ip || situation.networks.size() < 2 || !network->fault.empty() ||
@@ -185,12 +187,13 @@ bool shm_is_small(const Situation& situation) {
 double init_limit_as_configured(const Situation& situation) {
   const Strings selectors = vendor_of(situation.mpi.family).selectors();
   const auto chosen = [&](const std::string& variable) {
-    return any(situation.trial_ranks, [&](const auto& rank) { return is_choice(value_of(rank.effective(), variable)); });
+    return any(situation.trial_ranks,
+               [&](const auto& rank) { return is_choice(value_of(rank.effective(), variable)); });
   };
   // A dead interface explains a hang, unless the job may not be using IP at all.
   const bool explained = probes_discriminate(situation.networks) && !any(selectors, [&](const std::string& variable) {
-    return chosen(variable) && !is_interface_variable(variable);
-  });
+                           return chosen(variable) && !is_interface_variable(variable);
+                         });
   const bool patient = !situation.fabrics().empty() || (any(selectors, chosen) && !explained);
   return situation.settings.trial_limit(situation.ranks) * (patient ? 4 : 1);
 }

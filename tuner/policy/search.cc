@@ -38,7 +38,8 @@ class Search {
   Trials survey() {
     discover();
     for (const auto& candidate : list_candidates(situation_)) {
-      const Candidate whole = candidate.aspect == Aspect::kWindows ? combine(decision_.candidate, candidate) : candidate;
+      const Candidate whole =
+          candidate.aspect == Aspect::kWindows ? combine(decision_.candidate, candidate) : candidate;
       if (!was_tried(whole.name)) attempt(whole, limit_);
     }
     return decision_.trials;
@@ -68,7 +69,8 @@ class Search {
   Tried attempt(const Candidate& candidate) { return attempt(candidate, init_limit_of(candidate, situation_)); }
 
   [[nodiscard]] bool usable(const Tried& tried) const {
-    return tried.trial.carries_messages() && forbidden_word(tried.trial.transport, situation_.settings.forbid).empty() &&
+    return tried.trial.carries_messages() &&
+           forbidden_word(tried.trial.transport, situation_.settings.forbid).empty() &&
            !any(situation_.bad_marks, [&](const BadMark& mark) { return mark.candidate == tried.candidate.name; });
   }
 

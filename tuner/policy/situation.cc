@@ -47,7 +47,8 @@ Strings Situation::differing_variables() const {
 
 bool rule_matches(const Rule& rule, const Situation& situation) {
   const auto matches = [](const Strings& patterns, std::string_view text) {
-    return patterns.empty() || any(patterns, [&](const std::string& pattern) { return matches_glob(pattern, std::string(text)); });
+    return patterns.empty() ||
+           any(patterns, [&](const std::string& pattern) { return matches_glob(pattern, std::string(text)); });
   };
   // "openmpi", "open-mpi" and "Open MPI" all name one MPI.
   const auto squeezed = [](std::string_view name) { return join(split(name, " -_"), ""); };

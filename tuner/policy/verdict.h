@@ -37,12 +37,13 @@ MPITUNE_ENUM_NAMES(Source, "skipped", "off", "trials", "cache")
 struct Verdict {
   Source source = Source::kSkipped;
   Decision decision;
-  Changes base;              // the site's defaults, and mends that need no trial
-  Findings findings;         // about this start alone
-  Strings yielding_hosts;    // where waiting ranks must yield the core
-  std::string cache_entry;   // under which a failure of the real job is remembered
+  Changes base;                   // the site's defaults, and mends that need no trial
+  Findings findings;              // about this start alone
+  Strings yielding_hosts;         // where waiting ranks must yield the core
+  std::string cache_entry;        // under which a failure of the real job is remembered
+  bool same_on_all_hosts = true;  // whether the changes resolve to the same variables everywhere
   bool end_job = false;
-  MPITUNE_FIELDS(source, decision, base, findings, yielding_hosts, cache_entry, end_job)
+  MPITUNE_FIELDS(source, decision, base, findings, yielding_hosts, cache_entry, same_on_all_hosts, end_job)
 
   [[nodiscard]] Changes changes() const {
     Changes every = base;

@@ -34,7 +34,8 @@ class PmixNames : public NameServiceBoard {
   std::optional<std::string> look_up(const std::string& name) override {
     pmix_pdata_t found{};
     copy_name(found.key, name);
-    if (MPITUNE_SYMBOL(library_, PMIx_Lookup)(&found, 1, nullptr, 0) != PMIX_SUCCESS || found.value.type != PMIX_STRING) {
+    if (MPITUNE_SYMBOL(library_, PMIx_Lookup)(&found, 1, nullptr, 0) != PMIX_SUCCESS ||
+        found.value.type != PMIX_STRING) {
       return std::nullopt;
     }
     const std::unique_ptr<char, void (*)(void*)> text(found.value.data.string, free);
@@ -53,7 +54,8 @@ class PmixUplink : public Uplink {
     }
     self.rank = PMIX_RANK_WILDCARD;
     pmix_value_t* size = nullptr;
-    if (launcher.size == 0 && MPITUNE_SYMBOL(library_, PMIx_Get)(&self, PMIX_JOB_SIZE, nullptr, 0, &size) == PMIX_SUCCESS) {
+    if (launcher.size == 0 &&
+        MPITUNE_SYMBOL(library_, PMIx_Get)(&self, PMIX_JOB_SIZE, nullptr, 0, &size) == PMIX_SUCCESS) {
       launcher.size = static_cast<int>(size->data.uint32);
       free(size);
     }

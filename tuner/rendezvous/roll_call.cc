@@ -35,10 +35,11 @@ Findings objections_of(const std::vector<Seat>& seats) {
   std::map<std::string, std::vector<int>> camps;
   for (size_t rank = 0; rank < seats.size(); ++rank) camps[seats[rank].shared].push_back(static_cast<int>(rank));
   if (camps.size() == 1) return {};
-  Finding finding{.id = "settings-differ",
-                  .message = "the ranks differ in their MPI or their MPITUNE_ settings, so nothing is tuned or compared",
-                  .remedy = "give all ranks the same settings: -x NAME (Open MPI), -genv (Hydra) or --export (srun)",
-                  .subject = "mpitune"};
+  Finding finding{
+      .id = "settings-differ",
+      .message = "the ranks differ in their MPI or their MPITUNE_ settings, so nothing is tuned or compared",
+      .remedy = "give all ranks the same settings: -x NAME (Open MPI), -genv (Hydra) or --export (srun)",
+      .subject = "mpitune"};
   for (const auto& [shared, ranks] : camps) {
     finding.evidence.push_back(fmt::format("{}: {}", name_ranks(ranks), shared));
     if (ranks[0] != 0) append(finding.ranks, ranks);
@@ -69,7 +70,7 @@ std::vector<int> Roster::trial_ranks() const {
 }
 
 Roster make_roster(const std::vector<Seat>& seats) {
-  Roster roster{.objections = objections_of(seats)};
+  Roster roster{.objections = objections_of(seats), .problems = seats[0].problems, .has_rules = seats[0].has_rules};
   std::map<std::string, size_t> places;
   for (size_t rank = 0; rank < seats.size(); ++rank) {
     const auto [place, is_new] = places.emplace(seats[rank].host, roster.hosts.size());
@@ -87,8 +88,10 @@ Roster make_roster(const std::vector<Seat>& seats) {
   return roster;
 }
 
+bool has_answered(Board& board, int rank) { return board.peek(presence_key(rank)).has_value(); }
+
 RollCall call_the_roll(Board& board, int rank, int size, const Seat& seat, double timeout) {
-  if (board.peek(presence_key(rank))) return {.repeated = true};
+  if (has_answered(board, rank)) return {.repeated = true};
   board.post(presence_key(rank), "1");
   Stopwatch waited;
   double next_look = 0.1;

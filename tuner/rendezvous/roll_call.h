@@ -16,7 +16,9 @@ struct Seat {
   std::string cpus;
   std::string transport;  // a digest of its transport settings
   std::string shared;     // what must be equal on all ranks before they act together
-  MPITUNE_FIELDS(host, cpus, transport, shared)
+  std::string problems;   // a digest of what is wrong with its mpitune settings
+  bool has_rules = false;
+  MPITUNE_FIELDS(host, cpus, transport, shared, problems, has_rules)
 };
 
 struct HostRanks {
@@ -31,7 +33,10 @@ struct HostRanks {
 struct Roster {
   std::vector<HostRanks> hosts;  // in the order of their first ranks
   Findings objections;           // why the ranks must not act together
-  MPITUNE_FIELDS(hosts, objections)
+  // Rank 0's, which speaks for every rank that has the same problems, and whose rules count.
+  std::string problems;
+  bool has_rules = false;
+  MPITUNE_FIELDS(hosts, objections, problems, has_rules)
 
   [[nodiscard]] std::vector<int> trial_ranks() const;
 };
@@ -45,6 +50,8 @@ struct RollCall {
   bool repeated = false;         // this is the rank's second MPI program, and the board is the first one's
 };
 
+// Whether the rank has come, however late.
+bool has_answered(Board& board, int rank);
 RollCall call_the_roll(Board& board, int rank, int size, const Seat& seat, double timeout);
 
 }  // namespace mpitune

@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include "common/error.h"
 #include "platform/modules.h"
 
 namespace mpitune {
@@ -19,6 +20,22 @@ Protocol shared_protocol(const Launcher& launcher, const MpiIdentity& mpi, const
                             value_of(environment, "MPIR_CVAR_PMI_VERSION", "1") != "1" ||
                             value_of(environment, "PMI_VERSION", "1") != "1";
   return other_client ? Protocol::kNone : Protocol::kPmi1;
+}
+
+bool may_speak_otherwise(const Launcher& launcher, const MpiIdentity& mpi) {
+  return launcher.kind == LauncherKind::kFlux || launcher.kind == LauncherKind::kOther ||
+         (!mpi.is_open_mpi() && launcher.pmi_fd >= 0);
+}
+
+bool has_name_service(Uplink& uplink, const Launcher& launcher) {
+  if (has(std::array{LauncherKind::kOpenMpi, LauncherKind::kHydra, LauncherKind::kIntel}, launcher.kind)) return true;
+  try {
+    const std::string key = "test/" + random_token();
+    uplink.name_service().post(key, "1");
+    return uplink.name_service().peek(key).has_value();
+  } catch (const Error&) {
+    return false;
+  }
 }
 
 }  // namespace mpitune

@@ -31,6 +31,10 @@ enum class Protocol { kNone, kPmi1, kPmix };
 
 // The protocol that both the launcher and the MPI speak, if mpitune can safely speak it first.
 Protocol shared_protocol(const Launcher& launcher, const MpiIdentity& mpi, const Variables& environment);
+// Whether the MPI may reach the launcher by a protocol that mpitune leaves alone.
+bool may_speak_otherwise(const Launcher& launcher, const MpiIdentity& mpi);
+// srun --mpi=pmix and Flux have none. Every rank gets the same answer.
+bool has_name_service(Uplink& uplink, const Launcher& launcher);
 // Both may correct the launcher's size and its names for the job.
 std::unique_ptr<Uplink> connect_pmi1(Launcher& launcher, double timeout);
 std::unique_ptr<Uplink> connect_pmix(Launcher& launcher, const MpiIdentity& mpi);

@@ -21,7 +21,8 @@ class Pmi1StandIn : public StandIn {
  public:
   explicit Pmi1StandIn(const TrialContext& context)
       : context_(context),
-        ranks_(context.board, context.name + "/barrier", context.order.rank, context.order.size(), context.keep_waiting) {
+        ranks_(context.board, context.name + "/barrier", context.order.rank, context.order.size(),
+               context.keep_waiting) {
     std::tie(ours_, theirs_) = socket_pair();
     known_["PMI_process_mapping"] = process_mapping(context.order.ranks_per_host);
   }
@@ -79,6 +80,8 @@ class Pmi1StandIn : public StandIn {
 
 }  // namespace
 
-std::unique_ptr<StandIn> make_pmi1_stand_in(const TrialContext& context) { return std::make_unique<Pmi1StandIn>(context); }
+std::unique_ptr<StandIn> make_pmi1_stand_in(const TrialContext& context) {
+  return std::make_unique<Pmi1StandIn>(context);
+}
 
 }  // namespace mpitune

@@ -73,7 +73,8 @@ class Server {
     std::array options = {pmix_item(PMIX_SERVER_TMPDIR, PMIX_STRING, folder_.c_str()),
                           pmix_item(PMIX_SYSTEM_TMPDIR, PMIX_STRING, folder_.c_str()),
                           pmix_item(PMIX_HOSTNAME, PMIX_STRING, hosts_[order_.host()].c_str())};
-    check(MPITUNE_SYMBOL(library_, PMIx_server_init)(callbacks.data(), options.data(), options.size()), "PMIx_server_init");
+    check(MPITUNE_SYMBOL(library_, PMIx_server_init)(callbacks.data(), options.data(), options.size()),
+          "PMIx_server_init");
     register_job();
   }
 
@@ -81,7 +82,8 @@ class Server {
     std::vector<Variables> environments;
     for (int local = 0; local < order_.ranks_per_host[order_.host()]; ++local) {
       client_.rank = static_cast<pmix_rank_t>(order_.rank + local);
-      check(MPITUNE_SYMBOL(library_, PMIx_server_register_client)(&client_, geteuid(), getegid(), nullptr, nullptr, nullptr),
+      check(MPITUNE_SYMBOL(library_, PMIx_server_register_client)(&client_, geteuid(), getegid(), nullptr, nullptr,
+                                                                  nullptr),
             "PMIx_server_register_client");
       char** entries = nullptr;
       check(MPITUNE_SYMBOL(library_, PMIx_server_setup_fork)(&client_, &entries), "PMIx_server_setup_fork");
@@ -125,7 +127,8 @@ class Server {
         facts.push_back(pmix_item(PMIX_PROC_DATA, PMIX_DATA_ARRAY, &arrays.back()));
       }
     }
-    check(MPITUNE_SYMBOL(library_, PMIx_server_register_nspace)(client_.nspace, local_size, facts.data(), facts.size(), nullptr, nullptr),
+    check(MPITUNE_SYMBOL(library_, PMIx_server_register_nspace)(client_.nspace, local_size, facts.data(), facts.size(),
+                                                                nullptr, nullptr),
           "PMIx_server_register_nspace");
   }
 

@@ -12,7 +12,8 @@ class PmixStandIn : public StandIn {
  public:
   explicit PmixStandIn(const TrialContext& context)
       : context_(context),
-        hosts_(context.board, context.name + "/fence", context.order.host(), context.order.hosts(), context.keep_waiting) {}
+        hosts_(context.board, context.name + "/fence", context.order.host(), context.order.hosts(),
+               context.keep_waiting) {}
 
   void prepare(Command& command) override {
     const std::string key = fmt::format("{}/environment/{}", context_.name, context_.order.host());
@@ -75,6 +76,8 @@ class PmixStandIn : public StandIn {
 
 }  // namespace
 
-std::unique_ptr<StandIn> make_pmix_stand_in(const TrialContext& context) { return std::make_unique<PmixStandIn>(context); }
+std::unique_ptr<StandIn> make_pmix_stand_in(const TrialContext& context) {
+  return std::make_unique<PmixStandIn>(context);
+}
 
 }  // namespace mpitune

@@ -85,7 +85,8 @@ ProbeResponder::ProbeResponder(const std::vector<Interface>& interfaces) : addre
       Fd listener = bound_socket(interface.address);
       sockaddr_in own{};
       socklen_t size = sizeof own;
-      if (listen(listener.get(), 16) != 0 || getsockname(listener.get(), reinterpret_cast<sockaddr*>(&own), &size) != 0) continue;
+      if (listen(listener.get(), 16) != 0 || getsockname(listener.get(), reinterpret_cast<sockaddr*>(&own), &size) != 0)
+        continue;
       addresses_.ports[interface.address] = ntohs(own.sin_port);
       listeners_.push_back(std::move(listener));
     } catch (const Error&) {

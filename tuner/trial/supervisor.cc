@@ -76,9 +76,11 @@ class Supervisor {
   }
 
   void serve() {
-    Group ranks(context_.board, context_.name + "/ready", context_.order.rank, context_.order.size(), context_.keep_waiting);
+    Group ranks(context_.board, context_.name + "/ready", context_.order.rank, context_.order.size(),
+                context_.keep_waiting);
     while (is_running()) {
-      std::array<pollfd, 2> inputs = {{{stand_in_->descriptor(), POLLIN, 0}, {closed_ ? -1 : channel_.fd(), POLLIN, 0}}};
+      std::array<pollfd, 2> inputs = {
+          {{stand_in_->descriptor(), POLLIN, 0}, {closed_ ? -1 : channel_.fd(), POLLIN, 0}}};
       poll(inputs.data(), inputs.size(), closed_ ? 2 : 50);
       if (inputs[0].revents != 0) stand_in_->serve();
       if (!std::exchange(ready_, false)) continue;
@@ -89,7 +91,8 @@ class Supervisor {
     if (result_.trial.outcome != Outcome::kOk) return;
     const std::string key = fmt::format("{}/done/{}", context_.name, context_.order.host());
     if (!context_.order.leads_host()) return context_.board.post(key, "1");
-    if (context_.order.ranks_per_host[context_.order.host()] > 1) context_.board.await(key, [this] { return idle_.seconds() < 0.5; });
+    if (context_.order.ranks_per_host[context_.order.host()] > 1)
+      context_.board.await(key, [this] { return idle_.seconds() < 0.5; });
   }
 
   void read_messages() {
@@ -157,11 +160,32 @@ RankTrial supervise_trial(TrialContext context, Variables environment, const Tri
 }
 
 void scrub_launcher_variables(Variables& environment) {
-  erase_prefixed(environment, {"PMIX_", "PMI_", "PRTE_", "OMPI_MCA_orte", "OMPI_MCA_ess", "OMPI_MCA_pmix", "OMPI_MCA_schizo",
-                               "OMPI_COMM_WORLD_", "OMPI_APP_", "OMPI_FIRST_RANKS", "OMPI_NUM_APP_CTX", "OMPI_PARENT_PORT",
-                               "OMPI_FILE_LOCATION", "OMPI_MCA_num_procs", "OMPI_WORLD_", "OMPI_UNIVERSE_SIZE", "SLURM_", "FLUX_",
-                               "HYDI_", "HYDRA_", "MPI_LOCAL", "I_MPI_PIN_MAPPING", "I_MPI_HYDRA_UUID", "I_MPI_PMI",
-                               "I_MPI_INFO_NP", "MPIR_CVAR_PMI_VERSION"});
+  erase_prefixed(environment, {"PMIX_",
+                               "PMI_",
+                               "PRTE_",
+                               "OMPI_MCA_orte",
+                               "OMPI_MCA_ess",
+                               "OMPI_MCA_pmix",
+                               "OMPI_MCA_schizo",
+                               "OMPI_COMM_WORLD_",
+                               "OMPI_APP_",
+                               "OMPI_FIRST_RANKS",
+                               "OMPI_NUM_APP_CTX",
+                               "OMPI_PARENT_PORT",
+                               "OMPI_FILE_LOCATION",
+                               "OMPI_MCA_num_procs",
+                               "OMPI_WORLD_",
+                               "OMPI_UNIVERSE_SIZE",
+                               "SLURM_",
+                               "FLUX_",
+                               "HYDI_",
+                               "HYDRA_",
+                               "MPI_LOCAL",
+                               "I_MPI_PIN_MAPPING",
+                               "I_MPI_HYDRA_UUID",
+                               "I_MPI_PMI",
+                               "I_MPI_INFO_NP",
+                               "MPIR_CVAR_PMI_VERSION"});
 }
 
 std::string telling_line(std::string_view output) {
@@ -173,7 +197,8 @@ std::string telling_line(std::string_view output) {
     for (const auto& line : lines) {
       if (!contains(lower(line), word)) continue;
       std::string_view text = line;
-      while (text.starts_with('[') && contains(text, "]")) text = trim(text.substr(text.find(']') + 1));  // host and time
+      while (text.starts_with('[') && contains(text, "]"))
+        text = trim(text.substr(text.find(']') + 1));  // host and time
       return printable(join(split(text, " \t"), " ").substr(0, kLongest));
     }
   }

@@ -1,0 +1,20 @@
+// What the start-up tells the helper, the report and `mpitune tune`.
+#pragma once
+
+#include "pmpi/watchdog/protocol.h"
+#include "tuner/agent/assignment.h"
+#include "tuner/policy/verdict.h"
+#include "tuner/vendors/vendor.h"
+
+namespace mpitune {
+
+Hello make_hello(const Settings& settings, const Launcher& launcher, const MpiIdentity& mpi,
+                 const Variables& environment, const std::vector<FunctionInfo>& functions);
+// The report's "tuning" object, but for the settings.
+std::string describe_tuning(const Verdict& verdict);
+Finding explain_absence(const std::vector<int>& absent, double waited, bool remembered, bool by_folder);
+// From the roll call, or else from the launcher's variables.
+Neighbours find_neighbours(const std::optional<Roster>& roster, const Launcher& launcher, const Variables& environment);
+void print_survey(const Verdict& verdict, const Assignment& assignment);
+
+}  // namespace mpitune

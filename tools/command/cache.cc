@@ -1,0 +1,71 @@
+// mpitune cache list|clear
+#include "tuner/cache/cache.h"
+
+#include <fmt/chrono.h>
+#include <unistd.h>
+
+#include "common/clock.h"
+#include "common/files.h"
+#include "tools/command/commands.h"
+#include "tools/command/table.h"
+
+namespace mpitune {
+namespace {
+
+std::string date_of(int64_t seconds) {
+  return fmt::format("{:%Y-%m-%d %H:%M}", fmt::localtime(static_cast<time_t>(seconds)));
+}
+
+Strings describe(const CacheEntry& entry) {
+  std::string verdict = "wait only briefly at the roll call";
+  if (entry.kind == EntryKind::kBadMark) verdict = fmt::format("avoid \"{}\"", entry.mark.candidate);
+  if (entry.kind == EntryKind::kDecision) {
+    verdict = entry.decision.candidate.name;
+    if (!entry.decision.window_mend.name.empty()) verdict += ", " + entry.decision.window_mend.name;
+  }
+  const std::string until = entry.expires == 0                 ? "never"
+                            : entry.expires <= epoch_seconds() ? "expired"
+                                                               : date_of(entry.expires);
+  return {entry.about, entry.hosts.empty() ? "-" : join_some(entry.hosts), verdict, date_of(entry.stored), until};
+}
+
+void list_cache() {
+  const Settings settings = load_sound_config().settings;
+  for (const auto& folder : {settings.cache, settings.site_cache}) {
+    std::vector<Strings> rows = {{"job", "hosts", "verdict", "stored", "expires"}};
+    for (const auto& name : list_folder(folder)) {
+      if (!is_cache_file(name)) continue;
+      try {
+        rows.push_back(describe(
+            parse_cache_entry(read_file(fmt::format("{}/{}", folder, name), kLargestCacheEntry).value_or(""))));
+      } catch (const std::exception& error) {
+        rows.push_back({name, "-", fmt::format("unusable: {}", error.what())});
+      }
+    }
+    if (rows.size() > 1) fmt::print("{}:\n{}", folder, format_table(rows));
+    if (rows.size() == 1 && folder == settings.cache) fmt::print("{}: empty\n", folder);
+  }
+}
+
+// Only our own files go, in case MPITUNE_CACHE names a folder that holds others.
+void clear_cache() {
+  const std::string folder = load_sound_config().settings.cache;
+  int removed = 0;
+  for (const auto& name : list_folder(folder)) {
+    const std::string path = fmt::format("{}/{}", folder, name);
+    if (!is_cache_file(name)) continue;
+    if (unlink(path.c_str()) != 0 && errno != ENOENT) throw_errno("cannot remove " + path);
+    ++removed;
+  }
+  fmt::print("{}: removed {} {}\n", folder, removed, removed == 1 ? "entry" : "entries");
+}
+
+}  // namespace
+
+void add_cache_command(CLI::App& app) {
+  CLI::App* cache = app.add_subcommand("cache", "List or clear the stored verdicts")->require_subcommand(1);
+  cache->add_subcommand("list", "List the user's verdicts and the site's")->callback(list_cache);
+  cache->add_subcommand("clear", "Remove the user's verdicts")->callback(clear_cache);
+}
+
+}  // namespace mpitune

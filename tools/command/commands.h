@@ -1,0 +1,29 @@
+// The subcommands of mpitune. Each adds itself to the parser, and throws if it fails.
+#pragma once
+
+#include <CLI/App.hpp>
+
+#include "common/config.h"
+#include "common/error.h"
+
+namespace mpitune {
+
+constexpr int kExitFailure = 1;
+constexpr int kExitUsage = 2;
+
+// The user asked for something that cannot be meant.
+class UsageError : public Error {
+ public:
+  using Error::Error;
+};
+
+void add_cache_command(CLI::App& app);
+void add_config_command(CLI::App& app);
+void add_trace_command(CLI::App& app);
+void add_tune_command(CLI::App& app);
+
+// Throws UsageError, naming every problem, if there is any.
+void require_sound(const Config& config);
+Config load_sound_config();
+
+}  // namespace mpitune

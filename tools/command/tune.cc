@@ -1,0 +1,143 @@
+// mpitune tune -- LAUNCHER ARGS
+#include <csignal>
+
+#include "common/files.h"
+#include "common/json.h"
+#include "common/layout.h"
+#include "common/lines.h"
+#include "common/log.h"
+#include "tools/command/commands.h"
+#include "tools/command/export.h"
+#include "tools/command/find_mpi.h"
+#include "tools/command/table.h"
+#include "tuner/agent/assignment.h"
+#include "tuner/policy/candidate.h"
+
+namespace mpitune {
+namespace {
+
+struct Options {
+  Strings launcher;
+  std::string format;
+  std::string program;
+  std::string library;
+  std::string thread_level;
+};
+
+struct Survey {
+  Trials trials;
+  std::optional<SurveyVerdict> verdict;
+};
+
+const Strings& thread_levels() {
+  static const Strings names = {"single", "funneled", "serialized", "multiple"};
+  return names;
+}
+
+// The ranks are the least MPI program, with the library preloaded. `env` carries the settings under any launcher.
+Command survey_command(const Options& options, const std::string& output_folder) {
+  Command command{options.launcher, current_environment(), {}, SIGTERM};
+  command.arguments[0] = find_program(options.launcher[0]);
+  std::string library = options.library;
+  if (library.empty())
+    library =
+        options.program.empty() ? mpi_library_beside(command.arguments[0]) : mpi_library_of_program(options.program);
+  Variables forwarded = command.environment;
+  remove_own_preload(forwarded);
+  const std::string preload = std::string(trim(library_path() + " " + value_of(forwarded, "LD_PRELOAD")));
+  std::erase_if(forwarded, [](const auto& variable) { return !variable.first.starts_with("MPITUNE_"); });
+  for (const auto& [name, value] : Variables{{"LD_PRELOAD", preload},
+                                             {"MPITUNE_MODE", "on"},
+                                             {"MPITUNE_TUNE", "force"},
+                                             {"MPITUNE_TRACE", "off"},
+                                             {kSurveyVariable, "1"}}) {
+    forwarded[name] = value;
+  }
+  forwarded.emplace("MPITUNE_DIR", output_folder);
+  const auto level = std::find(thread_levels().begin(), thread_levels().end(), options.thread_level);
+  command.arguments.emplace_back("env");
+  append(command.arguments, assignments(forwarded));
+  append(command.arguments, {program_path("mpitune-trial"), library,
+                             std::to_string(level == thread_levels().end() ? -1 : level - thread_levels().begin())});
+  return command;
+}
+
+void read_line(const std::string& line, Survey& survey) {
+  const size_t start = line.find(kSurveyPrefix);  // a launcher may put the rank before it
+  if (start == std::string::npos) return print_to_stderr(line + "\n");
+  const std::string rest = line.substr(start + kSurveyPrefix.size());
+  const std::string body = rest.substr(rest.find(' ') + 1);
+  if (rest.starts_with("progress ")) log_line("trial " + decode<Trial>(body).summary());
+  if (rest.starts_with("trial ")) survey.trials.push_back(decode<Trial>(body));
+  if (rest.starts_with("verdict ")) survey.verdict = decode<SurveyVerdict>(body);
+}
+
+std::string format_trials(const Trials& trials, const SurveyVerdict& verdict) {
+  const auto figure = [](double value, int digits) { return value > 0 ? fmt::format("{:.{}f}", value, digits) : "-"; };
+  std::vector<Strings> rows = {
+      {"candidate", "outcome", "latency us", "bandwidth GB/s", "init ms", "transport or failure"}};
+  for (const auto& trial : trials) {
+    std::string remark = trial.transport.inter_node.empty() ? trial.transport.intra_node : trial.transport.inter_node;
+    if (trial.outcome != Outcome::kOk)
+      remark += fmt::format("{}in {}", remark.empty() ? "" : "; ", name_of(trial.step));
+    if (!trial.price.empty()) remark += "; price: " + trial.price;
+    rows.push_back({trial.name + (verdict.settled && trial.name == verdict.candidate ? " *" : ""),
+                    std::string(name_of(trial.outcome)), figure(trial.latency_us, 2), figure(trial.bandwidth_gbs, 2),
+                    figure(trial.init_ms, 0), remark});
+  }
+  return format_table(rows);
+}
+
+Strings remarks_on(const SurveyVerdict& verdict) {
+  Strings remarks = {fmt::format("mpitune's verdict for {}: {}{}{}", verdict.mpi, verdict.candidate,
+                                 verdict.window_mend.empty() ? "" : ", ", verdict.window_mend)};
+  if (verdict.settings.empty()) remarks.emplace_back("No variable needs to change");
+  if (verdict.pads_empty_windows) remarks.emplace_back("Windows of size 0 fail here, which only the library mends");
+  if (!verdict.same_on_all_hosts) remarks.emplace_back("These are the first host's values; other hosts need others");
+  return remarks;
+}
+
+void tune(const Options& options) {
+  load_sound_config();
+  // Beside the user's work, where the hosts are likeliest to share it.
+  const TemporaryFolder output(access(".", W_OK) == 0 ? absolute_path(".") : temporary_folder(current_environment()));
+  Survey survey;
+  const int status = run_reading_lines(survey_command(options, output.path()),
+                                       [&](const std::string& line) { read_line(line, survey); });
+  if (!survey.verdict || survey.trials.empty())
+    throw Error("the job ran no trials; its launcher ended with " + describe_status(status));
+  const SurveyVerdict& verdict = *survey.verdict;
+  const auto format = enum_named<ExportFormat>(lower(options.format));
+  fmt::print(format ? stderr : stdout, "\n{}\n", format_trials(survey.trials, verdict));
+  if (!verdict.settled) throw Error("no candidate works");
+  if (status != 0)
+    throw Error("the verdict passed its trial, but the real start ended with " + describe_status(status));
+  if (format == ExportFormat::kMca && !verdict.mpi.starts_with("Open MPI"))
+    throw UsageError("only Open MPI reads the mca format");
+  if (format == ExportFormat::kJson) {
+    fmt::print("{}\n", dump({{"format", 1}, {"verdict", verdict}, {"trials", survey.trials}}, 2));
+  } else {
+    fmt::print("{}", export_settings(format.value_or(ExportFormat::kSh), verdict.settings, remarks_on(verdict)));
+  }
+}
+
+}  // namespace
+
+void add_tune_command(CLI::App& app) {
+  const auto options = std::make_shared<Options>();
+  const auto formats = enum_names(ExportFormat{});
+  CLI::App* command = app.add_subcommand("tune", "Try every candidate under a launcher, and fill the cache");
+  command->add_option("--format", options->format, "Write the verdict to stdout in this form, and the table to stderr")
+      ->transform(CLI::IsMember(Strings(formats.begin(), formats.end()), CLI::ignore_case));
+  auto* program = command->add_option("--program", options->program, "Measure the MPI that this program is linked to");
+  command->add_option("--library", options->library, "Measure this libmpi")
+      ->check(CLI::ExistingFile)
+      ->excludes(program);
+  command->add_option("--thread-level", options->thread_level, "For programs that call MPI_Init_thread")
+      ->transform(CLI::IsMember(thread_levels(), CLI::ignore_case));
+  command->add_option("LAUNCHER", options->launcher, "After --, the launcher with its arguments, and no program")
+      ->required();
+  command->callback([options] { tune(*options); });
+}
+
+}  // namespace mpitune
