@@ -1,0 +1,50 @@
+"""Fixtures. `@pytest.mark.mpis(...)` names the MPIs that a test with `bed` runs on; Debian's two are the default."""
+
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+from harness.bed import Bed
+from harness.mpis import DEBIAN, Mpi
+
+
+def pytest_generate_tests(metafunc):
+    if "bed" in metafunc.fixturenames:
+        marker = metafunc.definition.get_closest_marker("mpis")
+        metafunc.parametrize("bed", marker.args if marker else DEBIAN, indirect=True)
+
+
+def lacking(reason):
+    """A run that must cover everything sets TEST_NO_SKIPS."""
+    (pytest.fail if os.environ.get("TEST_NO_SKIPS") else pytest.skip)(reason)
+
+
+@pytest.fixture(scope="session")
+def programs(tmp_path_factory):
+    return tmp_path_factory.mktemp("programs")
+
+
+@pytest.fixture
+def bed(request, programs):
+    mpi = Mpi(request.param)
+    if not os.environ.get("TEST_SANDBOX"):
+        lacking("it needs namespaces, which this user cannot make here")
+    if request.node.get_closest_marker("root") and "4294967295" not in Path("/proc/self/uid_map").read_text():
+        lacking("it needs real root")
+    if not mpi.installed:
+        lacking(f"{mpi.name} is not installed: see scripts/install-mpis")
+    # Short, since MPIs put sockets under TMPDIR.
+    with tempfile.TemporaryDirectory(prefix="t") as scratch:
+        made = Bed(mpi, Path(scratch), Path(os.environ["TEST_PREFIX"]), programs)
+        yield made
+        made.end_jobs()
+        made.cluster.close()
+
+
+@pytest.fixture
+def own_prefix(bed):
+    """A copy of the installation, in another place, that the test may change."""
+    bed.prefix = Path(shutil.copytree(bed.prefix, bed.scratch / "moved", symlinks=True))
+    return bed.prefix
