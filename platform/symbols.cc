@@ -92,10 +92,6 @@ CodeAddress locate_in(Dwfl* session, uint64_t address) {
 
 }  // namespace
 
-std::string Frame::place() const { return line > 0 ? fmt::format("{}:{}", base_name(file), line) : address.text(); }
-
-std::string Frame::text() const { return function.empty() ? place() : fmt::format("{} ({})", function, place()); }
-
 Frame Symbols::call_before(const CodeAddress& address) { return at({address.module, address.offset - 1}); }
 
 Frame Symbols::at(const CodeAddress& address) {

@@ -6,33 +6,12 @@
 #include <map>
 #include <memory>
 #include <string>
-#include <vector>
 
-#include "common/fields.h"
-#include "platform/modules.h"
+#include "platform/stack.h"
 
 struct Dwfl;
 
 namespace mpitune {
-
-struct Frame {
-  CodeAddress address;
-  std::string function;
-  std::string file;
-  int line = 0;
-  MPITUNE_FIELDS(address, function, file, line)
-
-  // "app.c:12", or "app+0x1234" without debug information.
-  [[nodiscard]] std::string place() const;
-  // "main (app.c:12)"
-  [[nodiscard]] std::string text() const;
-};
-
-struct Stack {
-  std::vector<Frame> frames;  // the innermost first
-  std::string problem;        // why there are none, or too few
-  MPITUNE_FIELDS(frames, problem)
-};
 
 class Symbols {
  public:

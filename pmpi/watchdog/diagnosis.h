@@ -1,7 +1,7 @@
 // From what each rank is doing to one finding for the job. Pure.
 #pragma once
 
-#include "platform/symbols.h"
+#include "platform/stack.h"
 #include "pmpi/watchdog/protocol.h"
 
 namespace mpitune {

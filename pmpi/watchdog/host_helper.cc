@@ -9,6 +9,7 @@
 #include "common/log.h"
 #include "common/process.h"
 #include "platform/processes.h"
+#include "platform/symbols.h"
 #include "pmpi/watchdog/watchdog.h"
 
 namespace mpitune {

@@ -2,6 +2,7 @@
 
 #include "common/layout.h"
 #include "platform/processes.h"
+#include "platform/symbols.h"
 
 namespace mpitune {
 namespace {

@@ -34,7 +34,7 @@ def bed(request, programs):
     if request.node.get_closest_marker("root") and "4294967295" not in Path("/proc/self/uid_map").read_text():
         lacking("it needs real root")
     if not mpi.installed:
-        lacking(f"{mpi.name} is not installed: see scripts/install-mpis")
+        lacking(f"{mpi.name} is not installed: see tests/install-mpis")
     # Short, since MPIs put sockets under TMPDIR.
     with tempfile.TemporaryDirectory(prefix="t") as scratch:
         made = Bed(mpi, Path(scratch), Path(os.environ["TEST_PREFIX"]), programs)

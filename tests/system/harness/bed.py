@@ -105,7 +105,8 @@ class Bed:
 
     def launch(self, steps=WORK, env=None, ranks=2, *, wrap=(), bare=False, limit=90):
         command = [*self.launcher(), "-n", str(ranks), *self.rank(steps, env, wrap=wrap, bare=bare)]
-        return self.run(command, ranks=ranks, limit=limit)
+        folder = {"MPITUNE_DIR": str(env["MPITUNE_DIR"])} if "MPITUNE_DIR" in (env or {}) else {}
+        return self.run(command, folder, ranks, limit)
 
     def mended(self, steps=WORK, env=None, ranks=2, wrap=()):
         """Shows the fault without mpitune, then returns the same job under it, which must complete."""
@@ -130,6 +131,13 @@ class Bed:
         for host in self.cluster.pids:
             self.cluster.sh("rm -rf /dev/shm/*; ipcrm --all", host)
 
+    def wait_for_output(self, text):
+        """Of the job that was started last."""
+        wait_until(lambda: text in (self.scratch / f"job{self.jobs}.out").read_text(), text, 60)
+
+    def assert_no_process_is_left(self):
+        wait_until(lambda: not self.cluster.processes(), f"{self.cluster.processes()} to end", 10)
+
     def assert_nothing_is_left(self):
-        wait_until(lambda: not self.cluster.processes(), f"{self.cluster.processes()} to end", 5)
+        self.assert_no_process_is_left()
         assert self.cluster.shared_memory() == []

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "common/files.h"
+#include "platform/modules.h"
+
+namespace mpitune {
+
+struct Frame {
+  CodeAddress address;
+  std::string function;
+  std::string file;
+  int line = 0;
+  MPITUNE_FIELDS(address, function, file, line)
+
+  // "app.c:12", or "app+0x1234" without debug information.
+  [[nodiscard]] std::string place() const {
+    return line > 0 ? fmt::format("{}:{}", base_name(file), line) : address.text();
+  }
+  // "main (app.c:12)"
+  [[nodiscard]] std::string text() const {
+    return function.empty() ? place() : fmt::format("{} ({})", function, place());
+  }
+};
+
+struct Stack {
+  std::vector<Frame> frames;  // the innermost first
+  std::string problem;        // why there are none, or too few
+  MPITUNE_FIELDS(frames, problem)
+};
+
+}  // namespace mpitune

@@ -1,0 +1,187 @@
+"""A job that works must go on working, with the same results, and be told what it used."""
+
+import os
+import re
+import shutil
+import subprocess
+
+
+import pytest
+from harness.bed import PROGRAMS, WORK
+from harness.mpis import DEBIAN, EXTRA
+
+every_mpi = pytest.mark.mpis(*DEBIAN, *EXTRA)
+
+
+@every_mpi
+def test_one_host(bed):
+    job = bed.launch(f"{WORK} window empty-window")
+    assert job.completed and job.quiet, job
+    assert all(line.startswith("@") for line in job.stdout.splitlines())
+    transport = job.report["transport"]
+    assert re.search("vader|sm|shm|sysv|posix", transport["intra_node"]) and transport["intra_node"] in job.events
+    assert transport["inter_node"] is None
+    assert job.report["job"]["outcome"] == "completed" and job.report["tuning"]["trials"][0]["latency_us"] > 0
+    assert (job.calls("MPI_Init"), job.calls("MPI_Allreduce"), job.calls("MPI_Win_create")) == (2, 2, 4)
+    bed.assert_nothing_is_left()
+
+
+@every_mpi
+def test_between_hosts(bed):
+    bed.two_hosts()
+    job = bed.launch()
+    assert job.completed and job.quiet, job
+    assert re.search("tcp.* on inner$", job.report["transport"]["inter_node"])
+    assert job.report["job"]["hosts"] == ["node1", "node2"]
+    bed.assert_nothing_is_left()
+
+
+@every_mpi
+def test_no_launcher(bed):
+    job = bed.run(bed.rank("sum"), ranks=1)
+    assert job.completed and job.quiet, job
+    assert job.report["tuning"]["candidate"] and job.report["tuning"]["source"] == "trials"
+    assert job.report["transport"] == {"intra_node": None, "inter_node": None}
+
+
+def test_linked_from_a_moved_prefix(bed, own_prefix):
+    bed.app = str(bed.scratch / "linked")
+    lib = own_prefix / "lib"
+    bed.mpi.compile(PROGRAMS / "app.c", "-o", bed.app, "-Wl,--as-needed", f"-L{lib}", f"-Wl,-rpath,{lib}", "-lmpitune")
+    job = bed.launch("sum", bare=True)
+    assert job.completed and job.quiet and job.calls("MPI_Allreduce") == 2, job
+
+
+@pytest.mark.mpis("ompi4")
+def test_dash_x_and_the_default_folder(bed):
+    job = bed.run([*bed.launcher(), "-x", f"LD_PRELOAD={bed.library}", "-n", "2", bed.app, "sum"], {"MPITUNE_DIR": ""})
+    assert job.completed, job
+    (job.folder,) = bed.scratch.glob("mpitune-app-*")
+    assert job.calls("MPI_Allreduce") == 2
+
+
+@pytest.mark.mpis("ompi4")
+def test_a_process_without_mpi_is_untouched(bed):
+    env = {"LD_PRELOAD": str(bed.library), "LD_BIND_NOW": "1", "MPITUNE_TYPO": "1"}
+    job = bed.run(["sh", "-c", "ls /proc/$$/task | wc -l; grep -c -e mpitune/ -e stdc++ /proc/$$/maps; true"], env)
+    assert (job.stdout, job.stderr) == ("1\n0\n", "") and not job.folder.exists()
+
+
+@pytest.mark.mpis("ompi4")
+def test_an_unknown_mpi_passes_through(bed):
+    source, library, program = PROGRAMS / "unknown_mpi.c", bed.scratch / "libother.so", bed.scratch / "other"
+    subprocess.run(["cc", "-shared", "-fPIC", source, "-o", library], check=True)
+    subprocess.run(["cc", "-DPROGRAM", source, library, "-o", program], check=True)
+    job = bed.run([program], {"LD_PRELOAD": str(bed.library)})
+    assert job.stdout == "41 42\n" and job.printed == ["feature-off"] and not job.folder.exists(), job
+
+
+@pytest.mark.mpis("mpich5")
+def test_the_standard_abi_passes_through(bed):
+    bed.app = str(bed.scratch / "standard")
+    lib = bed.mpi.home / "lib"
+    flags = ["-DMPI_ABI", f"-I{bed.mpi.home}/include", f"-L{lib}", f"-Wl,-rpath,{lib}", "-lmpi_abi"]
+    subprocess.run(["cc", PROGRAMS / "app.c", "-o", bed.app, *flags], check=True)
+    job = bed.launch(f"{WORK} collectives window")
+    assert job.completed and job.printed == ["feature-off"] and "libmpi_abi" in job.stderr, job
+
+
+@pytest.mark.mpis(*DEBIAN, "ompi5", "impi")
+def test_tuning_takes_nothing_away(bed):
+    bed.cluster.add_hosts(1)
+    bed.cluster.add_network("inner", 1, control=True)  # Open MPI reaches a spawned child over TCP
+    steps = "traits" if bed.mpi.name == "mpich4" else "traits spawn"  # that build cannot spawn
+    plain = re.findall("traits: .*", bed.launch(steps, bare=True).stdout)
+    for source in ("trials", "cache"):
+        job = bed.launch(steps)
+        assert job.completed and job.report["tuning"]["source"] == source, job
+        assert plain and re.findall("traits: .*", job.stdout) == plain
+
+
+@pytest.mark.mpis("ompi4")
+def test_a_slow_provider_that_the_user_chose_is_kept(bed):
+    chosen = {"OMPI_MCA_pml": "cm", "OMPI_MCA_mtl": "ofi", "OMPI_MCA_mtl_ofi_provider_include": "tcp;ofi_rxm"}
+    job = bed.launch(WORK, bed.stuck_provider() | chosen | {"STUCK_SECONDS": "5"})
+    assert job.completed and job.quiet and job.report["transport"]["intra_node"].startswith("cm/ofi/tcp"), job
+
+
+def test_ranks_without_the_library_are_waited_for_once(bed):
+    command = [*bed.launcher(), "-n", "1", *bed.rank(), ":", "-n", "1", *bed.rank(bare=True)]
+    first = bed.run(command, {"MPITUNE_INIT_TIMEOUT": "2"})
+    assert first.completed and first.finding("ranks-absent")["ranks"] == [1], first
+    again = bed.run(command, {"MPITUNE_INIT_TIMEOUT": "1h"})
+    assert again.completed and "earlier start" in again.stderr, again
+    assert bed.launch().report["tuning"]["source"] == "trials"
+
+
+def test_a_late_rank(bed):
+    late = bed.rank(wrap=["sh", "-c", 'sleep 3; exec "$@"', "sh"])
+    job = bed.run([*bed.launcher(), "-n", "1", *late, ":", "-n", "1", *bed.rank()], {"MPITUNE_INIT_TIMEOUT": "2"})
+    assert job.completed and job.finding("ranks-absent")["ranks"] == [0], job
+    assert job.report["job"]["outcome"] == "completed" and job.calls("MPI_Init") == 2
+    assert "without the library" not in bed.tool("cache", "list").stdout
+
+
+def test_ranks_with_different_mpitune_settings_do_nothing_together(bed):
+    job = bed.run([*bed.launcher(), "-n", "1", *bed.rank(), ":", "-n", "1", *bed.rank(WORK, {"MPITUNE_TUNE": "off"})])
+    assert job.completed and job.finding("settings-differ")["ranks"] == [1] and not job.trials, job
+
+
+def test_the_tool_interface_before_init(bed):
+    job = bed.launch(WORK, {"APP_TOOL_INTERFACE": "1"})
+    assert job.completed and "MPI_T_init_thread" in job.finding("feature-off")["message"], job
+
+
+@pytest.mark.parametrize("part", ["mpitune-helper", "mpitune-trial", "binding-*.so"])
+def test_a_missing_part_costs_only_notes(bed, own_prefix, part):
+    for path in own_prefix.rglob(part):
+        path.unlink()
+    job = bed.launch()
+    assert job.completed and set(job.printed) == {"feature-off"} and len(job.printed) <= 2, job
+
+
+@pytest.mark.parametrize("trace", ["flight", "full"])
+@pytest.mark.mpis("mpich4")
+def test_a_full_disk_costs_only_notes(bed, trace):
+    bed.cluster.sh("mkdir full; mount -t tmpfs -o size=16k tmpfs full")
+    job = bed.launch("many", {"MPITUNE_DIR": f"{bed.scratch}/full/out", "MPITUNE_TRACE": trace})
+    assert job.completed and set(job.printed) == {"feature-off"} and "No space" in job.stderr, job
+
+
+@pytest.mark.mpis("mpich4")
+def test_a_killed_helper_does_not_stop_a_full_trace(bed):
+    finish = bed.start([*bed.launcher(), "-n", "2", *bed.rank("pause many", {"MPITUNE_TRACE": "full"})])
+    bed.wait_for_output("@init 0/2")
+    for pid in bed.pids_of("mpitune-helper"):
+        os.kill(pid, 9)
+    (bed.scratch / "go-on").touch()
+    job = finish()
+    assert job.completed and job.printed == ["feature-off"], job
+
+
+def both_ways(bed, command, ranks):
+    bare = bed.run([*bed.launcher(), "-n", str(ranks), *command])
+    yield bare
+    yield bed.run([*bed.launcher(), "-x", f"LD_PRELOAD={bed.library}", "-n", str(ranks), *command])
+
+
+@pytest.mark.mpis("ompi4")
+def test_lammps_computes_the_same(bed):
+    bare, job = both_ways(bed, ["lmp", "-in", "/usr/share/lammps/examples/melt/in.melt", "-log", "none"], 2)
+    steps = [re.findall(r"^ +\d+ +[-\d. ]+$", one.stdout, re.MULTILINE) for one in (bare, job)]
+    assert len(steps[0]) == 6 and steps[0] == steps[1]
+    assert job.status == 0 and job.quiet and job.calls("MPI_Allreduce") > 0, job
+
+
+@pytest.mark.mpis("ompi4")
+def test_hpcc_computes_the_same(bed):
+    shutil.copy("/usr/share/doc/hpcc/examples/_hpccinf.txt", bed.scratch / "hpccinf.txt")
+    results = []
+    for job in both_ways(bed, ["hpcc"], 4):
+        assert job.status == 0 and job.quiet, job
+        output = bed.scratch / "hpccoutf.txt"
+        checks = r"^(Success|HPL_[ABX]?norm\w*|HPL_RnormI|PTRANS_residual|MPIFFT_maxErr|MPIRandomAccess\w*_Errors)=(.*)"
+        results.append(dict(re.findall(checks, output.read_text(), re.MULTILINE)))
+        output.unlink()
+    assert results[0]["Success"] == "1" and results[0] == results[1]
+    assert job.report["functions"]["MPI_Alltoall"]["calls"] > 0

@@ -1,0 +1,67 @@
+"""A real Slurm, and a stand-in that follows Flux's PMI-1 specification."""
+
+import sys
+from pathlib import Path
+
+import pytest
+from harness.bed import BARE_LIMIT, WORK
+from harness.mpis import DEBIAN
+
+FLUX = [sys.executable, str(Path(__file__).with_name("programs") / "flux_standin.py")]
+
+
+def srun(bed, flavour=None):
+    bed.env |= bed.cluster.start_slurm()
+    return ["srun", f"--mpi={flavour or ('pmix' if bed.mpi.is_open_mpi else 'pmi2')}", "-N", "2", "-n", "2"]
+
+
+@pytest.mark.root
+@pytest.mark.mpis(*DEBIAN, "ompi5", "mpich5", "mvapich", "impi")
+def test_srun_falls_back(bed):
+    bed.firewalled_hosts("reject")
+    start = srun(bed)
+    chosen = {"OMPI_MCA_btl_tcp_if_include": "campus", "UCX_NET_DEVICES": "campus", "FI_TCP_IFACE": "campus"}
+    assert not bed.run([*start, "--overlap", "-K", *bed.rank(WORK, chosen, bare=True)], limit=BARE_LIMIT).completed
+    bed.cluster.sh(f"SLURM_CONF={bed.env['SLURM_CONF']} scancel 1")
+    job = bed.run([*start, *bed.rank(WORK, chosen)])
+    assert job.completed and job.finding("transport-fallback"), job
+    assert job.report["transport"]["inter_node"].endswith("on inner")
+
+
+@pytest.mark.root
+def test_srun_with_a_rank_that_lacks_the_library(bed):
+    bed.two_hosts()
+    programs = bed.scratch / "programs.conf"
+    programs.write_text(f"0 /usr/bin/{' '.join(bed.rank())}\n1 {bed.app} {WORK}\n")
+    job = bed.run([*srun(bed), "--multi-prog", programs], {"MPITUNE_INIT_TIMEOUT": "2"})
+    assert job.completed and job.finding("ranks-absent")["ranks"] == [1], job
+
+
+@pytest.mark.root
+@pytest.mark.mpis("ompi4")
+def test_srun_with_neither_name_service_nor_shared_folder_gets_a_note(bed):
+    bed.two_hosts()
+    job = bed.run([*srun(bed), *bed.rank()], {"MPITUNE_INIT_TIMEOUT": "2", "MPITUNE_DIR": f"{bed.scratch}/tmp/out"})
+    assert job.completed and job.printed == ["ranks-absent"] and "share MPITUNE_DIR" in job.stderr, job
+
+
+@pytest.mark.root
+@pytest.mark.mpis("mpich4", "ompi5")
+def test_srun_without_pmi(bed):
+    bed.two_hosts()
+    job = bed.run([*srun(bed, "none"), *bed.rank("sum")])
+    assert "srun --mpi=pmi" in job.finding("launcher-mismatch")["remedy"], job
+
+
+@pytest.mark.mpis("mpich4", "mpich5")
+def test_flux_s_protocol(bed):
+    fault = bed.absent_provider()
+    assert not bed.run([*FLUX, "2", *bed.rank(WORK, fault, bare=True)], limit=BARE_LIMIT).completed
+    job = bed.run([*FLUX, "2", *bed.rank(WORK, fault)])
+    assert job.completed and job.finding("transport-fallback"), job
+
+
+@pytest.mark.mpis("mpich4")
+def test_a_launcher_that_cannot_carry_the_agreement_gets_a_note(bed):
+    job = bed.run([*bed.launcher(), "-pmi-port", "-n", "2", *bed.rank()])
+    assert job.completed and job.printed == ["feature-off"] and job.report["tuning"]["source"] == "skipped", job

@@ -1,0 +1,108 @@
+"""The trace, the report and the output folder."""
+
+import json
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from harness.cluster import wait_until
+
+SAMPLES = Path(__file__).parents[1] / "samples"
+
+
+def test_each_collective_has_its_record_and_no_false_finding(bed):
+    job = bed.launch("collectives", {"MPITUNE_CHECK": "strict"})
+    assert job.completed and job.quiet, job
+    pattern = r"^MPI_COLLECTIVE_END +(\d) .*Operation: (\w+), Communicator: \"(.*?)\".*Sent: (\d+), Received: (\d+)"
+    ends = re.findall(pattern, job.events, re.MULTILINE)
+    assert len(ends) == 34 and len({end[2] for end in ends} - {"MPI_COMM_WORLD"}) == 1
+    moved = {(int(rank), operation): (int(sent), int(received)) for rank, operation, _, sent, received in ends}
+    assert (moved[0, "BCAST"], moved[1, "BCAST"]) == ((8, 0), (0, 8))
+    assert (moved[0, "GATHER"], moved[1, "GATHERV"]) == ((8, 16), (8, 0))
+    assert (moved[0, "SCATTER"], moved[1, "SCATTERV"]) == ((16, 8), (0, 8))
+    assert (moved[1, "ALLGATHER"], moved[1, "ALLTOALLW"], moved[1, "REDUCE_SCATTER"]) == ((8, 16), (16, 16), (16, 8))
+
+
+@pytest.mark.mpis("mpich4")
+def test_windows_and_threads_as_other_readers_see_them(bed):
+    job = bed.launch("window threads", {"APP_THREADS": "1"})
+    assert job.completed and job.events.count("RMA_WIN_CREATE") == job.events.count("RMA_WIN_DESTROY") == 2, job
+    script = """if True:
+        import sys, otf2
+        with otf2.reader.open(sys.argv[1]) as trace:
+            print(sorted(f"{at.group.name}: {at.name}" for at in trace.definitions.locations))
+            print(sum(isinstance(event, otf2.events.MpiCollectiveEnd) for _, event in trace.events))"""
+    read = subprocess.check_output(["/usr/bin/python3", "-c", script, job.folder / "traces.otf2"], text=True)
+    threads = [f"MPI Rank {rank}: {name}" for rank in (0, 1) for name in ("Master thread", "Thread 1")]
+    assert read == f"{threads}\n22\n"
+
+
+@pytest.mark.mpis("mpich4")
+def test_flight_is_bounded_and_keeps_the_totals(bed):
+    job = bed.launch("many")
+    assert job.completed and job.report["functions"]["MPI_Allreduce"]["calls"] == 80000, job
+    assert 0 < job.calls("MPI_Allreduce") < 5000 and job.calls("events not kept") == job.calls("MPI_Init") == 2
+    assert sum(path.stat().st_size for path in job.folder.glob("journals/*.journal")) < 400_000
+
+
+def test_full_loses_nothing_when_the_ranks_are_killed(bed):
+    job = bed.launch("many die", {"MPITUNE_TRACE": "full"})
+    wait_until(lambda: not bed.pids_of("mpitune-helper"), "the helper to finish")
+    assert job.report["job"]["outcome"] == "killed" and job.calls("MPI_Allreduce") == 80000
+
+
+def test_abort_keeps_its_status_and_leaves_every_host_in_the_trace(bed):
+    bed.two_hosts()
+    job = bed.launch("sum abort")
+    assert job.status == bed.launch("sum abort", bare=True).status, job
+    assert job.report["job"]["outcome"] == "aborted" and (job.calls("MPI_Abort"), job.calls("MPI_Allreduce")) == (1, 2)
+
+
+@pytest.mark.mpis("mpich4")
+def test_trace_off_writes_the_report_alone(bed):
+    job = bed.launch("sum", {"MPITUNE_TRACE": "off"})
+    assert job.report["job"]["outcome"] == "completed" and not (job.folder / "traces.otf2").exists()
+
+
+def test_earlier_results_are_moved_aside(bed):
+    folder = bed.scratch / "results"
+    folder.mkdir()
+    (folder / "notes.txt").write_text("mine")
+    for steps in ("sum", "window", "exchange"):
+        assert bed.launch(steps, {"MPITUNE_DIR": folder}).completed
+    for place, function in (("earlier-1", "MPI_Allreduce"), ("earlier-2", "MPI_Win_create"), (".", "MPI_Sendrecv")):
+        assert function in json.loads((folder / place / "report.json").read_text())["functions"]
+    assert (folder / "notes.txt").read_text() == "mine"
+
+
+@pytest.mark.mpis("mpich4")
+def test_a_second_job_leaves_a_running_one_s_folder_alone(bed):
+    same = {"MPITUNE_DIR": str(bed.scratch / "results")}
+    finish = bed.start([*bed.launcher(), "-n", "2", *bed.rank("pause sum")], same)
+    bed.wait_for_output("@init 0/2")
+    assert bed.launch("window", same).completed
+    (bed.scratch / "go-on").touch()
+    first = finish()
+    assert first.completed and (first.calls("MPI_Allreduce"), first.calls("MPI_Win_create")) == (2, 0)
+    assert len(list(first.folder.glob("job-*/report.json"))) == 1
+
+
+@pytest.mark.mpis("mpich4")
+def test_journals_of_hosts_without_a_shared_folder_can_be_merged(bed):
+    bed.two_hosts()
+    assert bed.launch("sum", {"MPITUNE_DIR": f"{bed.scratch}/tmp/out"}).completed
+    for host in bed.cluster.hosts:
+        bed.cluster.sh("mkdir -p merged/journals; cp tmp/out/journals/*.journal merged/journals", host)
+    job = bed.tool("trace", "merged", env={"MPITUNE_DIR": str(bed.scratch / "merged")})
+    assert job.status == 0 and job.calls("MPI_Allreduce") == 2 and job.report["job"]["hosts"] == ["node1", "node2"]
+
+
+@pytest.mark.mpis("mpich4")
+def test_the_sample_of_format_1_gives_its_report(bed):
+    shutil.copytree(SAMPLES / "journals-1", bed.scratch / "old/journals")
+    job = bed.tool("trace", "old", env={"MPITUNE_DIR": str(bed.scratch / "old")})
+    assert job.status == 0 and job.calls("MPI_Allreduce") == 2 and "transport-fallback" in job.events, job
+    for key, value in json.loads((SAMPLES / "report-1.json").read_text()).items():
+        assert job.report[key] == value

@@ -1,0 +1,72 @@
+"""mpitune tune, and its verdicts in real module systems."""
+
+import json
+import re
+
+import pytest
+from harness.bed import BARE_LIMIT, WORK
+from harness.mpis import DEBIAN, EXTRA
+
+LOADERS = {
+    "sh": ("verdict", ". ./verdict"),
+    "lmod": ("verdict.lua", 'eval "$(MODULEPATH=$PWD /usr/share/lmod/lmod/libexec/lmod bash load verdict)"'),
+    "tcl": ("verdict", 'eval "$(MODULEPATH=$PWD /usr/bin/modulecmd bash load verdict)"'),
+    "mca": ("verdict", "unset OMPI_MCA_pml OMPI_MCA_mtl; export OMPI_MCA_mca_base_param_files=$PWD/verdict,$PWD/bad"),
+}
+
+
+def tune(bed, *options, env=None):
+    return bed.tool("tune", *options, "--", *bed.launcher(), "-n", "2", env=env)
+
+
+@pytest.mark.mpis(*DEBIAN, *EXTRA)
+def test_it_prints_a_table_and_fills_the_cache(bed):
+    tuned = tune(bed)
+    assert tuned.status == 0 and 'trial "as configured" passed' in tuned.stderr, tuned
+    assert re.search(r"^as configured[ *]+ok +[\d.]+ +[\d.]+ +\d+ +\S+", tuned.stdout, re.MULTILINE), tuned
+    assert len(re.findall(r"  (ok|failed|hung)  ", tuned.stdout)) >= 3 and not list(bed.scratch.glob("mpitune*"))
+    assert bed.launch().report["tuning"]["source"] == "cache"
+
+
+@pytest.mark.mpis("ompi4")
+@pytest.mark.parametrize("form", LOADERS)
+def test_its_output_mends_a_job_without_the_library(bed, form):
+    fault = bed.absent_provider()
+    name, load = LOADERS[form]
+    (bed.scratch / "bad").write_text("pml = cm\nmtl = psm2\n")
+
+    def bare_job(limit):
+        script = f'{load}; exec "$@"'
+        return bed.run(["bash", "-c", script, "-", *bed.launcher(), "-n", "2", *bed.rank(bare=True)], fault, limit=limit)
+
+    (bed.scratch / name).write_text("#%Module\n" if form == "tcl" else "")
+    assert not bare_job(BARE_LIMIT).completed
+    (bed.scratch / name).write_text(tune(bed, "--format", form, env=fault).stdout)
+    job = bare_job(60)
+    assert job.completed, job
+
+
+@pytest.mark.mpis("mpich4")
+def test_json_for_a_program_s_mpi_and_thread_level(bed):
+    fault = bed.absent_provider()
+    tuned = tune(bed, "--format", "JSON", "--program", bed.app, "--thread-level", "multiple", env=fault)
+    result = json.loads(tuned.stdout)
+    assert result["verdict"]["settings"] == {"UCX_TLS": ""} and result["trials"][0]["outcome"] == "failed"
+    assert bed.launch(WORK, fault | {"APP_THREADS": "1"}).report["tuning"]["source"] == "cache"
+
+
+@pytest.mark.mpis("mpich4")
+@pytest.mark.parametrize(
+    ("words", "status", "says"),
+    [
+        (["tune", "--", "no-such-launcher"], 2, "no-such-launcher is not a program"),
+        (["tune", "--format", "csv", "--", "true"], 2, "csv"),
+        (["tune", "--program", "/bin/sh", "--", "true"], 2, "not linked to an MPI"),
+        (["tune", "--", "false"], 1, "exit status 1"),
+        (["tun"], 2, "did you mean tune?"),
+        (["trace", "."], 1, "no folder of journals"),
+    ],
+)
+def test_bad_commands_name_the_cause(bed, words, status, says):
+    refused = bed.tool(*words)
+    assert refused.status == status and says in refused.stderr, refused

@@ -1,0 +1,210 @@
+#include "tuner/policy/search.h"
+
+#include "tests/unit/support.h"
+#include "tuner/policy/host_mends.h"
+
+namespace mpitune {
+namespace {
+
+// A cluster on which `behave` decides how each trial goes, from the variables that rank 0 would have.
+class FakeLab : public Lab {
+ public:
+  using Behaviour = std::function<void(const Variables&, Trial&)>;
+  FakeLab(Situation given, Behaviour behave) : situation(std::move(given)), behave_(std::move(behave)) {}
+
+  Trial run_trial(const Candidate& candidate, const TrialLimits& given) override {
+    Variables variables = situation.trial_ranks[0].effective();
+    apply_edits(resolve(candidate.changes, situation.trial_ranks[0]), variables);
+    Trial trial{.name = candidate.name,
+                .step = Step::kDone,
+                .latency_us = 10,
+                .bandwidth_gbs = 3,
+                .init_ms = 30,
+                .seconds = 0.3};
+    trial.transport = {"ob1/vader", "ob1/tcp on " + value_of(variables, "OMPI_MCA_btl_tcp_if_include", "eth0,eth1")};
+    behave_(variables, trial);
+    if (trial.outcome == Outcome::kHung) trial.seconds = given.init;
+    runs.push_back(candidate.name);
+    limits.push_back(given.init);
+    return trial;
+  }
+  Discovery discover() override { return {}; }
+  Decision decide() { return search(*this, situation); }
+
+  Situation situation;
+  Strings runs;
+  std::vector<double> limits;
+
+ private:
+  Behaviour behave_;
+};
+
+Situation two_networks(const Variables& settings = {}) {
+  return make_situation(MpiFamily::kOpenMpi, 2, settings, {"eth0", "eth1"});
+}
+bool uses_eth0(const Trial& trial) { return contains(trial.transport.inter_node, "eth0"); }
+
+void hang(Trial& trial, Step step) {
+  trial.outcome = Outcome::kHung;
+  trial.step = step;
+}
+
+void slow_eth0(const Variables& /*variables*/, Trial& trial) { trial.latency_us = uses_eth0(trial) ? 1000 : 10; }
+
+TEST(Search, AHealthyJobOnOneNetworkNeedsOneTrial) {
+  FakeLab lab(make_situation(MpiFamily::kOpenMpi, 2), [](auto&, auto&) {});
+  const Decision decision = lab.decide();
+  EXPECT_THAT(lab.runs, ElementsAre(kAsConfigured));
+  EXPECT_EQ(decision.standing, Standing::kHealthy);
+  EXPECT_THAT(decision.findings, IsEmpty());
+}
+
+TEST(Search, ANetworkThatAProbeRuledOutIsListedButNotRun) {
+  FakeLab lab(two_networks(), [](auto&, Trial& trial) { uses_eth0(trial) ? hang(trial, Step::kExchange) : void(); });
+  lab.situation.networks[0].fault = "no answer";
+  const Decision decision = lab.decide();
+  EXPECT_THAT(lab.runs, ElementsAre(kAsConfigured, "tcp on eth1"));
+  EXPECT_THAT(names_of(decision.trials), Contains("tcp on eth0"));
+  EXPECT_EQ(decision.standing, Standing::kProbeFault);
+  EXPECT_EQ(decision.findings.at(0).remedy,
+            "export FI_TCP_IFACE=eth1 OMPI_MCA_btl_tcp_if_include=eth1 UCX_NET_DEVICES=eth1");
+}
+
+TEST(Search, IfAllProbesFailTheTrialsDecide) {
+  FakeLab lab(two_networks(), [](auto&, Trial& trial) { uses_eth0(trial) ? hang(trial, Step::kExchange) : void(); });
+  for (auto& network : lab.situation.networks) network.fault = "no answer";
+  EXPECT_EQ(lab.decide().candidate.name, "tcp on eth1");
+}
+
+TEST(Search, AFasterNetworkWinsAfterAFreshRun) {
+  FakeLab lab(two_networks(), slow_eth0);
+  EXPECT_EQ(lab.decide().candidate.name, "tcp on eth1");
+  EXPECT_EQ(std::count(lab.runs.begin(), lab.runs.end(), "tcp on eth1"), 2);
+}
+
+TEST(Search, AUsersChoiceThatWorksIsKeptHoweverSlow) {
+  EXPECT_EQ(
+      FakeLab(two_networks({{"OMPI_MCA_btl_tcp_if_include", "eth0"}, {"OMPI_MCA_pml", "ob1"}, {"OMPI_MCA_osc", "sm"}}),
+              slow_eth0)
+          .decide()
+          .transport.inter_node,
+      "ob1/tcp on eth0");
+}
+
+TEST(Search, SpeedTakesNothingAway) {
+  const std::vector<std::function<void(Trial&)>> losses = {[](Trial& trial) { trial.traits.tag_limit = -1; },
+                                                           [](Trial& trial) { trial.traits.thread_level = -1; },
+                                                           [](Trial& trial) { trial.traits.ranks_sharing_memory = -1; },
+                                                           [](Trial& trial) { trial.traits.gpu_aware = false; },
+                                                           [](Trial& trial) { hang(trial, Step::kWindow); },
+                                                           [](Trial& trial) { trial.bandwidth_gbs = 0.3; }};
+  for (const auto& lose : losses) {
+    FakeLab lab(two_networks(), [&](const Variables& variables, Trial& trial) {
+      slow_eth0(variables, trial);
+      trial.traits.gpu_aware = true;
+      if (!uses_eth0(trial)) lose(trial);
+    });
+    EXPECT_EQ(lab.decide().candidate.name, kAsConfigured);
+  }
+}
+
+TEST(Search, NoiseChangesNothing) {
+  EXPECT_TRUE(holds([](const std::vector<uint8_t>& noise) {
+    size_t next = 0;
+    FakeLab lab(two_networks(), [&](auto&, Trial& trial) {
+      if (next < noise.size()) trial.latency_us *= 1 + noise[next++] / 1000.0;
+    });
+    RC_ASSERT(lab.decide().candidate.name == kAsConfigured);
+  }));
+}
+
+TEST(Search, OneLuckyRunDoesNotWin) {
+  int runs = 0;
+  EXPECT_EQ(FakeLab(two_networks(), [&](auto&, Trial& trial) { trial.latency_us = ++runs == 2 ? 5 : 10; })
+                .decide()
+                .candidate.name,
+            kAsConfigured);
+}
+
+TEST(Search, AUsersChoiceGetsFourTimesAsLongUnlessAProbeShowsWhy) {
+  const auto first_limit = [](const Variables& settings, const char* fault) {
+    FakeLab lab(two_networks(settings), [](auto&, auto&) {});
+    lab.situation.networks[0].fault = fault;
+    lab.decide();
+    return lab.limits[0];
+  };
+  EXPECT_EQ(first_limit({{"OMPI_MCA_mtl", "^psm2"}}, ""), 5);
+  EXPECT_EQ(first_limit({{"OMPI_MCA_mtl", "ofi"}}, ""), 20);
+  EXPECT_EQ(first_limit({{"UCX_NET_DEVICES", "eth0"}}, ""), 20);
+  EXPECT_EQ(first_limit({{"UCX_NET_DEVICES", "eth0"}}, "no answer"), 5);
+}
+
+TEST(Search, WhenEverythingHangsItEndsInTimeAndChangesNothing) {
+  FakeLab lab(two_networks(), [](auto&, Trial& trial) { hang(trial, Step::kInit); });
+  const Decision decision = lab.decide();
+  EXPECT_LE(lab.runs.size(), 17U);
+  EXPECT_THAT(decision.candidate.changes, IsEmpty());
+  EXPECT_EQ(decision.findings.at(0).id, "no-working-transport");
+  EXPECT_EQ(decision.findings.at(0).evidence.size(), decision.trials.size());
+}
+
+TEST(Search, TheVerdictPassedItsTrialAndKeepsToThePins) {
+  EXPECT_TRUE(holds([](uint64_t seed, bool pinned) {
+    const auto fails = [&](const std::string& name) { return stable_hash(name + std::to_string(seed)) / 256 % 3 != 0; };
+    FakeLab lab(two_networks(), [&](auto&, Trial& trial) { fails(trial.name) ? hang(trial, Step::kInit) : void(); });
+    if (pinned) lab.situation.settings.rules = {{.pin = {"OMPI_MCA_btl"}}};
+    const Decision decision = lab.decide();
+    const bool sound =
+        decision.standing == Standing::kUnsettled ? all(lab.runs, fails) : !fails(decision.candidate.name);
+    RC_ASSERT(sound);
+    RC_ASSERT(!pinned || !resolve(decision.candidate.changes, lab.situation.trial_ranks[0]).contains("OMPI_MCA_btl"));
+  }));
+}
+
+TEST(Search, AFailedWindowChangesOnlyOneSidedSettingsAndWaitsToBeTold) {
+  FakeLab lab(make_situation(MpiFamily::kOpenMpi, 2, {{"OMPI_MCA_osc", "^ucx,pt2pt"}}),
+              [](const Variables& variables, Trial& trial) {
+                if (contains(variables.at("OMPI_MCA_osc"), "pt2pt")) hang(trial, Step::kWindow);
+              });
+  const Decision decision = lab.decide();
+  EXPECT_EQ(resolve(Verdict{.decision = decision}.changes(), lab.situation.trial_ranks[0]),
+            (Variables{{"OMPI_MCA_osc", "^ucx"}}));
+  EXPECT_THAT(decision.findings, IsEmpty());
+  EXPECT_EQ(decision.window_findings.at(0).id, "transport-fallback");
+}
+
+TEST(Networks, AreFoundBySubnetThenByNameThenByWhatIsLeft) {
+  const Networks networks = find_networks({{.name = "a",
+                                            .interfaces = {{"lo", "127.0.0.1", 8},
+                                                           {"e0", "10.0.0.1", 24},
+                                                           {"ib", "10.1.0.1", 24},
+                                                           {"x", "10.8.0.1", 24},
+                                                           {"d", "172.17.0.1", 16}}},
+                                           {.name = "b",
+                                            .interfaces = {{"lo", "127.0.0.1", 8},
+                                                           {"e1", "10.0.0.2", 24},
+                                                           {"ib", "10.2.0.1", 24},
+                                                           {"y", "10.9.0.1", 24},
+                                                           {"d", "172.17.0.1", 16}}}});
+  Strings selectors;
+  for (const auto& network : networks)
+    selectors.push_back(network.selector + (network.fault.empty() ? "" : " ruled out"));
+  EXPECT_THAT(selectors, ElementsAre("10.0.0.0/24", "172.17.0.0/16 ruled out", "ib", "10.8.0.0/24,10.9.0.0/24"));
+}
+
+TEST(Crowding, IsAWarningOnlyWhereCoresAreToSpare) {
+  Situation situation = make_situation(MpiFamily::kMpich, 2);
+  const Roster roster =
+      make_roster({{"node1", "0"}, {"node1", "0"}, {"node1", "1-2"}, {"node2", "0-1"}, {"node2", "0-1"}});
+  Verdict verdict;
+  mend_crowding(roster.hosts, situation, verdict);
+  situation.hosts[0].cpus = 2;
+  mend_crowding(roster.hosts, situation, verdict);
+  EXPECT_THAT(verdict.yielding_hosts, ElementsAre("node1"));
+  EXPECT_THAT(verdict.findings.at(0).ranks, ElementsAre(0, 1));
+  EXPECT_EQ(verdict.findings.at(0).severity, Severity::kWarning);
+  EXPECT_EQ(verdict.findings.at(1).severity, Severity::kNote);
+}
+
+}  // namespace
+}  // namespace mpitune
