@@ -1,4 +1,6 @@
 // The TOML side of common/config.h.
+// toml++ 3.3 asserts on some malformed keys, which it then goes on to reject properly.
+#define TOML_ASSERT(condition) static_assert(true)
 #include <toml++/toml.h>
 
 #include <functional>
@@ -191,6 +193,12 @@ class FileReader {
 void apply_config_file(Config& config, std::string_view text, const std::string& path, bool is_site_file) {
   if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
     config.problems.push_back(path + ":1: the file is in UTF-16; save it as UTF-8");
+    return;
+  }
+  // toml++ recurses once for each part of a dotted key, without limit.
+  if (any(split(text, "\n"),
+          [](const std::string& line) { return std::count(line.begin(), line.end(), '.') > 2000; })) {
+    config.problems.push_back(path + ": a line has too many dots to be a setting");
     return;
   }
   try {

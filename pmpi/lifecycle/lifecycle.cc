@@ -203,7 +203,7 @@ void Lifecycle::apply_verdict() {
 
   if (decision().standing != Standing::kUnsettled) {
     state_.cache_entry = verdict_.cache_entry;
-    state_.candidate = {decision().candidate.name, decision().transport};
+    state_.candidate = {decision().answerable(), decision().transport};
   }
   link_.send("notes", {{"settings", edits_},
                        {"trial_transport", decision().transport},
@@ -271,11 +271,12 @@ void Lifecycle::note_transport(bool enforce) noexcept {
 
 // The job has run, so the absent ranks came. One that was only late has joined a helper by now.
 void Lifecycle::remember_absence() {
-  if (absent_.empty() || link_.ask("has-met", absent_) == true) return;
+  if (absent_.empty()) return;
+  const bool were_late = link_.ask("has-met", absent_) == true;
   Cache(settings())
       .set_partial_job(job_signature_,
                        fmt::format("{} of {} without the library", name_ranks(absent_), program_invocation_short_name),
-                       true);
+                       !were_late);
 }
 
 void Lifecycle::finish(Fate fate) noexcept {

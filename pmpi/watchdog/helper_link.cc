@@ -63,10 +63,7 @@ void HelperLink::join(const Hello& hello) {
       socket_identity_ = identity_of(channel_.fd());
       channel_.send("hello", hello,
                     fcntl(STDERR_FILENO, F_GETFD) >= 0 && channel_.fd() != STDERR_FILENO ? STDERR_FILENO : -1);
-      const Json welcome = channel_.expect("welcome", kAnswerWithin);
-      exchange_folder_ = welcome.at("exchange");
-      // Where Yama is on, this lets the helper read our stack. The MPI may widen it later, for CMA.
-      prctl(PR_SET_PTRACER, welcome.at("pid").get<unsigned long>());
+      exchange_folder_ = channel_.expect("welcome", kAnswerWithin);
       return;
     } catch (const ChannelClosed&) {
       if (--attempts_left == 0) throw Error("its helper process does not start");
@@ -77,10 +74,15 @@ void HelperLink::join(const Hello& hello) {
 void HelperLink::start_listening(std::function<void(int)> end_job) {
   auto [ours, theirs] = socket_pair();
   channel_.send("orders", {}, theirs.get());
-  // One blocking read, so that the thread cannot touch a descriptor that the program has closed and reused.
-  start_quiet_thread([this, orders = ours.release(), end_job = std::move(end_job)] {
-    unsigned char status = 0;
-    if (TEMP_FAILURE_RETRY(read(orders, &status, 1)) == 1) end_job(status);
+  // The program may close the descriptor and reuse its number, which must then be left alone.
+  const ino_t identity = identity_of(ours.get());
+  start_quiet_thread([this, identity, orders = ours.release(), end_job = std::move(end_job)] {
+    for (unsigned char order = 0;
+         identity_of(orders) == identity && TEMP_FAILURE_RETRY(read(orders, &order, 1)) == 1;) {
+      if (order != kAllowTracing) end_job(order);
+      // Yama keeps one value, which MPIs set to this for CMA. Naming only the helper could take CMA away.
+      prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
+    }
     const std::lock_guard held(lock_);
     if (is_usable()) fail("its helper process has gone");
   }).detach();
@@ -132,9 +134,8 @@ void HelperLink::announce(const Announcement& announcement) {
 
 void HelperLink::part(std::string_view type, Fate fate) {
   const std::lock_guard held(lock_);
-  send(type, fate);
   try {
-    if (is_usable()) channel_.receive(kLongestConversion + kAnswerWithin);
+    if (ask(type, fate) == true) channel_.receive(kLongestConversion + kAnswerWithin);
   } catch (const ChannelClosed&) {
     // That is how the helper answers its last rank.
   }
@@ -152,7 +153,10 @@ Lane* HelperLink::take_lane() {
   }
   if (!is_usable()) return nullptr;
   try {
-    Lane& lane = *lanes_.emplace_back(std::make_unique<Lane>(lossless_));
+    Lane& lane = *lanes_.emplace_back(std::make_unique<Lane>(lossless_, [this] {
+      const std::lock_guard also_held(lock_);
+      if (is_usable()) fail("its helper process is stuck");
+    }));
     send("lane", {}, lane.take_descriptor().get());
     return &lane;
   } catch (const Error& error) {

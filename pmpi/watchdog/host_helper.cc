@@ -94,7 +94,7 @@ class HostHelper {
                  .program = hello.program,
                  .mpi = hello.mpi.name()};
     const OutputFolder* folder = recorder_->folder();
-    rank.channel.send("welcome", {{"exchange", folder != nullptr ? folder->exchange_path("") : ""}, {"pid", getpid()}});
+    rank.channel.send("welcome", folder != nullptr ? folder->exchange_path("") : "");
   }
 
   void handle(WatchedRank& rank, Message& message) {
@@ -108,15 +108,24 @@ class HostHelper {
     if (type == "span") add_span(rank.note.spans, message.body.get<Span>());
     if (type == "finding") announce(rank, message.body.get<Announcement>());
     if (type == "has-met") rank.channel.send("answer", recorder_->has_met(message.body.get<std::vector<int>>()));
-    if (type == "end") watchdog_->write_last_results(message.body.get<Fate>());
-    if (type == "finish" && rank.is_live()) {
+    if (type == "end") end_job(rank, message.body.get<Fate>());
+    if (type == "finish") finish(rank, message.body.get<Fate>());
+  }
+
+  void end_job(WatchedRank& rank, Fate fate) {
+    rank.channel.send("answer", true);
+    watchdog_->write_last_results(fate);
+    rank.channel.send("written");
+  }
+
+  // The last rank waits until this process exits.
+  void finish(WatchedRank& rank, Fate fate) {
+    if (rank.is_live()) {
       watchdog_->note_finish(rank);
       rank.note.last_seen = clock_ns();
-      rank.note.fate = message.body.get<Fate>();
+      rank.note.fate = fate;
     }
-    // The last rank's answer is the closing of its channel, when this process exits.
-    const bool is_last = !any(ranks_, std::mem_fn(&WatchedRank::is_live));
-    if (type == "end" || (type == "finish" && !is_last)) rank.channel.send("finished");
+    rank.channel.send("answer", !any(ranks_, std::mem_fn(&WatchedRank::is_live)));
   }
 
   static void add_span(std::vector<Span>& spans, const Span& span) {

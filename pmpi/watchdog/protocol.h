@@ -1,14 +1,14 @@
 // What a rank and its host's helper say to each other.
 //
-//   "hello" Hello + the rank's stderr   -> "welcome" with the helper's pid and its folder for exchanges
-//   "orders" + a socket, on which the helper writes one byte: the status with which to end the job
+//   "hello" Hello + the rank's stderr   -> "welcome" with the folder for exchanges between hosts
+//   "orders" + a socket, on which the helper writes one byte: kAllowTracing, or the status with which to end the job
 //   "lane" + a thread's Lane
 //   "span" Span, "state" RankState, "communicator" CommunicatorNote
 //   "notes" with members of RankNote to replace
 //   "finding" Announcement               -> "answer" with the finding to print, or null if another rank has printed it
 //   "has-met" [RANK...]                  -> "answer": whether any of them has joined a helper that this one can see
-//   "finish" Fate                        -> "finished", once the results are written if this rank is the last
-//   "end" Fate                           -> "finished", once the results of all hosts are written
+//   "finish" Fate, "end" Fate            -> "answer": whether results are being written. If so, the rank waits for
+//                                           "written" or the end of the channel. "end" is for all hosts
 #pragma once
 
 #include "common/settings.h"
@@ -19,6 +19,7 @@
 
 namespace mpitune {
 
+constexpr unsigned char kAllowTracing = 0;
 constexpr unsigned kLongestConversion = 120;  // seconds
 // The helper keeps this many definitions. A rank defines a communicator again when its definition is half as old.
 constexpr uint32_t kCommunicatorsKept = 8192;

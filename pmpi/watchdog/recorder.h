@@ -31,6 +31,8 @@ struct WatchedRank {
   std::map<uint32_t, CommunicatorNote> communicators;
   bool note_changed = true;
 
+  // A rank that has gone needs no order.
+  void order(unsigned char what) const { static_cast<void>(!write(orders.get(), &what, 1)); }
   [[nodiscard]] bool is_live() const { return greeted && note.fate == Fate::kRunning; }
 };
 

@@ -1,5 +1,6 @@
 #include "pmpi/watchdog/views.h"
 
+#include "common/files.h"
 #include "common/layout.h"
 #include "platform/processes.h"
 #include "platform/symbols.h"
@@ -81,6 +82,10 @@ ThreadViews view_ranks(std::list<WatchedRank>& ranks, const Hello& job) {
       describe_call(view, rank, open_records(watched.lane));
       requests.push_back({rank.pid, thread_seen_from_here(rank.pid, watched.lane.thread()), !view.call.empty()});
     }
+  }
+  if (read_fact("/proc/sys/kernel/yama/ptrace_scope") == "1") {
+    for (const auto& rank : ranks) rank.order(kAllowTracing);
+    sleep_seconds(0.1);
   }
   add_stacks(views, requests);
   return views;

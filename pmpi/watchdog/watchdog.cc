@@ -212,19 +212,29 @@ void Watchdog::settle_fates(Fate fate) {
   recorder_.seal();
 }
 
+// Several hosts may be asked at once. One converts, and the others keep their ranks waiting until it has.
 void Watchdog::write_last_results(Fate fate) {
-  if (over_) return;
   const OutputFolder* folder = recorder_.folder();
+  bool converts = !over_;
   try {
-    if (folder != nullptr) replace_file(folder->exchange_path(kEnding), name_of(fate));
+    if (folder != nullptr) converts = claim_file(folder->exchange_path("converter"));
+    if (folder != nullptr && converts) replace_file(folder->exchange_path(kEnding), name_of(fate));
   } catch (const Error&) {
     folder = nullptr;
   }
-  settle_fates(fate);
-  for (Stopwatch waited;
-       folder != nullptr && !folder->open_journals().empty() && waited.seconds() < kHostsAnswerWithin;)
-    sleep_seconds(0.02);
+  if (!over_) settle_fates(fate);
+  if (folder == nullptr) return converts ? recorder_.convert() : void();
+  const auto wait_while = [](double limit, const std::function<bool()>& holds) {
+    for (Stopwatch waited; holds() && waited.seconds() < limit;) sleep_seconds(0.02);
+  };
+  if (!converts)
+    return wait_while(kLongestConversion, [&] { return !has(list_folder(folder->exchange_path("")), "converted"); });
+  wait_while(kHostsAnswerWithin, [&] { return !folder->open_journals().empty(); });
   recorder_.convert();
+  // Linked rather than made, which needs no room on a full disk. The claim must stand for hosts that come later.
+  if (link(folder->exchange_path("converter").c_str(), folder->exchange_path("converted").c_str()) != 0) {
+    claim_file(folder->exchange_path("converted"));
+  }
 }
 
 void Watchdog::end_job(WatchedRank& rank) {
@@ -237,10 +247,9 @@ void Watchdog::end_job(WatchedRank& rank) {
              .remedy = "export MPITUNE_ON_HANG=report  # to keep a hung job for a debugger"});
   write_last_results(Fate::kHung);
   // One request is enough where the launcher listens. The others are for ranks that are jobs of their own.
-  const std::string status(1, static_cast<char>(kExitHang));
-  static_cast<void>(!write(rank.orders.get(), status.data(), 1));
+  rank.order(kExitHang);
   for (Stopwatch waited; process_is_alive(rank.pid) && waited.seconds() < 2;) sleep_seconds(0.02);
-  for (const auto& other : ranks_) static_cast<void>(!write(other.orders.get(), status.data(), 1));
+  for (const auto& other : ranks_) other.order(kExitHang);
 }
 
 }  // namespace mpitune

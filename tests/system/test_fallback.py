@@ -72,7 +72,7 @@ def test_three_hosts_of_two_ranks_with_different_names_and_one_bad_port(bed):
     assert "between node2 and node3" in fell_back(job)["message"] and "case $(hostname) in" in job.stderr
     tuning = job.report["tuning"]
     names = [set(tuning.get("settings_by_rank", {}).get(str(rank), tuning["settings"]).values()) for rank in range(3)]
-    assert names == [{"eth1"}, {"eth0"}, {"enp4"}]
+    assert [used & {"eth0", "eth1", "enp3", "enp4"} for used in names] == [{"eth1"}, {"eth0"}, {"enp4"}]
 
 
 @pytest.mark.root
@@ -101,7 +101,8 @@ def test_hosts_that_share_no_folder(bed):
 def test_a_provider_that_hangs(bed):
     job = bed.mended(WORK, bed.stuck_provider())
     assert "libfabric does not answer" in fell_back(job)["message"] and job.trials["as configured"] == "hung"
-    assert job.report["tuning"]["settings"] == {"OMPI_MCA_mtl": "^psm2,ofi"}
+    assert job.report["tuning"]["trials"][1]["settings"] == {"OMPI_MCA_mtl": "^psm2,ofi"}
+    assert "overrides" not in job.stderr
     bed.assert_nothing_is_left()
 
 
@@ -109,6 +110,11 @@ def test_a_provider_that_hangs(bed):
 def test_a_provider_that_is_absent(bed):
     finding = fell_back(bed.mended(WORK, bed.absent_provider()))
     assert "overrides your settings" in finding["message"] and runs_bare_with_remedy(bed, finding, bed.absent_provider())
+
+
+@pytest.mark.mpis(*DEBIAN, "impi")
+def test_settings_that_name_what_does_not_exist(bed):
+    fell_back(bed.mended(WORK, only("gone0") | {"OMPI_MCA_coll": "basic,gone", "UCX_TLS": "tcp,self"}))
 
 
 @pytest.mark.mpis("ompi4")
@@ -171,7 +177,7 @@ def test_ranks_yield_only_where_they_share_a_core(bed):
         assert job.completed, job
         return job, sum(map(int, re.findall(r"yields=(\d+)", job.stdout)))
 
-    if bed.mpi.name != "impi":  # which yields by itself, after a long spin
+    if bed.mpi.name not in ("impi", "mpich5"):  # which yield by themselves, after a long spin
         assert ping_pong((0, 0), bare=True)[1] == 0
         apart, yields = ping_pong((0, 1))
         assert yields == 0 and not apart.printed

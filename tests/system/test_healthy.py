@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import signal
 import subprocess
 
 
@@ -149,11 +150,12 @@ def test_a_full_disk_costs_only_notes(bed, trace):
 
 
 @pytest.mark.mpis("mpich4")
-def test_a_killed_helper_does_not_stop_a_full_trace(bed):
+@pytest.mark.parametrize("fate", [signal.SIGKILL, signal.SIGSTOP], ids=["gone", "stuck"])
+def test_a_lost_helper_does_not_hold_up_a_full_trace(bed, fate):
     finish = bed.start([*bed.launcher(), "-n", "2", *bed.rank("pause many", {"MPITUNE_TRACE": "full"})])
     bed.wait_for_output("@init 0/2")
     for pid in bed.pids_of("mpitune-helper"):
-        os.kill(pid, 9)
+        os.kill(pid, fate)
     (bed.scratch / "go-on").touch()
     job = finish()
     assert job.completed and job.printed == ["feature-off"], job

@@ -45,7 +45,7 @@ def test_the_user_s_settings_file_is_merged_not_replaced(bed):
     (bed.scratch / ".openmpi").mkdir()
     (bed.scratch / ".openmpi/mca-params.conf").write_text("mtl = ^psm,psm2  # ours\n")
     fault = {"FI_PROVIDER_PATH": bed.stuck_provider()["FI_PROVIDER_PATH"], "STUCK_CRASHES": "1"}
-    assert bed.mended(WORK, fault).report["tuning"]["settings"]["OMPI_MCA_mtl"] == "^psm,psm2,ofi"
+    assert bed.mended(WORK, fault).report["tuning"]["trials"][1]["settings"]["OMPI_MCA_mtl"] == "^psm,psm2,ofi"
 
 
 def test_observe_changes_and_writes_nothing(bed):

@@ -71,6 +71,20 @@ def test_a_held_rank_is_no_hang(bed, held_by):
     assert job.completed and not job.printed, job
 
 
+@pytest.mark.mpis("ompi4")
+def test_a_rank_that_is_suspended_during_a_trial_causes_no_fallback(bed):
+    bed.two_hosts()
+    env = bed.stuck_provider() | {"STUCK_SECONDS": "2", "STUCK_ONLY_IN": "mpitune-trial", "MPITUNE_TRIAL_TIMEOUT": "4"}
+    finish = bed.start([*bed.launcher(), "-n", "2", *bed.rank("sum", env)])
+    wait_until(lambda: len(bed.pids_of("mpitune-trial")) == 2, "the trial")
+    pid = bed.pids_of("app")[1]
+    os.kill(pid, signal.SIGSTOP)
+    time.sleep(6)
+    os.kill(pid, signal.SIGCONT)
+    job = finish()
+    assert job.completed and job.quiet and job.trials["as configured"] != "hung", job
+
+
 @pytest.mark.mpis(*DEBIAN, "ompi5")
 def test_the_wrong_launcher(bed):
     other = Mpi("mpich4" if bed.mpi.is_open_mpi else "ompi4")

@@ -94,7 +94,7 @@ def test_journals_of_hosts_without_a_shared_folder_can_be_merged(bed):
     bed.two_hosts()
     assert bed.launch("sum", {"MPITUNE_DIR": f"{bed.scratch}/tmp/out"}).completed
     for host in bed.cluster.hosts:
-        bed.cluster.sh("mkdir -p merged/journals; cp tmp/out/journals/*.journal merged/journals", host)
+        bed.cluster.sh(f"mkdir -p merged/journals; cp {bed.scratch}/tmp/out/journals/*.journal merged/journals", host)
     job = bed.tool("trace", "merged", env={"MPITUNE_DIR": str(bed.scratch / "merged")})
     assert job.status == 0 and job.calls("MPI_Allreduce") == 2 and job.report["job"]["hosts"] == ["node1", "node2"]
 

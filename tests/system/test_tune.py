@@ -1,16 +1,19 @@
 """mpitune tune, and its verdicts in real module systems."""
 
 import json
+import os
 import re
 
 import pytest
+from conftest import lacking
 from harness.bed import BARE_LIMIT, WORK
 from harness.mpis import DEBIAN, EXTRA
 
+MODULECMD = os.environ.get("TEST_MODULECMD")
 LOADERS = {
     "sh": ("verdict", ". ./verdict"),
     "lmod": ("verdict.lua", 'eval "$(MODULEPATH=$PWD /usr/share/lmod/lmod/libexec/lmod bash load verdict)"'),
-    "tcl": ("verdict", 'eval "$(MODULEPATH=$PWD /usr/bin/modulecmd bash load verdict)"'),
+    "tcl": ("verdict", f'eval "$(MODULEPATH=$PWD tclsh8.6 {MODULECMD} bash load verdict)"'),
     "mca": ("verdict", "unset OMPI_MCA_pml OMPI_MCA_mtl; export OMPI_MCA_mca_base_param_files=$PWD/verdict,$PWD/bad"),
 }
 
@@ -31,6 +34,8 @@ def test_it_prints_a_table_and_fills_the_cache(bed):
 @pytest.mark.mpis("ompi4")
 @pytest.mark.parametrize("form", LOADERS)
 def test_its_output_mends_a_job_without_the_library(bed, form):
+    if form == "tcl" and not MODULECMD:
+        lacking("Environment Modules could not be downloaded")
     fault = bed.absent_provider()
     name, load = LOADERS[form]
     (bed.scratch / "bad").write_text("pml = cm\nmtl = psm2\n")

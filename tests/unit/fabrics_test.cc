@@ -119,6 +119,13 @@ TEST(Fabrics, SpeedNeverLeavesAnEngineThatMayServeGpusOrOffload) {
   EXPECT_TRUE(takes_away(other, tcp, situation));
 }
 
+TEST(Fabrics, AUsersChoiceOfTcpIsNotBypassedByAnotherEngine) {
+  const Trial tcp{.transport = {"ob1/vader", "ob1/tcp on eth0"}};
+  EXPECT_THAT(faster_candidates(cluster_of("efa", MpiFamily::kOpenMpi), tcp), Not(IsEmpty()));
+  EXPECT_THAT(faster_candidates(cluster_of("efa", MpiFamily::kOpenMpi, {{"OMPI_MCA_btl", "self,vader,tcp"}}), tcp),
+              IsEmpty());
+}
+
 TEST(Fabrics, ARuleMatchesOnAllItsConditions) {
   const Situation situation = cluster_of("efa", MpiFamily::kOpenMpi);
   EXPECT_TRUE(rule_matches({"", {"openmpi"}, "4.1", {"efa"}, {"x", "node[12]"}, "4", ">1"}, situation));

@@ -9,8 +9,10 @@
 
 namespace mpitune {
 
-Lane::Lane(bool lossless)
-    : memory_(memfd_create("mpitune journal", MFD_CLOEXEC)), capacity_(lossless ? kFullRecords : kFlightRecords) {
+Lane::Lane(bool lossless, std::function<void()> on_stuck)
+    : on_stuck_(std::move(on_stuck)),
+      memory_(memfd_create("mpitune journal", MFD_CLOEXEC)),
+      capacity_(lossless ? kFullRecords : kFlightRecords) {
   // Growing a file past this limit raises a signal that would kill the program.
   if (rlimit limit{}; getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < bytes()) {
     throw Error("the limit on file size is too low for the journal");
@@ -46,7 +48,9 @@ void Lane::wait_for_room() {
   for (Backoff backoff(1e-3); is_lossless(); backoff.pause()) {
     room_until_ = consumed() + capacity_ - 1;
     if (written_ < room_until_) return;
-    if (waited.seconds() > kStuck) stop_waiting();
+    if (waited.seconds() < kStuck) continue;
+    stop_waiting();
+    on_stuck_();
   }
   room_until_ = UINT64_MAX;
 }

@@ -4,7 +4,7 @@
 
 #include <array>
 #include <atomic>
-#include <span>
+#include <functional>
 #include <vector>
 
 #include "common/fd.h"
@@ -25,8 +25,10 @@ class Lane {
   static constexpr uint64_t kFlightRecords = 4096;
   static constexpr uint64_t kFullRecords = 65536;
 
-  // For the writer. With `lossless`, it waits for the reader rather than overwrite.
-  explicit Lane(bool lossless);
+  // For the writer. With `lossless`, it waits for the reader rather than overwrite, until it finds the reader
+  // stuck and calls `on_stuck`.
+  explicit Lane(
+      bool lossless, std::function<void()> on_stuck = [] {});
   // For the reader.
   explicit Lane(Fd memory);
   Lane(const Lane&) = delete;
@@ -81,6 +83,7 @@ class Lane {
   void wait_for_room();
   [[nodiscard]] size_t bytes() const { return sizeof(Shared) + capacity_ * sizeof(Record); }
 
+  std::function<void()> on_stuck_;
   Fd memory_;
   uint64_t capacity_ = 0;
   Shared* shared_ = nullptr;

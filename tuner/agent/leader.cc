@@ -43,12 +43,13 @@ class Leader : public Lab {
 
   Trial run_trial(const Candidate& candidate, const TrialLimits& limits) override {
     Span span = begin_span("trial: " + candidate.name);
-    std::vector<RankTrial> parts;
-    for (const auto& part : crew_.order(
-             "trial", {{"candidate", candidate}, {"base", verdict_.base}, {"limits", limits}, {"nonce", nonce_}})) {
-      parts.push_back(part.get<RankTrial>());
+    Trial trial;
+    for (int attempt = 0; attempt < 3; ++attempt) {
+      const Json details = {{"candidate", candidate}, {"base", verdict_.base}, {"limits", limits}, {"nonce", nonce_}};
+      const auto parts = Json(crew_.order("trial", details)).get<std::vector<RankTrial>>();
+      trial = merge_trial(parts, situation_.several_hosts());
+      if (trial.outcome != Outcome::kHung || !any(parts, std::mem_fn(&RankTrial::was_held))) break;
     }
-    Trial trial = merge_trial(parts, situation_.several_hosts());
     trial.name = candidate.name;
     trial.settings = resolve(candidate.changes, situation_.trial_ranks[0]);
     span.outcome = name_of(trial.outcome);
@@ -144,7 +145,7 @@ class Leader : public Lab {
   }
 
   bool still_holds(const Decision& cached) {
-    const auto is_chosen = [&](const BadMark& mark) { return mark.candidate == cached.candidate.name; };
+    const auto is_chosen = [&](const BadMark& mark) { return mark.candidate == cached.answerable(); };
     if (any(situation_.bad_marks, is_chosen) ||
         (cached.standing == Standing::kJobFault && situation_.bad_marks.empty()))
       return false;

@@ -18,6 +18,10 @@ std::string Trial::summary() const {
     return fmt::format("\"{}\" {} in {}{}{}", name, name_of(outcome), name_of(step), detail.empty() ? "" : ": ",
                        detail);
   }
+  return figures();
+}
+
+std::string Trial::figures() const {
   if (latency_us == 0) return fmt::format("\"{}\" passed", name);
   return fmt::format("\"{}\" passed ({:.{}f} us, {:.2g} GB/s)", name, latency_us, latency_us < 10 ? 2 : 1,
                      bandwidth_gbs);

@@ -83,6 +83,8 @@ struct Trial {
   [[nodiscard]] bool carries_messages() const { return step >= Step::kWindow; }
   // "\"as configured\" hung in the 4 MiB exchange", or "\"tcp on eth1\" passed (14.8 us, 2.9 GB/s)".
   [[nodiscard]] std::string summary() const;
+  // The second form, for a trial that carries messages, whatever became of its windows.
+  [[nodiscard]] std::string figures() const;
 };
 using Trials = std::vector<Trial>;
 
@@ -90,7 +92,8 @@ using Trials = std::vector<Trial>;
 struct RankTrial {
   Trial trial;
   bool stopped = false;
-  MPITUNE_FIELDS(trial, stopped)
+  bool was_held = false;  // its rank was suspended or starved meanwhile, so a hang proves nothing
+  MPITUNE_FIELDS(trial, stopped, was_held)
 };
 
 // The trial as a whole: the earliest failure, and the worst pair's figures.

@@ -110,7 +110,8 @@ Findings explain_choice(const Situation& situation, const Trial& configured, con
                         const Trial& trial) {
   Findings findings;
   Finding finding{.id = "transport-fallback",
-                  .evidence = {"trial " + configured.summary(), "trial " + trial.summary()},
+                  .evidence = {"trial " + (configured.carries_messages() ? configured.figures() : configured.summary()),
+                               "trial " + trial.figures()},
                   .remedy = remedy_for(chosen.changes, situation)};
   const bool was_usable = configured.carries_messages() && situation.bad_marks.empty() &&
                           forbidden_word(configured.transport, situation.settings.forbid).empty();

@@ -23,6 +23,19 @@ Candidates alignments(const Situation& situation) {
   return candidates;
 }
 
+// For a setting that no vendor's candidate touches, or that names something which does not exist.
+Candidate without_settings(const Situation& situation) {
+  Candidate candidate{.name = "without the environment's settings", .aspect = Aspect::kEngine, .last_resort = true};
+  Variables undone;
+  for (const auto& rank : situation.trial_ranks) {
+    for (const auto& variable : rank.from_environment) {
+      if (is_settable_variable(variable.first)) undone[variable.first] = value_of(rank.from_files, variable.first);
+    }
+  }
+  for (const auto& [name, value] : undone) candidate.changes.push_back({Edit::kSet, name, value});
+  return candidate;
+}
+
 Candidates site_candidates(const Situation& situation) {
   Candidates candidates;
   for (const auto& rule : situation.settings.rules) {
@@ -76,6 +89,16 @@ bool on_slow_network(const Candidate& candidate, const Situation& situation) {
   return network != nullptr && is_slow(*network, situation.networks);
 }
 
+// The variables in which some rank's settings name what to use.
+Strings chosen_variables(const Situation& situation) {
+  Strings variables = vendor_of(situation.mpi.family).selectors();
+  std::erase_if(variables, [&](const std::string& variable) {
+    return !any(situation.trial_ranks,
+                [&](const auto& rank) { return is_choice(value_of(rank.effective(), variable)); });
+  });
+  return variables;
+}
+
 // The words after " on " in "ob1/tcp on eth0,eth1".
 bool names_only(const std::string& transport, const Network& network, const Situation& situation) {
   const size_t on = transport.find(" on ");
@@ -90,6 +113,7 @@ Candidates list_candidates(const Situation& situation) {
   Candidates candidates = site_candidates(situation);
   append(candidates, alignments(situation));
   append(candidates, vendor_of(situation.mpi.family).candidates(situation));
+  candidates.push_back(without_settings(situation));
   for (auto& candidate : candidates) candidate.last_resort |= on_slow_network(candidate, situation);
   return permitted(candidates, situation);
 }
@@ -138,7 +162,9 @@ Candidates faster_candidates(const Situation& situation, const Trial& configured
       return !over_ip || situation.networks.size() < 2 || !network->fault.empty() ||
              names_only(configured.transport.inter_node, *network, situation);
     }
-    return candidate.aspect != Aspect::kEngine || !over_ip || situation.fabrics().empty();
+    // Another engine would leave the user's choice unread, which is an override by other means.
+    return candidate.aspect != Aspect::kEngine || !over_ip || situation.fabrics().empty() ||
+           !chosen_variables(situation).empty();
   });
   return candidates;
 }
@@ -185,16 +211,10 @@ bool shm_is_small(const Situation& situation) {
 }
 
 double init_limit_as_configured(const Situation& situation) {
-  const Strings selectors = vendor_of(situation.mpi.family).selectors();
-  const auto chosen = [&](const std::string& variable) {
-    return any(situation.trial_ranks,
-               [&](const auto& rank) { return is_choice(value_of(rank.effective(), variable)); });
-  };
+  const Strings chosen = chosen_variables(situation);
   // A dead interface explains a hang, unless the job may not be using IP at all.
-  const bool explained = probes_discriminate(situation.networks) && !any(selectors, [&](const std::string& variable) {
-                           return chosen(variable) && !is_interface_variable(variable);
-                         });
-  const bool patient = !situation.fabrics().empty() || (any(selectors, chosen) && !explained);
+  const bool explained = probes_discriminate(situation.networks) && all(chosen, is_interface_variable);
+  const bool patient = !situation.fabrics().empty() || (!chosen.empty() && !explained);
   return situation.settings.trial_limit(situation.ranks) * (patient ? 4 : 1);
 }
 

@@ -38,8 +38,10 @@ class Search {
   Trials survey() {
     discover();
     for (const auto& candidate : list_candidates(situation_)) {
-      const Candidate whole =
-          candidate.aspect == Aspect::kWindows ? combine(decision_.candidate, candidate) : candidate;
+      // On a network that has been given up, every other candidate would only show that fault again.
+      const bool builds_on_choice =
+          candidate.aspect == Aspect::kWindows || (!decision_.candidate.network.empty() && candidate.network.empty());
+      const Candidate whole = builds_on_choice ? combine(decision_.candidate, candidate) : candidate;
       if (!was_tried(whole.name)) attempt(whole, limit_);
     }
     return decision_.trials;
@@ -115,11 +117,12 @@ class Search {
     if (out_of_time(best.has_value()) || was_tried(candidate.name)) return;
     const Tried tried = attempt(candidate);
     if (!usable(tried)) return;
-    // What stalled in a real job is more likely the transport than the way in which it was asked for.
-    const auto suspect = [this](const Tried& one) {
-      return any(situation_.bad_marks, [&](const BadMark& mark) { return mark.transport == one.trial.transport; });
-    };
-    if (!best || (suspect(*best) != suspect(tried) ? suspect(*best) : beats(tried, *best))) best = tried;
+    if (!best || (is_suspect(*best) != is_suspect(tried) ? is_suspect(*best) : beats(tried, *best))) best = tried;
+  }
+
+  // What stalled in a real job is more likely the transport than the way in which it was asked for.
+  [[nodiscard]] bool is_suspect(const Tried& tried) const {
+    return any(situation_.bad_marks, [&](const BadMark& mark) { return mark.transport == tried.trial.transport; });
   }
 
   std::optional<Tried> repair(const Tried& configured) {
@@ -130,7 +133,9 @@ class Search {
         if (!(candidate.last_resort && best)) consider(candidate, best);
       }
       // TCP ends the search only where nothing faster could exist.
-      if (best && (situation_.fabrics().empty() || !runs_over_ip(best->trial.transport.inter_node))) return best;
+      if (best && !is_suspect(*best) &&
+          (situation_.fabrics().empty() || !runs_over_ip(best->trial.transport.inter_node)))
+        return best;
     }
     for (const auto& candidate : compound_candidates(situation_)) {
       if (!best) consider(candidate, best);

@@ -28,6 +28,12 @@ struct Decision {
   Findings window_findings;  // announced when the program makes a window that they concern
   std::string probes;        // the probes' signature
   MPITUNE_FIELDS(standing, candidate, window_mend, transport, trials, findings, window_findings, probes)
+
+  // The candidate to avoid if the real job fails. One that only starts sooner is the job as configured.
+  [[nodiscard]] std::string answerable() const {
+    return standing == Standing::kHealthy && !trials.empty() && trials[0].transport == transport ? kAsConfigured
+                                                                                                 : candidate.name;
+  }
 };
 
 enum class Source { kSkipped, kOff, kTrials, kCache };

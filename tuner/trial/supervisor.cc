@@ -72,6 +72,7 @@ class Supervisor {
     channel_ = Channel(std::move(ours));
     channel_.send("order", context_.order);
     program_.emplace(command);
+    awake_at_ = now_seconds();
     idle_.restart();
   }
 
@@ -113,6 +114,8 @@ class Supervisor {
   bool is_running() {
     const auto status = program_ ? program_->wait(0) : std::nullopt;
     read_messages();
+    result_.was_held |= program_ && now_seconds() - awake_at_ > 1;
+    awake_at_ = now_seconds();
     const Step step = result_.trial.step;
     if (ended_ || step == Step::kDone) return false;
     if (status) return end_as(Outcome::kFailed, describe_status(*status));
@@ -120,6 +123,7 @@ class Supervisor {
     if (since_look_.seconds() < 0.05) return true;
     since_look_.restart();
     result_.stopped = context_.board.peek(context_.name + "/stop").has_value();
+    result_.was_held |= now_seconds() - awake_at_ > 1;
     return !result_.stopped || end_as(Outcome::kFailed, "");
   }
 
@@ -145,6 +149,7 @@ class Supervisor {
   std::optional<Child> program_;
   Stopwatch idle_;
   Stopwatch since_look_;
+  double awake_at_ = 0;
   RankTrial result_;
   Strings files_;
   std::vector<int> segments_;

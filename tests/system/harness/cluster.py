@@ -163,5 +163,5 @@ class Cluster:
         return found
 
     def shared_memory(self):
-        script = "ls /dev/shm; tail -n +2 /proc/sysvipc/shm; ls tmp | grep '^mpitune\\.' || true"
+        script = f"ls /dev/shm; tail -n +2 /proc/sysvipc/shm; ls {self.scratch}/tmp | grep '^mpitune\\.' || true"
         return [line for host in self.pids for line in self.sh(script, host).splitlines()]
