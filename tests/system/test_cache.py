@@ -59,7 +59,9 @@ def test_force_other_settings_and_clear_each_bring_trials(bed):
 
 @one_mpi
 def test_concurrent_jobs_leave_one_sound_entry(bed):
-    waits = [bed.start([*bed.launcher(), "-n", "2", *bed.rank(WORK, {"MPITUNE_TRIAL_TIMEOUT": "20"})]) for _ in range(4)]
+    waits = [
+        bed.start([*bed.launcher(), "-n", "2", *bed.rank(WORK, {"MPITUNE_TRIAL_TIMEOUT": "20"})]) for _ in range(4)
+    ]
     assert all(job.completed and job.quiet for job in (finish() for finish in waits))
     assert len(os.listdir(bed.scratch / "cache")) == 1 and source(bed.launch()) == "cache"
 

@@ -109,7 +109,9 @@ def test_a_provider_that_hangs(bed):
 @pytest.mark.mpis(*DEBIAN, *EXTRA)
 def test_a_provider_that_is_absent(bed):
     finding = fell_back(bed.mended(WORK, bed.absent_provider()))
-    assert "overrides your settings" in finding["message"] and runs_bare_with_remedy(bed, finding, bed.absent_provider())
+    assert "overrides your settings" in finding["message"] and runs_bare_with_remedy(
+        bed, finding, bed.absent_provider()
+    )
 
 
 @pytest.mark.mpis(*DEBIAN, "impi")

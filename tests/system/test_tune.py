@@ -42,7 +42,9 @@ def test_its_output_mends_a_job_without_the_library(bed, form):
 
     def bare_job(limit):
         script = f'{load}; exec "$@"'
-        return bed.run(["bash", "-c", script, "-", *bed.launcher(), "-n", "2", *bed.rank(bare=True)], fault, limit=limit)
+        return bed.run(
+            ["bash", "-c", script, "-", *bed.launcher(), "-n", "2", *bed.rank(bare=True)], fault, limit=limit
+        )
 
     (bed.scratch / name).write_text("#%Module\n" if form == "tcl" else "")
     assert not bare_job(BARE_LIMIT).completed

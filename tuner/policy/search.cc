@@ -132,15 +132,23 @@ class Search {
       for (const auto& candidate : candidates_for(aspect, situation_)) {
         if (!(candidate.last_resort && best)) consider(candidate, best);
       }
+      // With a network known to be dead, the other aspects alone would each hang on it again.
+      if (aspect == Aspect::kNetwork && probes_discriminate(situation_.networks) && situation_.fabrics().empty())
+        try_compounds(best);
       // TCP ends the search only where nothing faster could exist.
       if (best && !is_suspect(*best) &&
           (situation_.fabrics().empty() || !runs_over_ip(best->trial.transport.inter_node)))
         return best;
     }
+    try_compounds(best);
+    return best;
+  }
+
+  void try_compounds(std::optional<Tried>& best) {
+    if (!best) discover();
     for (const auto& candidate : compound_candidates(situation_)) {
       if (!best) consider(candidate, best);
     }
-    return best;
   }
 
   [[nodiscard]] Standing standing_after(const Tried& configured) const {

@@ -8,7 +8,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -45,7 +44,8 @@ static void exchange(void) {
   const int previous = (rank + size - 1) % size;
   for (int i = 0; i < kBytes; i++) out[i] = (char)(rank + 1);
   for (int round = 0; round < 4; round++) {
-    MPI_Sendrecv(out, kBytes, MPI_BYTE, (rank + 1) % size, 0, in, kBytes, MPI_BYTE, previous, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    MPI_Sendrecv(out, kBytes, MPI_BYTE, (rank + 1) % size, 0, in, kBytes, MPI_BYTE, previous, 0, MPI_COMM_WORLD,
+                 MPI_STATUS_IGNORE);
   }
   for (int i = 0; i < kBytes; i++) require(in[i] == previous + 1, "exchange");
 }
@@ -91,7 +91,8 @@ static void collectives(void) {
   MPI_Comm_dup(MPI_COMM_WORLD, &comm);
   MPI_Barrier(comm);
   MPI_Bcast(in, 2, MPI_INT, 0, comm);
-  MPI_Gather(root ? MPI_IN_PLACE : in, 2, MPI_INT, root ? out : NULL, root ? 2 : -1, root ? MPI_INT : MPI_DATATYPE_NULL, 0, comm);
+  MPI_Gather(root ? MPI_IN_PLACE : in, 2, MPI_INT, root ? out : NULL, root ? 2 : -1, root ? MPI_INT : MPI_DATATYPE_NULL,
+             0, comm);
   MPI_Gatherv(in, 2, MPI_INT, root ? out : NULL, root ? counts : NULL, root ? places : NULL, MPI_INT, 0, comm);
   MPI_Scatter(root ? in : NULL, 2, MPI_INT, root ? MPI_IN_PLACE : out, 2, MPI_INT, 0, comm);
   MPI_Scatterv(in, root ? counts : NULL, places, MPI_INT, out, 2, MPI_INT, 0, comm);
@@ -150,8 +151,8 @@ static void traits(void) {
   const char* pml = getenv("OMPI_MCA_pml");
   const int has_children = waitpid(-1, NULL, WNOHANG) >= 0 || errno != ECHILD;
   if (rank == 0) {
-    printf("traits: tags to %d, %d share memory, pml %s, %d SIGCHLD, children %d, C++ runtime %d\n", *tag_limit, local_size,
-           pml ? pml : "unset", children_ended, has_children, dlsym(RTLD_DEFAULT, "__cxa_throw") != NULL);
+    printf("traits: tags to %d, %d share memory, pml %s, %d SIGCHLD, children %d, C++ runtime %d\n", *tag_limit,
+           local_size, pml ? pml : "unset", children_ended, has_children, dlsym(RTLD_DEFAULT, "__cxa_throw") != NULL);
   }
 }
 
@@ -204,10 +205,23 @@ static void pause_for_test(void) {
 static const struct {
   const char* name;
   void (*run)(void);
-} kSteps[] = {{"sum", sum}, {"many", many}, {"exchange", exchange}, {"window", window}, {"empty-window", empty_window},
-              {"collectives", collectives}, {"threads", threads}, {"ping-pong", ping_pong}, {"traits", traits},
-              {"spawn", spawn}, {"straggle", straggle}, {"deadlock", deadlock}, {"bad-window", bad_window},
-              {"handled-error", handled_error}, {"die", die}, {"abort", abort_job}, {"pause", pause_for_test}};
+} kSteps[] = {{"sum", sum},
+              {"many", many},
+              {"exchange", exchange},
+              {"window", window},
+              {"empty-window", empty_window},
+              {"collectives", collectives},
+              {"threads", threads},
+              {"ping-pong", ping_pong},
+              {"traits", traits},
+              {"spawn", spawn},
+              {"straggle", straggle},
+              {"deadlock", deadlock},
+              {"bad-window", bad_window},
+              {"handled-error", handled_error},
+              {"die", die},
+              {"abort", abort_job},
+              {"pause", pause_for_test}};
 
 static void reached(const char* step) {
   printf("@%s %d/%d\n", step, rank, size);

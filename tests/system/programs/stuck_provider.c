@@ -9,7 +9,8 @@
 #include <time.h>
 #include <unistd.h>
 
-int stuck_getinfo(uint32_t version, const char* node, const char* service, uint64_t flags, const struct fi_info* hints, struct fi_info** info) {
+int stuck_getinfo(uint32_t version, const char* node, const char* service, uint64_t flags, const struct fi_info* hints,
+                  struct fi_info** info) {
   (void)version, (void)node, (void)service, (void)flags, (void)hints, (void)info;
   static time_t first_asked;
   const char* seconds = getenv("STUCK_SECONDS");
@@ -27,6 +28,10 @@ static int no_fabric(struct fi_fabric_attr* attributes, struct fid_fabric** fabr
 }
 
 struct fi_provider* fi_prov_ini(void) {
-  static struct fi_provider provider = {.version = FI_VERSION(1, 0), .fi_version = FI_VERSION(1, 17), .name = "stuck", .getinfo = stuck_getinfo, .fabric = no_fabric};
+  static struct fi_provider provider = {.version = FI_VERSION(1, 0),
+                                        .fi_version = FI_VERSION(1, 17),
+                                        .name = "stuck",
+                                        .getinfo = stuck_getinfo,
+                                        .fabric = no_fabric};
   return &provider;
 }
