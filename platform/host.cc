@@ -1,5 +1,6 @@
 #include "platform/host.h"
 
+#include <netinet/in.h>
 #include <sched.h>
 #include <sys/resource.h>
 #include <sys/statvfs.h>
@@ -8,6 +9,7 @@
 
 #include <fstream>
 
+#include "common/fd.h"
 #include "common/files.h"
 
 namespace mpitune {
@@ -81,26 +83,18 @@ void run_on_any_cpu() {
   sched_setaffinity(0, sizeof mask, mask.data());  // the kernel narrows it to the job's cgroup
 }
 
-std::vector<int> listening_x11_ports(std::string_view tcp_table) {
+// With SO_REUSEADDR only a listener makes a bind fail. Reading /proc/net/tcp would cost every start 10 ms or more.
+std::vector<int> listening_x11_ports() {
   std::vector<int> ports;
-  for (const auto& line : split(tcp_table, "\n")) {
-    const Strings columns = split(line, " ");
-    if (columns.size() < 4 || columns[3] != "0A") continue;
-    const int64_t port = parse_integer(columns[1].substr(columns[1].find(':') + 1), 16).value_or(0);
-    if (port >= 6000 && port <= 6009) add_once(ports, static_cast<int>(port));
+  for (uint16_t port = 6000; port <= 6009; ++port) {
+    const Fd test(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
+    const int on = 1;
+    setsockopt(test.get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
+    const sockaddr_in address{AF_INET, htons(port), {htonl(INADDR_LOOPBACK)}, {}};
+    if (bind(test.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0 && errno == EADDRINUSE)
+      ports.push_back(port);
   }
   return ports;
-}
-
-std::vector<int> listening_x11_ports() {
-  std::string listeners;
-  for (const char* path : {"/proc/net/tcp", "/proc/net/tcp6"}) {
-    // Listeners come first, and the kernel takes milliseconds to walk its table of connections after them.
-    std::ifstream table(path);
-    std::string line;
-    for (std::getline(table, line); std::getline(table, line) && contains(line, " 0A ");) listeners += line + "\n";
-  }
-  return listening_x11_ports(listeners);
 }
 
 }  // namespace mpitune

@@ -35,8 +35,7 @@ std::string host_name(const Variables& environment);
 // The CPUs on which this thread may run, as ranges.
 std::string own_cpus();
 void run_on_any_cpu();
-// The ports from 6000 to 6009 on which something listens, from the text of /proc/net/tcp.
-std::vector<int> listening_x11_ports(std::string_view tcp_table);
+// The ports from 6000 to 6009 on which something listens.
 std::vector<int> listening_x11_ports();
 
 }  // namespace mpitune

@@ -25,7 +25,7 @@ std::shared_ptr<Dwfl> open_session() {
 }
 
 std::string demangled(const char* symbol) {
-  const std::string name(symbol, std::strcspn(symbol, "@"));
+  std::string name(symbol, std::strcspn(symbol, "@"));
   if (!name.starts_with("_Z")) return name;
   const std::unique_ptr<char, void (*)(void*)> plain(abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr),
                                                      free);

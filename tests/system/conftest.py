@@ -6,6 +6,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
+
 from harness.bed import Bed
 from harness.mpis import DEBIAN, Mpi
 

@@ -4,6 +4,7 @@ import re
 import sys
 
 import pytest
+
 from harness.bed import BARE_LIMIT, WORK
 from harness.cluster import wait_until
 from harness.mpis import DEBIAN, EXTRA

@@ -6,8 +6,8 @@ import shutil
 import signal
 import subprocess
 
-
 import pytest
+
 from harness.bed import PROGRAMS, WORK
 from harness.mpis import DEBIAN, EXTRA
 

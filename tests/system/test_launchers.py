@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 import pytest
+
 from harness.bed import BARE_LIMIT, WORK
 from harness.mpis import DEBIAN
 

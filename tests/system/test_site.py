@@ -3,6 +3,7 @@
 import re
 
 import pytest
+
 from harness.bed import WORK
 
 one_mpi = pytest.mark.mpis("mpich4")

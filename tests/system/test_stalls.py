@@ -1,6 +1,7 @@
 """The stall timer on blocking calls."""
 
 import pytest
+
 from harness.bed import WORK
 
 QUICK = {"MPITUNE_STALL_TIMEOUT": "2"}

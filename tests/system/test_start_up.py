@@ -6,6 +6,7 @@ import signal
 import time
 
 import pytest
+
 from harness.bed import BARE_LIMIT
 from harness.cluster import wait_until
 from harness.mpis import DEBIAN, EXTRA, Mpi

@@ -7,6 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+
 from harness.cluster import wait_until
 
 SAMPLES = Path(__file__).parents[1] / "samples"

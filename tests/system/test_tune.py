@@ -3,8 +3,10 @@
 import json
 import os
 import re
+from pathlib import Path
 
 import pytest
+
 from conftest import lacking
 from harness.bed import BARE_LIMIT, WORK
 from harness.mpis import DEBIAN, EXTRA
@@ -58,6 +60,8 @@ def test_json_for_a_program_s_mpi_and_thread_level(bed):
     fault = bed.absent_provider()
     tuned = tune(bed, "--format", "JSON", "--program", bed.app, "--thread-level", "multiple", env=fault)
     result = json.loads(tuned.stdout)
+    sample = json.loads((Path(__file__).parents[1] / "samples/tune-1.json").read_text())
+    assert set(sample["verdict"]) <= set(result["verdict"]) and set(sample["trials"][0]) <= set(result["trials"][0])
     assert result["verdict"]["settings"] == {"UCX_TLS": ""} and result["trials"][0]["outcome"] == "failed"
     assert bed.launch(WORK, fault | {"APP_THREADS": "1"}).report["tuning"]["source"] == "cache"
 

@@ -46,13 +46,6 @@ TEST(MpiIdentity, FromEachLibrarysOwnWords) {
   EXPECT_FALSE(parse_library_version("MPI VERSION    : CRAY MPICH version 8.1").is_supported());
 }
 
-TEST(Host, FindsListenersOnX11Ports) {
-  EXPECT_THAT(
-      listening_x11_ports(
-          "0: 0100007F:1776 00000000:0000 0A 0\n1: 0100007F:1770 0100007F:9999 01 0\n2: 00000000:177A 0:0 0A 0\n"),
-      ElementsAre(6006));
-}
-
 TEST(UcxLanes, TellSharedMemoryFromTheNetwork) {
   EXPECT_EQ(
       parse_ucx_lanes("#  lane[0]:  4:rc_mlx5/mlx5_0:1.0 md[4] -> am\n#  lane[1]: 2:tcp/eth0.100.0 md[1]\n").inter_node,

@@ -59,6 +59,20 @@ TEST(Search, AHealthyJobOnOneNetworkNeedsOneTrial) {
   EXPECT_THAT(decision.findings, IsEmpty());
 }
 
+TEST(Search, ComponentsThatLoseAnywayAreNotStarted) {
+  const Variables debian = {{"OMPI_MCA_pml", "^ucx"},
+                            {"OMPI_MCA_mtl", "^ofi"},
+                            {"OMPI_MCA_osc", "^ucx"},
+                            {"OMPI_MCA_btl", "^uct,openib,ofi"}};
+  const Decision decision =
+      FakeLab(make_situation(MpiFamily::kOpenMpi, 1, debian), [](const Variables& variables, Trial& trial) {
+        if (variables.at("OMPI_MCA_pml") != "ob1") trial.init_ms = 230;
+      }).decide();
+  EXPECT_EQ(decision.candidate.name, "without unused components");
+  EXPECT_EQ(decision.answerable(), kAsConfigured);
+  EXPECT_THAT(decision.findings, IsEmpty());
+}
+
 TEST(Search, ANetworkThatAProbeRuledOutIsListedButNotRun) {
   FakeLab lab(two_networks(), [](auto&, Trial& trial) { uses_eth0(trial) ? hang(trial, Step::kExchange) : void(); });
   lab.situation.networks[0].fault = "no answer";

@@ -31,7 +31,7 @@ using Candidates = std::vector<Candidate>;
 // Both sets of changes, `second` after `first`.
 Candidate combine(const Candidate& first, const Candidate& second);
 
-// The steps of a trial, in order.
+// The steps of a trial, in order. Their names are stored in caches and reports, and so cannot change.
 enum class Step {
   kProbe,
   kInit,

@@ -65,12 +65,13 @@ bool site_allows(const Candidate& candidate, const std::vector<Variables>& effec
 
 Candidates permitted(const Candidates& candidates, const Situation& situation) {
   Candidates kept;
-  std::set<std::vector<Variables>> seen = {effects_of({}, situation)};
+  const auto no_effect = effects_of({}, situation);
+  std::set<std::pair<Aspect, std::vector<Variables>>> seen;
   for (const auto& candidate : candidates) {
     const auto effects = effects_of(candidate, situation);
+    const bool is_new = effects != no_effect && seen.emplace(candidate.aspect, effects).second;
     // A network that is ruled out is listed even if it is the one that the user chose.
-    if (site_allows(candidate, effects, situation) &&
-        (seen.insert(effects).second || probe_failure(candidate, situation))) {
+    if (site_allows(candidate, effects, situation) && (is_new || probe_failure(candidate, situation))) {
       kept.push_back(candidate);
     }
   }

@@ -118,7 +118,8 @@ class Server {
     std::deque<std::vector<pmix_info_t>> rank_facts;
     std::deque<pmix_data_array_t> arrays;
     for (int host = 0, rank = 0; host < order_.hosts(); ++host) {
-      for (uint16_t local = 0; local < order_.ranks_per_host[host]; ++local) {
+      for (int rank_here = 0; rank_here < order_.ranks_per_host[host]; ++rank_here) {
+        const auto local = static_cast<uint16_t>(rank_here);
         auto& own = rank_facts.emplace_back(std::vector{
             pmix_item(PMIX_RANK, PMIX_PROC_RANK, rank++), pmix_item(PMIX_APPNUM, PMIX_UINT32, 0),
             pmix_item(PMIX_LOCAL_RANK, PMIX_UINT16, local), pmix_item(PMIX_NODE_RANK, PMIX_UINT16, local),

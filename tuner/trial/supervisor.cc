@@ -197,8 +197,8 @@ std::string telling_line(std::string_view output) {
   constexpr size_t kLongest = 160;
   const Strings lines = split(output, "\n");
   // From the words that name a cause to those that only say that there was one.
-  for (const char* word : {"not available", "not permitted", "no space", "no route", "refused", "unreachable", "cannot",
-                           "unable", "no components", "could not", "failed", "error"}) {
+  for (const char* word : {"not available", "no data available", "not permitted", "no space", "no route", "refused",
+                           "unreachable", "cannot", "unable", "no components", "could not", "failed", "error"}) {
     for (const auto& line : lines) {
       if (!contains(lower(line), word)) continue;
       std::string_view text = line;
