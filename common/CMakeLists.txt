@@ -1,22 +1,6 @@
 # fmt is compiled in: its shared library would load a C++ runtime into the program.
-add_library(mpitune_common STATIC
-  catalogue.cc
-  channel.cc
-  config.cc
-  config_file.cc
-  environment.cc
-  fd.cc
-  files.cc
-  finding.cc
-  json.cc
-  layout.cc
-  lines.cc
-  log.cc
-  process.cc
-  redirect.cc
-  rule.cc
-  settings.cc
-  text.cc)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
+add_library(mpitune_common STATIC ${sources})
 target_include_directories(mpitune_common PUBLIC ${PROJECT_SOURCE_DIR})
 target_include_directories(mpitune_common SYSTEM PRIVATE ${TOMLPLUSPLUS_INCLUDE_DIR})
 target_compile_definitions(mpitune_common PUBLIC MPITUNE_VERSION="${PROJECT_VERSION}")

@@ -59,6 +59,22 @@ constexpr CatalogueEntry kEntries[] = {
      "MPITUNE_CHECK=basic the call still goes to the MPI. With strict the job ends with status 86, unless the "
      "program has set its own error handler.",
      "Correct the call."},
+    {"collective-mismatch", "Ranks disagree about a collective call.",
+     "They differ in the function, the root, the operation or the type signature, or one left the call out. With "
+     "MPITUNE_CHECK=strict this is found before the call runs, and the job ends with status 86. With basic it is found "
+     "when the job stalls or ends.",
+     "Compare the source lines that the evidence names."},
+    {"message-mismatch", "A message does not fit its receive, or was never received.",
+     "With MPITUNE_CHECK=strict each message's type signature and length are compared with its receive. Messages "
+     "that were sent and never received are counted when the job ends.",
+     "Give both sides the same type, the receive enough room, and each send a receive."},
+    {"left-open", "Requests or windows were still open at MPI_Finalize.",
+     "The standard wants every operation completed first. The finding names the call that began it.",
+     "Wait for the request, or free the window."},
+    {"deadlock", "Ranks wait for each other in a cycle.",
+     "No call, request or message under way can end the wait, so under MPITUNE_ON_HANG=auto the job is ended with "
+     "status 87. A send counts as waiting for its receive, since the MPI has shown that it will not buffer it.",
+     "Reorder the calls that the evidence names, or make one of them non-blocking."},
     {"stall", "A call has blocked for MPITUNE_STALL_TIMEOUT.",
      "The ranks that are not blocked are named, with where they are; if all are blocked, the program may have "
      "deadlocked. It may also just be slow, so the job is ended "

@@ -1,14 +1,5 @@
-add_library(mpitune_platform STATIC
-  fabric_libraries.cc
-  host.cc
-  interfaces.cc
-  launcher.cc
-  modules.cc
-  mpi_identity.cc
-  processes.cc
-  rdma.cc
-  symbols.cc
-  topology.cc)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
+add_library(mpitune_platform STATIC ${sources})
 target_include_directories(mpitune_platform SYSTEM PUBLIC ${LIBFABRIC_INCLUDE_DIRS} PRIVATE ${UCX_INCLUDE_DIRS})
 target_compile_definitions(mpitune_platform PUBLIC MPITUNE_HAVE_LIBFABRIC=$<BOOL:${LIBFABRIC_FOUND}>
                                                    MPITUNE_HAVE_UCX=$<BOOL:${UCX_FOUND}>)

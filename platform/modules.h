@@ -28,6 +28,7 @@ struct CodeRange {
   uint64_t bias = 0;
   uint64_t first = 0;
   uint64_t end = 0;
+  MPITUNE_FIELDS(module, bias, first, end)
 };
 using CodeMap = std::vector<CodeRange>;
 

@@ -15,21 +15,9 @@ target_link_libraries(mpitune PRIVATE mpitune_api Threads::Threads ${CMAKE_DL_LI
 target_link_options(mpitune PRIVATE -Wl,-u,PMPI_Init)
 mpitune_place(mpitune lib)
 
-add_library(mpitune_pmpi STATIC
-  checks/rules.cc
-  lifecycle/lifecycle.cc
-  lifecycle/start_up_notes.cc
-  watchdog/diagnosis.cc
-  watchdog/helper_link.cc
-  watchdog/host_helper.cc
-  watchdog/recorder.cc
-  watchdog/views.cc
-  watchdog/watchdog.cc)
+file(GLOB sources CONFIGURE_DEPENDS checks/*.cc lifecycle/*.cc watchdog/*.cc)
+add_library(mpitune_pmpi STATIC ${sources})
 target_link_libraries(mpitune_pmpi PUBLIC mpitune_tuner mpitune_tracing)
 
-mpitune_add_abi_modules(binding EXPORT mpitune_bind LINK mpitune_pmpi mpitune_api SOURCES
-  binding/bind.cc
-  binding/call.cc
-  binding/communicators.cc
-  binding/handwritten.cc
-  binding/validation.cc)
+file(GLOB sources CONFIGURE_DEPENDS binding/*.cc)
+mpitune_add_abi_modules(binding EXPORT mpitune_bind LINK mpitune_pmpi mpitune_api SOURCES ${sources})

@@ -11,11 +11,13 @@ mpitune_place(mpitune-trial libexec/mpitune)
 
 mpitune_add_abi_modules(trial EXPORT mpitune_trial SOURCES trial/steps.cc LINK mpitune_tuner)
 
-add_library(mpitune_export STATIC command/export.cc)
-target_link_libraries(mpitune_export PUBLIC mpitune_common)
+# What the subcommands do, apart from their options, so that it can be tested.
+file(GLOB sources CONFIGURE_DEPENDS export/*.cc doctor/*.cc report/*.cc run/*.cc)
+add_library(mpitune_tools STATIC ${sources})
+target_link_libraries(mpitune_tools PUBLIC mpitune_pmpi)
 
-add_executable(mpitune_command command/cache.cc command/config.cc command/find_mpi.cc command/main.cc command/trace.cc
-                               command/tune.cc)
+file(GLOB sources CONFIGURE_DEPENDS command/*.cc)
+add_executable(mpitune_command ${sources})
 set_target_properties(mpitune_command PROPERTIES OUTPUT_NAME mpitune)
-target_link_libraries(mpitune_command PRIVATE mpitune_export mpitune_tuner mpitune_tracing CLI11::CLI11)
+target_link_libraries(mpitune_command PRIVATE mpitune_tools CLI11::CLI11)
 mpitune_place(mpitune_command bin)

@@ -1,10 +1,3 @@
-add_library(mpitune_tracing STATIC
-  analysis/job.cc
-  convert.cc
-  journal/file.cc
-  journal/lane.cc
-  journal/output_folder.cc
-  otf2/definitions.cc
-  otf2/location_writer.cc
-  otf2/trace_writer.cc)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
+add_library(mpitune_tracing STATIC ${sources})
 target_link_libraries(mpitune_tracing PUBLIC mpitune_platform PRIVATE PkgConfig::OTF2 ZLIB::ZLIB)

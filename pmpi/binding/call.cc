@@ -105,7 +105,7 @@ Call::Call(const Arguments& arguments) noexcept : arguments_(arguments) {
 void Call::record_entry() {
   const uint32_t number = communicator_ != nullptr ? journal_number(*communicator_) : 0;
   const bool collective = communicator_ != nullptr && is_collective_over_comm(arguments_.role());
-  Record record{.time = entered_ = clock_ns(),
+  Record record{.time = entered_ = lane_->now(),
                 .kind = RecordKind::kEnter,
                 .function = arguments_.function,
                 .communicator = number,
@@ -113,12 +113,6 @@ void Call::record_entry() {
                 .first = reinterpret_cast<uintptr_t>(arguments_.caller),
                 .second = collective ? communicator_->collectives : 0};
   lane_->append(record);
-  for (const auto& [side, kind] :
-       {std::pair{&arguments_.send, RecordKind::kSends}, std::pair{&arguments_.recv, RecordKind::kReceives}}) {
-    if (!side->peer || side->peer.value == MPI_PROC_NULL) continue;
-    lane_->append({entered_, kind, record.function, number, neutral_peer(side->peer.value),
-                   side->tag.value == MPI_ANY_TAG ? kAny : side->tag.value});
-  }
 }
 
 void Call::succeeded() noexcept {
@@ -142,11 +136,11 @@ void Call::succeeded() noexcept {
 Call::~Call() {
   if (watched_) this_thread.inside = false;
   if (lane_ == nullptr) return;
-  leave_.time = clock_ns();
+  leave_.time = lane_->now();
   leave_.kind = RecordKind::kLeave;
   leave_.function = arguments_.function;
   lane_->append(leave_);
-  lane_->count(arguments_.function, leave_.time - entered_);
+  lane_->find_site(SiteTally::key_of(reinterpret_cast<uintptr_t>(arguments_.caller), arguments_.function)).calls.add(1);
 }
 
 }  // namespace mpitune

@@ -153,7 +153,7 @@ Lane* HelperLink::take_lane() {
   }
   if (!is_usable()) return nullptr;
   try {
-    Lane& lane = *lanes_.emplace_back(std::make_unique<Lane>(lossless_, [this] {
+    Lane& lane = *lanes_.emplace_back(std::make_unique<Lane>(Lane::Options{.lossless = lossless_}, [this] {
       const std::lock_guard also_held(lock_);
       if (is_usable()) fail("its helper process is stuck");
     }));

@@ -98,12 +98,10 @@ void Recorder::refresh(WatchedRank& rank) const {
   if (!rank.note.spans.empty() && rank.note.spans[0].end != 0) {
     rank.note.totals[rank.note.spans[0].name] = {1, rank.note.spans[0].end - rank.note.spans[0].begin};
   }
-  for (size_t function = 0; function < host_.functions.size(); ++function) {
-    for (const auto& watched : rank.lanes) {
-      const Total part = watched.lane.total(function);
-      if (part.calls == 0) continue;
-      Total& total = rank.note.totals[host_.functions[function].name];
-      total = {total.calls + part.calls, total.ns + part.ns};
+  for (const auto& watched : rank.lanes) {
+    for (const auto& site : watched.lane.sites()) {
+      if (site.key.get() == 0 || site.function() >= host_.functions.size()) continue;
+      rank.note.totals[host_.functions[site.function()].name].calls += site.calls.get();
     }
   }
   rank.note_changed = false;
@@ -150,7 +148,8 @@ bool Recorder::drain() {
   uint64_t records = 0;
   bool filling = false;
   for (auto& rank : ranks_) {
-    for (auto& [lane, seen, still, next_look] : rank.lanes) {
+    for (auto& watched : rank.lanes) {
+      Lane& lane = watched.lane;
       if (!writing_) lane.stop_waiting();
       records += lane.written();
       filling |= full_ && writing_ && lane.written() - lane.consumed() > Lane::kFullRecords / 16;

@@ -34,7 +34,7 @@ void describe_call(ThreadView& view, const WatchedRank& rank, const std::vector<
   view.collective = records[0].second;
   for (const auto& record : std::span(records).subspan(1)) {
     const int peer = record.peer >= 0 && record.peer < view.communicator_size ? members[record.peer] : kAny;
-    view.transfers.push_back({record.kind == RecordKind::kSends, peer, record.tag});
+    view.transfers.push_back({record.kind == RecordKind::kSend, peer, record.tag});
   }
 }
 

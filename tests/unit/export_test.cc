@@ -1,4 +1,4 @@
-#include "tools/command/export.h"
+#include "tools/export/export.h"
 
 #include "common/lines.h"
 #include "tests/unit/support.h"

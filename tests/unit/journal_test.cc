@@ -20,7 +20,7 @@ void expect_intact(const Lane::Slice& slice) {
 }
 
 TEST(Lane, ALosslessWriterWaitsForItsReader) {
-  Lane writer(true);
+  Lane writer(Lane::Options{.lossless = true});
   Lane reader(writer.take_descriptor());
   const uint64_t count = 3 * Lane::kFullRecords;
   const std::jthread writing(write_numbers, std::ref(writer), count);
@@ -33,7 +33,7 @@ TEST(Lane, ALosslessWriterWaitsForItsReader) {
 }
 
 TEST(Lane, AReaderThatIsLappedGetsNoTornRecord) {
-  Lane writer(false);
+  Lane writer(Lane::Options{});
   const Lane reader(writer.take_descriptor());
   const uint64_t count = 2'000'000;
   const std::jthread writing(write_numbers, std::ref(writer), count);

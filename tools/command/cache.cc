@@ -6,8 +6,8 @@
 
 #include "common/clock.h"
 #include "common/files.h"
+#include "common/table.h"
 #include "tools/command/commands.h"
-#include "tools/command/table.h"
 
 namespace mpitune {
 namespace {
@@ -60,12 +60,13 @@ void clear_cache() {
   fmt::print("{}: removed {} {}\n", folder, removed, removed == 1 ? "entry" : "entries");
 }
 
-}  // namespace
-
 void add_cache_command(CLI::App& app) {
   CLI::App* cache = app.add_subcommand("cache", "List or clear the stored verdicts")->require_subcommand(1);
   cache->add_subcommand("list", "List the user's verdicts and the site's")->callback(list_cache);
   cache->add_subcommand("clear", "Remove the user's verdicts")->callback(clear_cache);
 }
 
+const Subcommand cache_command(80, add_cache_command);
+
+}  // namespace
 }  // namespace mpitune

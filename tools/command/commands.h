@@ -17,10 +17,11 @@ class UsageError : public Error {
   using Error::Error;
 };
 
-void add_cache_command(CLI::App& app);
-void add_config_command(CLI::App& app);
-void add_trace_command(CLI::App& app);
-void add_tune_command(CLI::App& app);
+// A subcommand's file defines one of these. The help lists them by `place`.
+class Subcommand {
+ public:
+  Subcommand(int place, void (*add)(CLI::App&));
+};
 
 // Throws UsageError, naming every problem, if there is any.
 void require_sound(const Config& config);

@@ -1,7 +1,7 @@
 // mpitune config
 #include "common/layout.h"
+#include "common/table.h"
 #include "tools/command/commands.h"
-#include "tools/command/table.h"
 
 namespace mpitune {
 namespace {
@@ -37,10 +37,11 @@ void show_config() {
   require_sound(config);
 }
 
-}  // namespace
-
 void add_config_command(CLI::App& app) {
   app.add_subcommand("config", "Show each setting and rule, and where it came from")->callback(show_config);
 }
 
+const Subcommand config_command(70, add_config_command);
+
+}  // namespace
 }  // namespace mpitune

@@ -7,6 +7,17 @@
 
 namespace mpitune {
 
+namespace {
+
+std::map<int, void (*)(CLI::App&)>& subcommands() {
+  static std::map<int, void (*)(CLI::App&)> by_place;
+  return by_place;
+}
+
+}  // namespace
+
+Subcommand::Subcommand(int place, void (*add)(CLI::App&)) { subcommands()[place] = add; }
+
 void require_sound(const Config& config) {
   if (!config.problems.empty()) throw UsageError(join(config.problems, "\n"));
 }
@@ -23,7 +34,7 @@ int run(int argc, char** argv) {
   CLI::App app("Finds the MPI transport that works, and explains start-ups that do not.", "mpitune");
   app.set_version_flag("--version", "mpitune " MPITUNE_VERSION);
   app.require_subcommand(1);
-  for (const auto add : {add_tune_command, add_config_command, add_cache_command, add_trace_command}) add(app);
+  for (const auto& subcommand : subcommands()) subcommand.second(app);
   Strings known;
   for (const CLI::App* command : app.get_subcommands({})) known.push_back(command->get_name());
   if (argc > 1 && argv[1][0] != '-' && !has(known, argv[1])) {

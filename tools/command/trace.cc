@@ -3,6 +3,7 @@
 #include "tracing/convert.h"
 
 namespace mpitune {
+namespace {
 
 void add_trace_command(CLI::App& app) {
   CLI::App* trace = app.add_subcommand("trace", "Make traces.otf2 and report.json from a job's journals");
@@ -14,4 +15,7 @@ void add_trace_command(CLI::App& app) {
   });
 }
 
+const Subcommand trace_command(60, add_trace_command);
+
+}  // namespace
 }  // namespace mpitune

@@ -6,10 +6,10 @@
 #include "common/layout.h"
 #include "common/lines.h"
 #include "common/log.h"
+#include "common/table.h"
 #include "tools/command/commands.h"
-#include "tools/command/export.h"
 #include "tools/command/find_mpi.h"
-#include "tools/command/table.h"
+#include "tools/export/export.h"
 #include "tuner/agent/assignment.h"
 #include "tuner/policy/candidate.h"
 
@@ -121,8 +121,6 @@ void tune(const Options& options) {
   }
 }
 
-}  // namespace
-
 void add_tune_command(CLI::App& app) {
   const auto options = std::make_shared<Options>();
   const auto formats = enum_names(ExportFormat{});
@@ -140,4 +138,7 @@ void add_tune_command(CLI::App& app) {
   command->callback([options] { tune(*options); });
 }
 
+const Subcommand tune_command(30, add_tune_command);
+
+}  // namespace
 }  // namespace mpitune

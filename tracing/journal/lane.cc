@@ -9,34 +9,63 @@
 
 namespace mpitune {
 
-Lane::Lane(bool lossless, std::function<void()> on_stuck)
-    : on_stuck_(std::move(on_stuck)),
-      memory_(memfd_create("mpitune journal", MFD_CLOEXEC)),
-      capacity_(lossless ? kFullRecords : kFlightRecords) {
+Lane::Lane(Options options, std::function<void()> on_stuck)
+    : capacity_(options.lossless ? kFullRecords : kFlightRecords),
+      bytes_(bytes_for(capacity_, options.peers)),
+      on_stuck_(std::move(on_stuck)),
+      memory_(memfd_create("mpitune journal", MFD_CLOEXEC)) {
   // Growing a file past this limit raises a signal that would kill the program.
-  if (rlimit limit{}; getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < bytes()) {
+  if (rlimit limit{}; getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < bytes_) {
     throw Error("the limit on file size is too low for the journal");
   }
-  if (!memory_ || ftruncate(memory_.get(), static_cast<off_t>(bytes())) != 0) throw_errno("no memory for the journal");
+  if (!memory_ || ftruncate(memory_.get(), static_cast<off_t>(bytes_)) != 0) throw_errno("no memory for the journal");
   map();
-  shared_->lossless.store(lossless);
+  shared_->lossless.store(options.lossless);
+  shared_->recorded = options.recorded;
+  shared_->clock = options.coarse ? Clock::kCoarse : counter_is_steady() ? Clock::kCounter : Clock::kMonotonic;
+  shared_->peers = options.peers;
+  shared_->capacity = capacity_;
+  lay_out();
+  tell_time();
   adopt_this_thread();
 }
 
 Lane::Lane(Fd memory) : memory_(std::move(memory)) {
-  capacity_ = (static_cast<uint64_t>(lseek(memory_.get(), 0, SEEK_END)) - sizeof(Shared)) / sizeof(Record);
-  if (capacity_ != kFlightRecords && capacity_ != kFullRecords) throw Error("a journal of another release");
-  map();
+  bytes_ = static_cast<size_t>(lseek(memory_.get(), 0, SEEK_END));
+  if (bytes_ >= sizeof(Shared)) map();
+  if (shared_ == nullptr || bytes_ != bytes_for(shared_->capacity, shared_->peers)) {
+    if (shared_ != nullptr) munmap(shared_, bytes_);
+    throw Error("a journal of another release");
+  }
+  lay_out();
   memory_.reset();
 }
 
-Lane::~Lane() { munmap(shared_, bytes()); }
+Lane::~Lane() { munmap(shared_, bytes_); }
 
 void Lane::map() {
-  void* const start = mmap(nullptr, bytes(), PROT_READ | PROT_WRITE, MAP_SHARED, memory_.get(), 0);
+  void* const start = mmap(nullptr, bytes_, PROT_READ | PROT_WRITE, MAP_SHARED, memory_.get(), 0);
   if (start == MAP_FAILED) throw_errno("no memory for the journal");
   shared_ = static_cast<Shared*>(start);
+}
+
+void Lane::lay_out() {
+  capacity_ = shared_->capacity;
+  clock_ = shared_->clock;
   records_ = reinterpret_cast<Record*>(shared_ + 1);
+  peers_ = {reinterpret_cast<PeerTally*>(records_ + capacity_), shared_->peers};
+}
+
+SiteTally& Lane::find_site(uint64_t key) {
+  constexpr size_t kMostTries = 16;
+  for (size_t tried = 0; tried < kMostTries; ++tried) {
+    SiteTally& site = shared_->sites[(place_of(key) + tried) % kHashedSites];
+    if (site.key.get() == 0) site.key.set(key);
+    if (site.key.get() == key) return site;
+  }
+  SiteTally& rest = shared_->sites[kHashedSites + (key & 1023U)];
+  rest.key.set(key & 1023U);
+  return rest;
 }
 
 void Lane::adopt_this_thread() { shared_->thread.store(static_cast<int>(syscall(SYS_gettid))); }
@@ -68,11 +97,6 @@ Lane::Slice Lane::read(uint64_t from) const {
   slice.records.erase(slice.records.begin(), slice.records.begin() + static_cast<ptrdiff_t>(spoiled));
   slice.first += spoiled;
   return slice;
-}
-
-Total Lane::total(size_t function) const {
-  const auto& sum = shared_->totals.at(function);
-  return {sum.calls.load(std::memory_order_relaxed), sum.ns.load(std::memory_order_relaxed)};
 }
 
 }  // namespace mpitune

@@ -9,6 +9,7 @@
 #include "common/finding.h"
 #include "common/span.h"
 #include "common/transport.h"
+#include "platform/modules.h"
 #include "tracing/journal/lane.h"
 
 namespace mpitune {
@@ -31,6 +32,46 @@ struct TimedFinding {
   MPITUNE_FIELDS(time, finding)
 };
 
+struct Total {
+  uint64_t calls = 0;
+  uint64_t ns = 0;
+  uint64_t bytes = 0;
+  MPITUNE_FIELDS(calls, ns, bytes)
+};
+
+struct SiteTotal {
+  std::string function;
+  CodeAddress site;  // the return address
+  Total total;
+  MPITUNE_FIELDS(function, site, total)
+};
+
+// The sums of a PeerTally over a rank's threads.
+struct PeerTotal {
+  int peer = 0;
+  uint64_t sent = 0;
+  uint64_t sent_envelopes = 0;
+  uint64_t sent_bytes = 0;
+  uint64_t received = 0;
+  uint64_t received_envelopes = 0;
+  MPITUNE_FIELDS(peer, sent, sent_envelopes, sent_bytes, received, received_envelopes)
+};
+
+// A rank's shares in two sums that come to 0 over a communicator whose members made the same collective calls.
+struct Balance {
+  uint64_t calls = 0;
+  uint64_t shape = 0;    // functions, roots, operations and bytes
+  uint64_t types = 0;    // type signatures
+  bool untyped = false;  // `types` proves nothing, as after MPI_PACKED
+  MPITUNE_FIELDS(calls, shape, types, untyped)
+};
+
+struct CommunicatorBalance {
+  uint64_t id = 0;  // 0 for the sum of all that were freed
+  Balance balance;
+  MPITUNE_FIELDS(id, balance)
+};
+
 struct RankNote {
   int rank = 0;
   int ranks = 1;
@@ -42,20 +83,33 @@ struct RankNote {
   Variables settings;  // what mpitune changed for this rank
   Transport transport;
   Transport trial_transport;
+  // Where the MPI tells: ranges of world ranks for each transport. Other peers are reached by `transport`.
+  std::map<std::string, std::string> peer_transports;
+  std::string cpus;                           // its binding, as ranges of the kernel's numbers
+  Strings counters;                           // the names of the PAPI events in its kCounters records
+  CodeMap code;                               // for the return addresses in its records
+  std::vector<CommunicatorBalance> balances;  // at MPI_Finalize
   Fate fate = Fate::kRunning;
   uint64_t last_seen = 0;
+  // The helper sums these from the lanes.
   std::map<std::string, Total> totals;
-  MPITUNE_FIELDS(rank, ranks, program, mpi, spans, findings, tuning, settings, transport, trial_transport, fate,
-                 last_seen, totals)
+  std::vector<SiteTotal> sites;
+  std::vector<uint64_t> sizes;  // messages sent, by size class
+  std::vector<PeerTotal> traffic;
+  MPITUNE_FIELDS(rank, ranks, program, mpi, spans, findings, tuning, settings, transport, trial_transport,
+                 peer_transports, cpus, counters, code, balances, fate, last_seen, totals, sites, sizes, traffic)
 };
 
+// One communicator may be defined again under another number, and with another name, of which the last counts.
 struct CommunicatorNote {
   int rank = 0;
   uint32_t number = 0;  // as in this rank's records
-  uint64_t id = 0;      // the same on all members
+  uint64_t id = 0;      // the same on all members, of both groups
   std::string name;
   std::string members;  // as ranges of world ranks
-  MPITUNE_FIELDS(rank, number, id, name, members)
+  std::string remote;   // the other group of an intercommunicator
+  uint64_t parent = 0;  // the id of the one that it was made from
+  MPITUNE_FIELDS(rank, number, id, name, members, remote, parent)
 };
 
 }  // namespace mpitune

@@ -1,0 +1,37 @@
+// What a host's helper holds of each of its ranks.
+#pragma once
+
+#include <deque>
+#include <list>
+
+#include "common/channel.h"
+#include "common/clock.h"
+#include "pmpi/watchdog/protocol.h"
+
+namespace mpitune {
+
+struct WatchedLane {
+  explicit WatchedLane(Fd memory) : lane(std::move(memory)) {}
+  Lane lane;
+  uint64_t seen = 0;  // its progress when the watchdog last looked
+  Stopwatch still;
+  double next_look = 1;  // in timeouts
+};
+
+struct WatchedRank {
+  Channel channel;
+  Fd orders;
+  pid_t pid = 0;
+  bool greeted = false;
+  RankNote note;
+  RankState state;
+  std::deque<WatchedLane> lanes;
+  std::map<uint32_t, CommunicatorNote> communicators;
+  bool note_changed = true;
+
+  // A rank that has gone needs no order.
+  void order(unsigned char what) const { static_cast<void>(!write(orders.get(), &what, 1)); }
+  [[nodiscard]] bool is_live() const { return greeted && note.fate == Fate::kRunning; }
+};
+
+}  // namespace mpitune
