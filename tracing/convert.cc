@@ -35,7 +35,7 @@ void replace_trace(const Job& job, const std::string& folder) {
 
 }  // namespace
 
-Conversion convert_folder(const std::string& folder, bool at_job_end) {
+Conversion convert_folder(const std::string& folder, bool at_job_end, Findings (*examine)(const Job&)) {
   if (!exists(folder + "/journals")) throw Error(fmt::format("{} has no folder of journals", folder));
   const Fd locked = OutputFolder::lock(folder);
   Job job(folder);
@@ -49,6 +49,8 @@ Conversion convert_folder(const std::string& folder, bool at_job_end) {
          .message = fmt::format("the journals hold {}, too much to convert now", format_bytes(bytes)),
          .remedy = "mpitune trace " + shell_quote(folder)});
   }
+  if (examine != nullptr) conversion.examined = examine(job);
+  for (const auto& finding : conversion.examined) merge_finding(job.findings, finding);
   replace_file(folder + "/report.json", format_report(job));
   std::vector<int> ranks;
   for (const auto& rank : job.ranks) ranks.push_back(rank.first);

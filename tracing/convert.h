@@ -7,12 +7,16 @@
 
 namespace mpitune {
 
+struct Job;
+
 struct Conversion {
   bool has_trace = false;
-  Findings losses;  // what the journals lacked, or why there is no trace
+  Findings losses;    // what the journals lacked, or why there is no trace
+  Findings examined;  // for the caller to print
 };
 
-// With `at_job_end`, a trace that is not wanted or would keep the job waiting is left for later.
-Conversion convert_folder(const std::string& folder, bool at_job_end);
+// With `at_job_end`, a trace that is not wanted or would keep the job waiting is left for later. What `examine`
+// finds joins the job's findings.
+Conversion convert_folder(const std::string& folder, bool at_job_end, Findings (*examine)(const Job&) = nullptr);
 
 }  // namespace mpitune
