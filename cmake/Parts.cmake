@@ -2,7 +2,7 @@
 function(mpitune_place target folder)
   set_target_properties(${target} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${folder}
                                              LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${folder})
-  install(TARGETS ${target} DESTINATION ${folder})
+  install(TARGETS ${target} ${ARGN} DESTINATION ${folder})
 endfunction()
 
 # Whatever shares a process with an MPI brings its own C++ runtime and shows none of it. The unwinder stays shared,

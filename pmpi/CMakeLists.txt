@@ -7,13 +7,20 @@ add_custom_command(
 add_library(mpitune_api INTERFACE ${generated}/function_list.h ${generated}/wrappers.inc)
 target_include_directories(mpitune_api INTERFACE ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR})
 
+option(MPITUNE_PORTABLE_FRONT "Forward in C++ even where there is an assembly trampoline" OFF)
+
 # The front uses libc alone. It is always optimised, since its stubs must end in tail calls.
 add_library(mpitune SHARED front/bind.cc front/exports.cc)
 target_compile_options(mpitune PRIVATE -O2 -fno-exceptions -fno-rtti)
 target_compile_definitions(mpitune PRIVATE $<$<BOOL:${MPITUNE_PORTABLE_FRONT}>:MPITUNE_PORTABLE_FRONT>)
 target_link_libraries(mpitune PRIVATE mpitune_api Threads::Threads ${CMAKE_DL_LIBS})
 target_link_options(mpitune PRIVATE -Wl,-u,PMPI_Init)
-mpitune_place(mpitune lib)
+set_target_properties(mpitune PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR} UNITY_BUILD OFF)
+mpitune_place(mpitune lib EXPORT mpitune)
+
+if(MPITUNE_FRONT_ONLY)
+  return()
+endif()
 
 file(GLOB sources CONFIGURE_DEPENDS checks/*.cc lifecycle/*.cc watchdog/*.cc)
 add_library(mpitune_pmpi STATIC ${sources})

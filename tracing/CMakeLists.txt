@@ -1,3 +1,5 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
 add_library(mpitune_tracing STATIC ${sources})
-target_link_libraries(mpitune_tracing PUBLIC mpitune_platform PRIVATE PkgConfig::OTF2 ZLIB::ZLIB)
+target_include_directories(mpitune_tracing SYSTEM PRIVATE ${OTF2_INCLUDE_DIRS} ${PAPI_INCLUDE_DIRS})
+target_compile_definitions(mpitune_tracing PRIVATE MPITUNE_HAVE_PAPI=$<BOOL:${PAPI_FOUND}>)
+target_link_libraries(mpitune_tracing PUBLIC mpitune_platform PRIVATE ZLIB::ZLIB)

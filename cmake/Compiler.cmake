@@ -1,0 +1,36 @@
+option(MPITUNE_WARNINGS_AS_ERRORS "Stop the build at a warning" ON)
+set(MPITUNE_SANITIZE "" CACHE STRING "Sanitizers for all but the front: address,undefined or thread")
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_FLAGS_RELEASE "-O2")
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+# GCC 12 reports an overlap that is not there in "text" + std::string.
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
+add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -ffunction-sections -fdata-sections
+                    $<$<BOOL:${MPITUNE_WARNINGS_AS_ERRORS}>:-Werror>)
+add_link_options(-Wl,--gc-sections -Wl,--as-needed)
+
+# With CMAKE_UNITY_BUILD a target is one translation unit, so names in its anonymous namespaces must differ.
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+
+# For code that never runs between two MPI calls of a program. It compiles in two thirds of the time.
+function(mpitune_cold target)
+  target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
+endfunction()
+
+# A trap is reported by ASan, which can write to a file. UBSan's own text would go to a helper's closed stderr.
+add_library(mpitune_sanitizers INTERFACE)
+if(MPITUNE_SANITIZE)
+  set(flags -fsanitize=${MPITUNE_SANITIZE} -fsanitize-undefined-trap-on-error)
+  target_compile_options(mpitune_sanitizers INTERFACE ${flags} -g1 -fno-omit-frame-pointer -Wno-error)
+  target_link_options(mpitune_sanitizers INTERFACE ${flags})
+endif()

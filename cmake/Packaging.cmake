@@ -1,0 +1,38 @@
+# Every file here finds the prefix from its own place, so an installation can move.
+include(CMakePackageConfigHelpers)
+set(templates ${CMAKE_CURRENT_LIST_DIR}/package)
+set(made ${PROJECT_BINARY_DIR}/package)
+
+# Link options precede all libraries, so the program finds mpitune before its MPI in whichever order it names them.
+target_link_options(mpitune INTERFACE
+  "$<INSTALL_INTERFACE:LINKER:--push-state,--no-as-needed,$<TARGET_LINKER_FILE:mpitune::mpitune>,--pop-state>")
+install(EXPORT mpitune NAMESPACE mpitune:: FILE mpituneConfig.cmake DESTINATION lib/cmake/mpitune)
+write_basic_package_version_file(${made}/mpituneConfigVersion.cmake COMPATIBILITY SameMajorVersion)
+install(FILES ${made}/mpituneConfigVersion.cmake DESTINATION lib/cmake/mpitune)
+
+configure_file(${templates}/mpitune.pc.in ${made}/mpitune.pc @ONLY)
+install(FILES ${made}/mpitune.pc DESTINATION lib/pkgconfig)
+
+configure_file(${templates}/modulefile.in ${made}/modulefile @ONLY)
+install(FILES ${made}/modulefile DESTINATION share/modulefiles/mpitune RENAME ${PROJECT_VERSION})
+
+install(FILES docs/mpitune.1 DESTINATION share/man/man1)
+install(FILES LICENSE DESTINATION share/doc/mpitune RENAME copyright)
+install(FILES README.md DESTINATION share/doc/mpitune)
+install(DIRECTORY docs DESTINATION share/doc/mpitune PATTERN mpitune.1 EXCLUDE)
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_CONTACT "The mpitune authors")
+set(CPACK_PACKAGE_DESCRIPTION "A PMPI library and its command. It measures the transports at start-up and falls back
+to the fastest that works, diagnoses hangs, checks calls, and writes OTF2 traces.")
+set(CPACK_RESOURCE_FILE_LICENSE ${PROJECT_SOURCE_DIR}/LICENSE)
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION science)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
+set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
+# No MPI is a dependency: mpitune runs with whichever one a program loads, which is often not Debian's.
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "openmpi-bin | mpich")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "otf2-tools, libpapi-dev")
+include(CPack)
