@@ -3,13 +3,13 @@
 namespace mpitune {
 namespace {
 
-using Verdict = std::optional<std::string>;
+using Complaint = std::optional<std::string>;
 
 std::string but(const std::string& argument, const std::string& value, const std::string& rule) {
   return fmt::format("{} is {}, but {}", argument, value, rule);
 }
 
-Verdict check_side(const SideFacts& side, bool may_be_in_place, const CallFacts& call) {
+Complaint check_side(const SideFacts& side, bool may_be_in_place, const CallFacts& call) {
   if (side.buffer.value == BufferKind::kInPlace) {  // its count and type are then ignored
     if (may_be_in_place) return std::nullopt;
     return but(side.buffer.name, "MPI_IN_PLACE", "this call does not allow that for this argument on this rank");
@@ -33,7 +33,7 @@ Verdict check_side(const SideFacts& side, bool may_be_in_place, const CallFacts&
   return std::nullopt;
 }
 
-Verdict check_collective(const CallFacts& call) {
+Complaint check_collective(const CallFacts& call) {
   // Between two groups, other arguments count, and MPI_ROOT and MPI_PROC_NULL are roots.
   if (call.is_inter) return std::nullopt;
   if (call.root && (call.root.value < 0 || call.root.value >= call.size)) {
@@ -54,7 +54,7 @@ Verdict check_collective(const CallFacts& call) {
   return std::nullopt;
 }
 
-Verdict check_window(const CallFacts& call) {
+Complaint check_window(const CallFacts& call) {
   if (call.is_inter) return but(call.comm_is_null.name, "an intercommunicator", "a window needs an intracommunicator");
   if (call.window_size.value < 0)
     return but(call.window_size.name, std::to_string(call.window_size.value), "a size must not be negative");
@@ -67,7 +67,7 @@ Verdict check_window(const CallFacts& call) {
   return std::nullopt;
 }
 
-Verdict check_transfer(const SideFacts& side, const CallFacts& call) {
+Complaint check_transfer(const SideFacts& side, const CallFacts& call) {
   if (!side.peer) return std::nullopt;
   const bool receives = &side == &call.recv;
   const int peer = side.peer.value;
