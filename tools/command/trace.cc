@@ -1,16 +1,38 @@
-// mpitune trace DIR
+// mpitune trace [--check] DIR
+#include "common/files.h"
 #include "tools/command/commands.h"
+#include "tracing/check/check.h"
 #include "tracing/convert.h"
 
 namespace mpitune {
 namespace {
 
+void make_trace(const std::string& folder) {
+  if (is_regular_file(folder)) throw UsageError(folder + " is a file; give the job's output folder");
+  for (const auto& loss : convert_folder(folder, false).losses) print_finding(loss);
+}
+
+void check_trace_at(const std::string& path) {
+  const std::string anchor = is_regular_file(path) ? path : path + "/traces.otf2";
+  if (!anchor.ends_with(".otf2")) throw UsageError(path + " is neither a job's output folder nor an .otf2 file");
+  if (!exists(anchor)) make_trace(path);
+  const TraceCheck check = check_trace(anchor);
+  fmt::print("{}", format_check(check, anchor));
+  if (!check.defects.empty()) throw Error("the trace is broken");
+}
+
 void add_trace_command(CLI::App& app) {
-  CLI::App* trace = app.add_subcommand("trace", "Make traces.otf2 and report.json from a job's journals");
-  CLI::Option* folder = trace->add_option("DIR", "The job's output folder")->required()->check(CLI::ExistingDirectory);
-  trace->callback([folder] {
-    const auto path = folder->as<std::string>();
-    for (const auto& loss : convert_folder(path, false).losses) print_finding(loss);
+  CLI::App* trace =
+      app.add_subcommand("trace", "Make traces.otf2 and report.json from a job's journals, or check a trace");
+  CLI::Option* place = trace->add_option("DIR", "The job's output folder; with --check, also an .otf2 file")
+                           ->required()
+                           ->check(CLI::ExistingPath);
+  CLI::Option* check =
+      trace->add_flag("--check")->description("List the defects of the trace, which is made only if there is none");
+  trace->callback([place, check] {
+    const auto path = place->as<std::string>();
+    if (check->count() != 0) return check_trace_at(path);
+    make_trace(path);
     fmt::print("{0}/traces.otf2\n{0}/report.json\n", path);
   });
 }

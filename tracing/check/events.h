@@ -1,0 +1,11 @@
+#pragma once
+
+#include "tracing/check/postings.h"
+
+namespace mpitune::trace_check {
+
+// Reads the events of all locations once, in the order of time, and adds to `result` what it finds. An archive can be
+// read so only once.
+void read_events(const Archive& archive, const Definitions& definitions, Hindsight& hindsight, TraceCheck& result);
+
+}  // namespace mpitune::trace_check

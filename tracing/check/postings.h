@@ -1,0 +1,78 @@
+// Follows each rank's requests, and hands its messages and collective calls on in the order in which they were posted.
+// What a request was is often known only when it completes, so whatever is posted after it has to wait.
+#pragma once
+
+#include <variant>
+
+#include "tracing/check/collectives.h"
+#include "tracing/check/messages.h"
+
+namespace mpitune::trace_check {
+
+// Nothing if it was cancelled, or its record has a defect.
+using Posted = std::variant<std::monostate, MessageEnd, CollectiveCall>;
+
+// What one reading of the trace learns too late. The trace is then read again, with this known from the start.
+struct Hindsight {
+  // By rank and number of the posting. Their communicators point into definitions that both readings share.
+  std::map<std::pair<Rank, uint64_t>, Posted> long_requests;
+  std::set<MessageChannel> unordered_channels;
+
+  [[nodiscard]] size_t size() const { return long_requests.size() + unordered_channels.size(); }
+};
+
+enum class RequestKind { kSend, kReceive, kCollective };
+MPITUNE_ENUM_NAMES(RequestKind, "a send", "a receive", "a collective call")
+
+struct Poster {
+  Rank rank = kNoRank;
+  Place place;
+  bool is_contended = false;
+};
+
+class Postings {
+ public:
+  Postings(Messages& messages, Collectives& collectives, Defects& defects, Hindsight& hindsight)
+      : messages_(messages), collectives_(collectives), defects_(defects), hindsight_(hindsight) {}
+
+  void post(const Poster& poster, const Posted& what);
+  // `what` is known from the start only of a send.
+  void begin(const Poster& poster, uint64_t id, RequestKind kind, const Posted& what = {});
+  void complete(Rank rank, Place place, uint64_t id, RequestKind kind, const Posted& what = {});
+  void cancel(Rank rank, Place place, uint64_t id);
+  void test(Rank rank, Place place, uint64_t id) { find(rank, place, id, "tests"); }
+  void finish(uint64_t declared_open);
+
+ private:
+  // A request that this many later postings have had to wait for is passed over, which bounds the memory.
+  static constexpr size_t kMostWaiting = 4096;
+
+  struct Posting {
+    Posted what;
+    std::optional<RequestKind> open;
+  };
+  struct Request {
+    RequestKind kind;
+    Poster poster;
+    uint64_t number;
+    Posted what;
+  };
+  struct Ledger {
+    std::deque<Posting> waiting;
+    uint64_t released = 0;
+    std::unordered_map<uint64_t, Request> requests;
+  };
+
+  const Request* find(Rank rank, Place place, uint64_t id, std::string_view action);
+  void settle(Rank rank, uint64_t id, const Posted& what, bool is_news);
+  void release(Rank rank, size_t most_waiting = kMostWaiting);
+  void show(const Posted& what);
+
+  Messages& messages_;
+  Collectives& collectives_;
+  Defects& defects_;
+  Hindsight& hindsight_;
+  std::map<Rank, Ledger> ledgers_;
+};
+
+}  // namespace mpitune::trace_check
