@@ -1,6 +1,7 @@
 """A job that has run: its output, report and trace."""
 
 import json
+import os
 import re
 import subprocess
 from dataclasses import dataclass
@@ -58,25 +59,21 @@ class Job:
             timeout=60,
         )
         assert read.returncode == 0, read.stderr
-        definitions, _, events = read.stdout.partition("=== Events")
-        _check_structure(definitions, events)
-        return events
+        check_trace(self.folder / "traces.otf2")
+        return read.stdout.partition("=== Events")[2]
 
     def calls(self, function):
         return len(re.findall(rf'^ENTER .*Region: "{re.escape(function)}"', self.events, re.MULTILINE))
 
 
-def _check_structure(definitions, events):
-    """What otf2-print lets pass: bad nesting, time that runs backwards, and wrong event counts."""
-    stacks, counts, times = {}, {}, {}
-    for kind, location, time, rest in re.findall(r"^([A-Z_]+) +(\d+) +(\d+)(.*)", events, re.MULTILINE):
-        counts[location] = counts.get(location, 0) + 1
-        assert int(time) >= times.get(location, 0)
-        times[location] = int(time)
-        if kind == "ENTER":
-            stacks.setdefault(location, []).append(rest)
-        elif kind == "LEAVE":
-            assert stacks[location].pop() == rest
-    assert not any(stacks.values())
-    for location, count in re.findall(r"^LOCATION +(\d+) .*# Events: (\d+)", definitions, re.MULTILINE):
-        assert counts.get(location, 0) == int(count)
+def check_trace(anchor):
+    command = [f"{os.environ['TEST_PREFIX']}/bin/mpitune", "trace", "--check", anchor]
+    checked = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False, timeout=120)
+    assert checked.returncode == 0, checked.stdout + checked.stderr
+
+
+def check_traces(folder):
+    """Every trace under the folder, but for the draft of a converter that was killed."""
+    for place, _, names in os.walk(folder):
+        if "traces.otf2" in names and not re.fullmatch(r"mpitune\.\w{6}", Path(place).name):
+            check_trace(f"{place}/traces.otf2")
