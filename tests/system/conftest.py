@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from harness.bed import Bed
+from harness.job import check_traces
 from harness.mpis import DEBIAN, Mpi
 
 
@@ -42,6 +43,7 @@ def bed(request, programs):
         yield made
         made.end_jobs()
         made.cluster.close()
+        check_traces(made.scratch)
 
 
 @pytest.fixture
