@@ -1,10 +1,9 @@
-"""`mpitune report` and `mpitune trace --check`, and the trace in other people's readers."""
+"""`mpitune report` and `mpitune trace --check`."""
 
 import html
 import json
 import re
 import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
@@ -46,9 +45,8 @@ def test_a_large_job_fits_the_screen_whatever_its_names(bed):
 def test_the_page_in_a_browser(bed):
     for name, tail in (("plain", ""), ("hostile", HOSTILE + "x" * 300)):
         assert bed.tool("report", "--html", folder_with(bed, name, large_report(tail=tail))).status == 0
-    plain, hostile = map(
-        in_chromium(bed, "plain/report.html", "hostile/report.html").get, ("plain/report.html", "hostile/report.html")
-    )
+    pages = in_chromium(bed, "plain/report.html", "hostile/report.html")
+    plain, hostile = pages["plain/report.html"], pages["hostile/report.html"]
     for seen in (*plain.values(), *hostile.values()):
         assert seen["sections"] == SECTIONS and seen["overflow"] == 0 and seen["elements"] < 5000
         assert seen["timeline_rows"] == 64 and seen["functions"] == [8, 33]

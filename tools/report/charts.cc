@@ -93,7 +93,7 @@ struct Shading {
     least = std::clamp(low.bytes, 1.0, most / 10);
   }
   [[nodiscard]] double opacity(double bytes) const {
-    return 0.22 + 0.78 * std::log(std::max(bytes, least) / least) / std::log(most / least);
+    return 0.3 + 0.7 * std::log(std::max(bytes, least) / least) / std::log(most / least);
   }
 };
 
@@ -134,7 +134,8 @@ Markup transport_switches(const Summary& summary, const TrafficMatrix& matrix) {
 
 Markup heaviest_pairs(const Summary& summary) {
   std::vector<Flow> flows(std::min<size_t>(summary.flows.size(), 50));
-  std::ranges::partial_sort_copy(summary.flows, flows, std::greater(), &Flow::bytes, &Flow::bytes);
+  const auto order = [](const Flow& flow) { return std::tuple(-flow.bytes, flow.from, flow.to); };
+  std::ranges::partial_sort_copy(summary.flows, flows, {}, order, order);
   std::vector<Markup> rows;
   rows.reserve(flows.size());
   for (const Flow& flow : flows) {
@@ -217,9 +218,10 @@ Markup balance_section(const Summary& summary) {
     const auto block = ranks.subspan(column * each, std::min(each, ranks.size() - column * each));
     const RankTime& rank = *std::ranges::max_element(block, {}, &RankTime::own_seconds);
     shapes += Markup(
-        R"(<g><title>{0}: {1} outside MPI, {2} in it</title><path class="mpi" d="M{3}.1 100h.8v-{4:.1f}h-.8z"/><path class="work" d="M{3}.1 100h.8v-{5:.1f}h-.8z"/></g>)",
+        R"(<g><title>{0}: {1} outside MPI, {2} in it</title><path class="mpi" d="M{3} 100h{6}v-{4:.1f}H{3}z"/><path class="{7}" d="M{3} 100h{6}v-{5:.1f}H{3}z"/></g>)",
         describe_rank(rank), format_seconds(rank.own_seconds()), format_seconds(rank.mpi_seconds), column,
-        100 * rank.seconds / longest, 100 * rank.own_seconds() / longest);
+        100 * rank.seconds / longest, 100 * rank.own_seconds() / longest, columns <= 32 ? 0.94 : 1,
+        rank.rank == balance->busiest.rank ? "busiest" : "work");
   }
   const Markup picture(
       R"(<svg role="img" aria-label="Each rank's time outside MPI and in it" viewBox="0 0 {} 100" preserveAspectRatio="none" style="height:130px">{}</svg>)",
@@ -230,9 +232,10 @@ Markup balance_section(const Summary& summary) {
   if (each > 1) remark += fmt::format(" A column is the busiest of {} ranks.", each);
   const Markup left("{}{}{}", tick(0, format_seconds(longest)), tick(0.5, format_seconds(longest / 2)), tick(1, "0"));
   const Markup below = cell_axis(columns, 8, [&](size_t column) { return std::to_string(ranks[column * each].rank); });
-  return section("balance", "Balance between ranks", remark,
-                 Markup(R"({}<p class="legend">{}{}</p>{})", plot("", left, picture, below), key("work", "outside MPI"),
-                        key("mpi", "in MPI"), rank_table(summary)));
+  return section(
+      "balance", "Balance between ranks", remark,
+      Markup(R"({}<p class="legend">{}{}{}</p>{})", plot("", left, picture, below), key("work", "outside MPI"),
+             key("busiest", "of the busiest rank"), key("mpi", "in MPI"), rank_table(summary)));
 }
 
 }  // namespace mpitune::report

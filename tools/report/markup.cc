@@ -30,7 +30,7 @@ Markup data_table(const Markup& headings, const std::vector<Markup>& rows, size_
   }
   const Markup table(R"(<div class="scrolls"><table><thead><tr>{}<tbody>{}</table></div>)", headings, body);
   if (!folds) return table;
-  return Markup(R"(<div class="folds"><details><summary>All {} rows</summary></details>{}</div>)", rows.size(), table);
+  return Markup(R"(<div class="folds"><details><summary>Show {} rows</summary></details>{}</div>)", rows.size(), table);
 }
 
 Markup bar(double share, std::string_view colour) {

@@ -55,6 +55,8 @@ Markup findings_section(const Summary& summary) {
 Markup trial_row(const Summary& summary, const Trial& trial) {
   const bool passed = trial.outcome == "ok";
   const bool is_chosen = &trial == chosen_trial(summary);
+  std::string failure = passed || trial.step.empty() ? "" : "in " + trial.step;
+  if (!passed && !trial.detail.empty()) failure += (failure.empty() ? "" : ": ") + clip(trial.detail, 60);
   const auto cell = [&](double Trial::*measure, std::string_view unit) {
     if (trial.*measure == 0) return Markup("<td><td>");
     const double share = share_of(trial.*measure, std::ranges::max(summary.trials, {}, measure).*measure);
@@ -69,8 +71,8 @@ Markup trial_row(const Summary& summary, const Trial& trial) {
       is_chosen ? "good"
       : passed  ? "note"
                 : "error",
-      is_chosen ? "chosen" : trial.outcome, trial.detail, passed || trial.step.empty() ? "" : "in " + trial.step,
-      cell(&Trial::latency_us, "µs"), cell(&Trial::bandwidth_gbs, "GB/s"), cell(&Trial::init_ms, "ms"));
+      is_chosen ? "chosen" : trial.outcome, trial.detail, failure, cell(&Trial::latency_us, "µs"),
+      cell(&Trial::bandwidth_gbs, "GB/s"), cell(&Trial::init_ms, "ms"));
 }
 
 Markup trials_section(const Summary& summary) {

@@ -15,7 +15,7 @@ constexpr std::string_view kStyle = R"(
     --green: #56c785; --amber: #e8b04a; --red: #f47c7c; }
 }
 .own { --c: var(--own); } .unknown, .work, .t5 { --c: var(--grey); } .start_up, .t3 { --c: var(--violet); }
-.point_to_point, .mpi, .t0 { --c: var(--blue); } .collective, .t1 { --c: var(--orange); }
+.point_to_point, .mpi, .t0 { --c: var(--blue); } .collective, .busiest, .t1 { --c: var(--orange); }
 .other_mpi, .t2 { --c: var(--teal); } .t4 { --c: var(--pink); }
 .good { --c: var(--green); } .note { --c: var(--faint); } .warning { --c: var(--amber); } .error { --c: var(--red); }
 
@@ -45,7 +45,7 @@ table { width: 100%; border-collapse: collapse; font-variant-numeric: tabular-nu
 th, td { padding: 4px 0 4px 12px; text-align: right; white-space: nowrap; }
 th { font-size: 12px; } td { border-top: 1px solid var(--line); } tr > :first-child { padding-left: 0; }
 .name { text-align: left; white-space: normal; overflow-wrap: break-word; max-width: 420px; }
-.bar { display: block; width: 120px; } #trials .bar { width: 84px; }
+.bar { display: block; width: 14vw; max-width: 180px; } #trials .bar { width: 8vw; max-width: 110px; }
 .bar i { display: block; height: 10px; min-width: 1px; border-radius: 2px; background: var(--c); }
 .folds { display: flex; flex-direction: column-reverse; } details:not([open]) + * .rest { display: none; }
 
@@ -68,6 +68,7 @@ th { font-size: 12px; } td { border-top: 1px solid var(--line); } tr > :first-ch
 @media (max-width: 640px) {
   main { padding: 16px 8px; } section { padding: 12px; } table { font-size: 12px; }
   .bar, #trials .bar { width: 36px; } th, td { padding-left: 8px; } .name { max-width: 150px; }
+  :is(#functions, #call-sites) tr > :nth-last-child(3) { display: none; }
 }
 )";
 

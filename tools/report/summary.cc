@@ -74,7 +74,9 @@ Findings read_findings(Lenient list) {
 void read_tuning(Lenient tuning, Summary& summary) {
   summary.tuning_source = tuning["source"].text();
   summary.candidate = tuning["candidate"].text();
-  for (const auto& [name, value] : tuning["settings"].members()) summary.settings.push_back(name + "=" + value.text());
+  for (const auto& [name, value] : tuning["settings"].members()) {
+    summary.settings.push_back(value.text().empty() ? name + " (unset)" : name + "=" + value.text());
+  }
   for (const Lenient one : tuning["trials"].objects()) {
     summary.trials.push_back({one["name"].text(), one["outcome"].text(), one["step"].text(), one["detail"].text(),
                               one["latency_us"].number(), one["bandwidth_gbs"].number(), one["init_ms"].number()});
