@@ -102,12 +102,14 @@ Markup matrix_squares(const Summary& summary, const TrafficMatrix& matrix, const
   Markup squares;
   const double side = matrix.blocks <= 32 ? 0.95 : 1;
   for (const Flow& cell : matrix.cells) {
-    const auto square = [](const Flow& flow) { return std::pair(flow.from, flow.to); };
-    const auto sharers = std::ranges::equal_range(matrix.cells, square(cell), {}, square);
-    const double width = side / static_cast<double>(sharers.size());
+    const auto [first, end] =
+        std::equal_range(matrix.cells.begin(), matrix.cells.end(), cell, [](const Flow& one, const Flow& other) {
+          return std::pair(one.from, one.to) < std::pair(other.from, other.to);
+        });
+    const double width = side / static_cast<double>(end - first);
     squares += Markup(
         R"(<rect class="t{}" x="{:.4g}" y="{}" width="{:.2g}" height="{}" opacity="{:.2f}"><title>{} → {}: {} in {}, {}</title></rect>)",
-        cell.transport, cell.to + width * static_cast<double>(&cell - &sharers.front()), cell.from, width, side,
+        cell.transport, cell.to + width * static_cast<double>(&cell - &*first), cell.from, width, side,
         shading.opacity(cell.bytes), block_name(matrix, cell.from), block_name(matrix, cell.to),
         cell.bytes < 1 ? "0 B" : bytes_text(cell.bytes), counted(cell.messages, "message"),
         transport_label(summary, cell.transport));

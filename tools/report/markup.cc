@@ -28,7 +28,7 @@ Markup data_table(const Markup& headings, const std::vector<Markup>& rows, size_
   for (size_t i = 0; i < rows.size(); ++i) {
     body += folds && i >= shown_at_first ? Markup(R"(<tr class="rest">{})", rows[i]) : Markup("<tr>{}", rows[i]);
   }
-  const Markup table(R"(<div class="scrolls"><table><thead><tr>{}<tbody>{}</table></div>)", headings, body);
+  Markup table(R"(<div class="scrolls"><table><thead><tr>{}<tbody>{}</table></div>)", headings, body);
   if (!folds) return table;
   return Markup(R"(<div class="folds"><details><summary>Show {} rows</summary></details>{}</div>)", rows.size(), table);
 }

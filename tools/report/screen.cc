@@ -51,7 +51,8 @@ std::string text_bar(double share) { return std::string(static_cast<size_t>(std:
 
 void add_wrapped(Strings& lines, const std::string& indent, const std::string& text, size_t most_lines) {
   const Strings pieces = wrap(text, kScreenColumns - indent.size() - 2, most_lines);
-  for (const std::string& piece : pieces) lines.push_back(indent + (&piece == pieces.data() ? "" : "  ") + piece);
+  for (const std::string& piece : pieces)
+    lines.push_back(fmt::format("{}{}{}", indent, &piece == pieces.data() ? "" : "  ", piece));
 }
 
 Strings outcome_lines(const Summary& summary, const Room& /*room*/) {

@@ -4,6 +4,7 @@
 #include <list>
 #include <map>
 #include <set>
+#include <tuple>
 
 #include "tracing/check/definitions.h"
 
@@ -15,7 +16,10 @@ struct MessageChannel {
   OTF2_CommRef communicator = 0;
   uint32_t tag = 0;
 
-  auto operator<=>(const MessageChannel&) const = default;
+  bool operator<(const MessageChannel& other) const {
+    return std::tie(sender, receiver, communicator, tag) <
+           std::tie(other.sender, other.receiver, other.communicator, other.tag);
+  }
 };
 
 // A send or a receive.
