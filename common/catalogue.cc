@@ -54,6 +54,18 @@ constexpr CatalogueEntry kEntries[] = {
      "The MPI found no launcher that it can talk to, so each process is a job of one rank. They go on, since some "
      "people mean that. The launcher's rank 0 owns the output folder.",
      "Use the mpiexec of the MPI that the program loads, or give srun the --mpi= option that the MPI speaks."},
+    {"launcher-hang", "The launcher has started no rank within MPITUNE_INIT_TIMEOUT.",
+     "`mpitune run` and `mpitune doctor` see this from the launcher's processes and connections, and show its stack. "
+     "Time in a scheduler's queue, or stopped, does not count. Under MPITUNE_ON_HANG=auto the launcher is killed after "
+     "five timeouts, with status 87. If only some hosts' daemons have not called back, it is a warning, and the job "
+     "is ended only under abort.",
+     "Follow the remedy for the likely cause: a name look-up, hwloc, ssh or a firewall, or an Intel MPI before "
+     "2021.6."},
+    {"slurm-without-srun", "Slurm's variables are set, but there is no srun.",
+     "This is usual in a container. The launcher would call srun to start its daemons, and fail. `mpitune run` hides "
+     "the allocation from the launcher and gives the variables back to the ranks, which then all run on one node.",
+     "For several nodes, launch from outside: `srun --mpi=pmix apptainer exec IMAGE PROGRAM`, with --mpi=pmi2 for the "
+     "MPICH family."},
     {"invalid-argument", "An MPI call breaks a rule of the standard.",
      "The finding names the call, the argument, the rule and the source line, once for each call site. With "
      "MPITUNE_CHECK=basic the call still goes to the MPI. With strict the job ends with status 86, unless the "
@@ -103,6 +115,50 @@ constexpr CatalogueEntry kEntries[] = {
     {"trace-incomplete", "The trace lacks some events, or was not made yet.",
      "A journal was cut short or damaged, or the journals were too large to convert at the end of the job.",
      "Run `mpitune trace DIR` on a folder that holds the journals of all hosts."},
+    {"pmi-missing", "This Slurm lacks the PMI flavour that the MPI speaks.",
+     "`srun --mpi=list` does not show it, so under srun each rank would be a job of its own, or fail.",
+     "Use the MPI's own mpiexec inside the allocation, or have the site install Slurm's plug-in."},
+    {"container-namespaces", "Ranks run in user namespaces that keep them from each other or from PMIx.",
+     "With a container for each rank, ranks cannot read each other's memory, and large messages fail. PMIx's ds12 "
+     "store, which Slurm may offer, fails in a container too. The library mends the first by a trial.",
+     "Start one container a host and run its ranks in that; under srun, export PMIX_MCA_gds=^ds12."},
+    {"provider-absent", "A setting asks for a provider, transport or device that the host lacks.",
+     "`mpitune doctor` compares the environment and the MPI's and UCX's settings files with what libfabric, UCX and "
+     "the kernel offer. Without the library the job would fail in MPI_Init or at its first message.",
+     "Remove the setting, or name something that the evidence lists."},
+    {"network-unreachable", "An interface does not carry TCP between the hosts.",
+     "Each host has probed the next in a ring. MPIs use every interface that is up, so a firewalled one or a container "
+     "bridge hangs a job, often only at its first large message. It is an error if none works, and a note if the "
+     "settings already avoid it.",
+     "Name an interface that works, or open the firewall between the hosts."},
+    {"name-lookup", "The host's own name does not resolve, or not to an address that others can use.",
+     "Launchers and MPIs look it up as they start, and fail or wait for the name server.",
+     "Put the name in /etc/hosts, with an address of the cluster's network."},
+    {"shm-small", "/dev/shm is small, full or not writable.",
+     "Ranks of one host exchange messages through it, and die with SIGBUS when it fills. `mpitune doctor` wants 64 MiB "
+     "free and 8 MiB more for each rank. Docker's default is 64 MiB.",
+     "Give the container --shm-size=1g or --ipc=host, or remove what dead jobs have left there."},
+    {"cma-denied", "One process may not read another's memory.",
+     "MPIs copy large messages within a host with process_vm_readv, which a container's seccomp profile or Yama can "
+     "bar. The library mends this by a trial.",
+     "Give the container CAP_SYS_PTRACE, or turn single-copy transfers off with the remedy's setting."},
+    {"locked-memory-low", "The locked-memory limit is below 1 GiB on a host with an active RDMA port.",
+     "RDMA pins its buffers, so a job fails when it registers memory, often only at scale. Ranks inherit the limit "
+     "from slurmd or sshd, not from the login shell.",
+     "Set memlock to unlimited in /etc/security/limits.conf, and LimitMEMLOCK=infinity for the scheduler's daemon."},
+    {"rdma-port-down", "A host has RDMA devices, and none of their ports is active.",
+     "A job would run over TCP, or fail if the other hosts use RDMA.", "Check the cable and the subnet manager."},
+    {"cpulist-empty", "Intel MPI before 2021.6 meets a kernel whose sysfs cpulist has size 0.",
+     "Its mpiexec then loops for ever, silent and deaf to SIGTERM. RHEL 8.6 has such a kernel.",
+     "Use Intel MPI 2021.6 or later, or on RHEL 8.6 the kernel 4.18.0-372.26.1 or later."},
+    {"hosts-differ", "The hosts differ in something that an MPI depends on.",
+     "The MPI's build, the active fabrics and libfabric's providers are warnings, since ranks would choose different "
+     "components. The kernel, the processor and the locked-memory limit are notes. The hosts in the minority are "
+     "named.",
+     "Bring those hosts into line, or leave them out of the job."},
+    {"check-failed", "A check of `mpitune doctor` hung, crashed or could not run.",
+     "Each runs in a process of its own, under --timeout. A library that hangs there would hang MPI_Init too.",
+     "Follow the remedy. On a slow file system, raise --timeout."},
 };
 
 }  // namespace
