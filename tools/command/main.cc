@@ -1,3 +1,5 @@
+#include "tools/command/main.h"
+
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 
@@ -9,14 +11,39 @@ namespace mpitune {
 
 namespace {
 
-std::map<int, void (*)(CLI::App&)>& subcommands() {
-  static std::map<int, void (*)(CLI::App&)> by_place;
+std::multimap<int, void (*)(CLI::App&)>& subcommands() {
+  static std::multimap<int, void (*)(CLI::App&)> by_place;
   return by_place;
+}
+
+Strings& words_for_launcher() {
+  static Strings words;
+  return words;
+}
+
+// Sets the launcher's words aside, and gives the number of arguments that the parser should see.
+int take_launcher_words(const CLI::App& app, int argc, char** argv) {
+  const auto named = app.get_subcommands([&](const CLI::App* one) { return argc > 1 && one->get_name() == argv[1]; });
+  if (named.empty() || named[0]->get_option_no_throw("LAUNCHER") == nullptr) return argc;
+  for (int i = 2; i < argc; ++i) {
+    const std::string word = argv[i];
+    if (word.starts_with('-') && word != "--") {
+      const CLI::Option* option = named[0]->get_option_no_throw(word);
+      if (option != nullptr && option->get_expected_min() > 0) ++i;
+      continue;
+    }
+    const int first = word == "--" ? i + 1 : i;
+    words_for_launcher().assign(argv + first, argv + argc);
+    return first < argc ? first + 1 : i;
+  }
+  return argc;
 }
 
 }  // namespace
 
-Subcommand::Subcommand(int place, void (*add)(CLI::App&)) { subcommands()[place] = add; }
+Subcommand::Subcommand(int place, void (*add)(CLI::App&)) { subcommands().emplace(place, add); }
+
+const Strings& launcher_words() { return words_for_launcher(); }
 
 void require_sound(const Config& config) {
   if (!config.problems.empty()) throw UsageError(join(config.problems, "\n"));
@@ -31,7 +58,7 @@ Config load_sound_config() {
 namespace {
 
 int run(int argc, char** argv) {
-  CLI::App app("Finds the MPI transport that works, and explains start-ups that do not.", "mpitune");
+  CLI::App app("Finds the MPI transport that works, and explains jobs that hang.", "mpitune");
   app.set_version_flag("--version", "mpitune " MPITUNE_VERSION);
   app.require_subcommand(1);
   for (const auto& subcommand : subcommands()) subcommand.second(app);
@@ -40,13 +67,16 @@ int run(int argc, char** argv) {
   if (argc > 1 && argv[1][0] != '-' && !has(known, argv[1])) {
     throw UsageError(fmt::format("{} is not one of {}{}", argv[1], join(known, ", "), did_you_mean(argv[1], known)));
   }
+  int status = 0;
   try {
-    app.parse(argc, argv);
+    app.parse(take_launcher_words(app, argc, argv), argv);
+  } catch (const CLI::RuntimeError& outcome) {
+    status = outcome.get_exit_code();  // the subcommand has said why
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : kExitUsage;
   }
   if (std::fflush(stdout) != 0) throw_errno("cannot write the output");
-  return 0;
+  return status;
 }
 
 }  // namespace

@@ -9,6 +9,7 @@
 #include "common/table.h"
 #include "tools/command/commands.h"
 #include "tools/command/find_mpi.h"
+#include "tools/command/main.h"
 #include "tools/export/export.h"
 #include "tuner/agent/assignment.h"
 #include "tuner/policy/candidate.h"
@@ -133,9 +134,11 @@ void add_tune_command(CLI::App& app) {
       ->excludes(program);
   command->add_option("--thread-level", options->thread_level, "For programs that call MPI_Init_thread")
       ->transform(CLI::IsMember(thread_levels(), CLI::ignore_case));
-  command->add_option("LAUNCHER", options->launcher, "After --, the launcher with its arguments, and no program")
-      ->required();
-  command->callback([options] { tune(*options); });
+  command->add_option("LAUNCHER", "After --, the launcher with its arguments, and no program")->required();
+  command->callback([options] {
+    options->launcher = launcher_words();
+    tune(*options);
+  });
 }
 
 const Subcommand tune_command(30, add_tune_command);

@@ -1,0 +1,19 @@
+// mpitune run -- LAUNCHER ARGS
+#include "tools/run/run.h"
+
+#include "tools/command/commands.h"
+#include "tools/command/main.h"
+
+namespace mpitune {
+namespace {
+
+void add_run_command(CLI::App& app) {
+  CLI::App* command = app.add_subcommand("run", "Run a job with the library in its ranks, and watch its launcher");
+  command->add_option("LAUNCHER", "After --, the launcher with its arguments and the program")->required();
+  command->callback([] { run_job(launcher_words()); });
+}
+
+const Subcommand run_command(10, add_run_command);
+
+}  // namespace
+}  // namespace mpitune

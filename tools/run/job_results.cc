@@ -1,0 +1,130 @@
+#include "tools/run/job_results.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+
+#include <filesystem>
+
+#include "common/clock.h"
+#include "common/error.h"
+#include "common/files.h"
+#include "platform/host.h"
+#include "tracing/convert.h"
+#include "tracing/journal/file.h"
+#include "tracing/journal/output_folder.h"
+
+namespace mpitune {
+namespace {
+
+std::filesystem::file_time_type written_at(const std::string& path) {
+  std::error_code missing;
+  return std::filesystem::last_write_time(path, missing);
+}
+
+// For the folder and those that jobs get while it is taken: something that changes when a new run begins there.
+std::map<std::string, std::string> run_stamps(const std::string& folder) {
+  Strings folders = {folder};
+  for (const auto& name : list_folder(folder)) {
+    if (name.starts_with("job-")) folders.push_back(fmt::format("{}/{}", folder, name));
+  }
+  std::map<std::string, std::string> stamps;
+  for (const auto& one : folders) {
+    const std::string path = OutputFolder::exchange_path_in(one, "run");
+    if (exists(path)) stamps[one] = fmt::format("{} {}", read_fact(path), written_at(path).time_since_epoch().count());
+  }
+  return stamps;
+}
+
+Strings journal_paths(const std::string& folder) {
+  Strings paths;
+  for (const auto& name : list_folder(folder + "/journals")) {
+    if (name.ends_with(".journal")) paths.push_back(fmt::format("{}/journals/{}", folder, name));
+  }
+  return paths;
+}
+
+// A helper outlives its killed ranks for a moment, to write their last events, and holds a lock on its marker.
+void await_helpers(const std::string& folder) {
+  const auto is_held = [&](const std::string& name) {
+    if (!name.starts_with("open-")) return false;
+    const Fd marker(open(OutputFolder::exchange_path_in(folder, name).c_str(), O_RDONLY | O_CLOEXEC));
+    return marker && flock(marker.get(), LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+  };
+  Stopwatch waited;
+  for (Backoff backoff; waited.seconds() < 5 && any(list_folder(OutputFolder::exchange_path_in(folder, "")), is_held);)
+    backoff.pause();
+}
+
+// A later note of a rank replaces the earlier one, so the findings outlast any later conversion.
+void add_to_first_rank(const Strings& journals, const std::vector<TimedFinding>& findings) {
+  std::optional<std::pair<RankNote, std::string>> first;
+  for (const auto& path : journals) {
+    try {
+      const Journal journal(path);
+      for (const auto& [rank, note] : journal.ranks()) {
+        if (journal.damage().empty() && note.fate != Fate::kWithdrawn && (!first || rank < first->first.rank))
+          first = {note, path};
+      }
+    } catch (const std::exception&) {
+      continue;  // the conversion names it
+    }
+  }
+  if (!first) throw Error("no journal is sound enough to take the launcher's findings");
+  auto& [note, path] = *first;
+  // The rank's clock may be another host's, and its part of the trace begins with its first span.
+  const uint64_t start = note.spans.empty() ? note.last_seen : note.spans[0].begin;
+  for (auto timed = findings.rbegin(); timed != findings.rend(); ++timed)
+    note.findings.insert(note.findings.begin(), {start, timed->finding});
+  const Fd file(open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC));
+  if (!file) throw_errno("cannot write " + path);
+  write_all(file.get(), journal_chunk(note));
+}
+
+// A report and a trace need a rank, so the launcher stands in for the first.
+std::string write_launchers_journal(const std::string& folder, const LauncherRecord& launcher) {
+  const HostNote host{.name = host_name({}),
+                      .run = random_token(),
+                      .wall_offset_ns = static_cast<int64_t>(clock_ns(CLOCK_REALTIME) - clock_ns())};
+  RankNote note;
+  note.program = launcher.program;
+  note.mpi = "unknown";
+  note.spans = {launcher.span};
+  note.findings = launcher.findings;
+  note.fate = launcher.fate;
+  note.last_seen = launcher.span.end;
+  OutputFolder output(folder, host.run, host.name, 0);
+  replace_file(output.journal_path(), journal_header(host) + journal_chunk(note));
+  output.seal();
+  return output.path();
+}
+
+}  // namespace
+
+JobResults::JobResults(std::string folder) : folder_(std::move(folder)), before_(run_stamps(folder_)) {}
+
+std::string JobResults::ranks_folder() const {
+  for (const auto& [folder, stamp] : run_stamps(folder_)) {
+    if (!before_.contains(folder) || before_.at(folder) != stamp) return folder;
+  }
+  return "";
+}
+
+Findings JobResults::complete(const LauncherRecord& launcher) const {
+  std::string folder = ranks_folder();
+  if (!folder.empty()) await_helpers(folder);
+  const Strings journals = folder.empty() ? Strings() : journal_paths(folder);
+  if (journals.empty()) {
+    if (launcher.findings.empty()) return {};
+    return convert_folder(write_launchers_journal(folder_, launcher), true).losses;
+  }
+  Fd locked = OutputFolder::lock(folder);  // a helper may be converting
+  const auto reported = written_at(folder + "/report.json");
+  const bool is_stale = any(journals, [&](const std::string& path) { return written_at(path) > reported; });
+  if (launcher.findings.empty() && !is_stale) return {};
+  if (!launcher.findings.empty()) add_to_first_rank(journals, launcher.findings);
+  locked.reset();
+  const Findings losses = convert_folder(folder, true).losses;
+  return is_stale ? losses : Findings();  // else the job has told them itself
+}
+
+}  // namespace mpitune

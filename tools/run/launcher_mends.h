@@ -1,0 +1,24 @@
+// Faults that stop the launcher itself, and so can be mended only in its environment.
+#pragma once
+
+#include "common/finding.h"
+#include "tools/run/command_line.h"
+
+namespace mpitune {
+
+struct LauncherMends {
+  Variables environment;  // the launcher's
+  Variables for_ranks;    // what was taken from it, and the program may still want
+  Findings findings;
+};
+
+// Makes both mends below where they are needed.
+LauncherMends mend_launcher(const CommandLine& line, const Variables& environment);
+
+// Whether the launcher would call an srun that is not there. `host` is this host's name.
+bool needs_missing_srun(const CommandLine& line, const Variables& environment, const std::string& host);
+void hide_slurm(LauncherMends& mends, const std::string& host);
+// The port on which the hwloc of this launcher hangs, or 0.
+int launcher_hwloc_hang_port(const CommandLine& line, const Variables& environment);
+
+}  // namespace mpitune

@@ -1,0 +1,130 @@
+#include "tools/run/launcher_state.h"
+
+#include "common/environment.h"
+#include "tools/run/command_line.h"
+
+namespace mpitune {
+namespace {
+
+bool is_remote_shell(const TreeProcess& process) { return starts_with_any(process.name, {"ssh", "rsh"}); }
+
+bool is_machinery(const TreeProcess& process) {
+  return is_mpiexec_name(process.name) || is_remote_shell(process) ||
+         starts_with_any(process.name, {"hydra_", "pmi_proxy", "orted", "prte"});
+}
+
+bool is_x11_port(int port) { return port >= 6000 && port < 6064; }
+
+const TreeProcess* process_in(const ProcessTree& tree, pid_t pid) {
+  const auto found = std::find_if(tree.begin(), tree.end(), [&](const TreeProcess& one) { return one.pid == pid; });
+  return found == tree.end() ? nullptr : &*found;
+}
+
+bool stack_shows(const Stack& stack, std::initializer_list<std::string_view> signs) {
+  return any(stack.frames, [&](const Frame& frame) {
+    return starts_with_any(frame.function, signs) || starts_with_any(base_name(frame.address.module), signs);
+  });
+}
+
+struct LikelyCause {
+  std::string what;
+  std::string remedy;
+};
+
+LikelyCause likely_cause(const HangEvidence& evidence) {
+  const Standstill& still = evidence.standstill;
+  if (stack_shows(evidence.stack, {"getaddrinfo", "getnameinfo", "gethostby", "libnss_", "libresolv"}))
+    return {"a name look-up does not answer", "put the names of this host and the job's hosts in /etc/hosts"};
+  if (still.x11_port != 0 && !is_remote_shell(still.suspect)) {
+    return {fmt::format("hwloc takes port {} for an X11 display", still.x11_port), "export HWLOC_COMPONENTS=-gl"};
+  }
+  if (stack_shows(evidence.stack, {"libhwloc", "hwloc_"}) && !evidence.cpulist_is_empty)
+    return {"hwloc is stuck reading the topology", "export HWLOC_COMPONENTS=-gl,-opencl,-cuda,-nvml"};
+  if (still.remote_shells > still.calls_back) {
+    return {fmt::format("{} of {} remote shells brought up no daemon that called back",
+                        still.remote_shells - still.calls_back, still.remote_shells),
+            fmt::format("check that `ssh HOST true` asks nothing, and that the hosts can open TCP connections to {}; "
+                        "name the interface with -iface (Hydra), --mca oob_tcp_if_include or --prtemca prte_if_include",
+                        evidence.host)};
+  }
+  if (still.suspect.state == 'D')
+    return {"it waits in the kernel, as for a file server that has gone",
+            "check the mounts that hold the working folder, TMPDIR and the PATH"};
+  if (still.suspect.state != 'R') return {"it waits for something on this host", "run `mpitune doctor` on this host"};
+  if (evidence.cpulist_is_empty)
+    return {
+        fmt::format("it spins, as Intel MPI's does before 2021.6 where {} has size 0, as it has here", kNodeCpulist),
+        kCpulistRemedy};
+  return {"it spins, which is a fault of its own",
+          "use a later release of the launcher (Intel MPI: 2021.6 or later), or start the job with srun"};
+}
+
+}  // namespace
+
+ProcessTree idle_launcher(const ProcessTree& tree, const std::string& other_name) {
+  ProcessTree own;
+  for (const auto& process : tree) {
+    if (process.is_rank || process.state == 'T' || process.state == 't') return {};
+    if (own.empty()) {
+      const bool spins = process.state == 'R' && (process.name == "srun" || process.name == other_name.substr(0, 15));
+      if (is_mpiexec_name(process.name) || spins) own.push_back(process);
+    } else if (process_in(own, process.parent) != nullptr) {
+      // Anything else may be a rank that has cleared its environment, or srun, qrsh and the like in a queue.
+      if (!is_machinery(process) && process.name != own[0].name) return {};
+      own.push_back(process);
+    }
+  }
+  return own;
+}
+
+std::optional<Standstill> find_standstill(const ProcessTree& launcher, const TcpSockets& sockets) {
+  if (launcher.empty()) return std::nullopt;
+  Standstill still{.launcher = launcher[0], .suspect = launcher.back()};
+  for (const auto& process : launcher) {
+    const TreeProcess* parent = process_in(launcher, process.parent);
+    if (is_remote_shell(process) && parent != nullptr && !is_remote_shell(*parent)) ++still.remote_shells;
+  }
+  for (const auto& socket : sockets) {
+    const TreeProcess* owner = process_in(launcher, socket.owner);
+    if (socket.listens || owner == nullptr || is_remote_shell(*owner)) continue;
+    if (any(sockets, [&](const TcpSocket& peer) { return !peer.listens && peer.local == socket.remote; })) continue;
+    if (any(sockets, [&](const TcpSocket& other) { return other.listens && other.local_port == socket.local_port; })) {
+      ++still.calls_back;
+    } else if (is_x11_port(socket.remote_port)) {
+      still.x11_port = socket.remote_port;
+      still.suspect = *owner;
+    } else {
+      return std::nullopt;  // it has called a daemon or a scheduler, which starts ranks where we cannot see
+    }
+  }
+  if (still.calls_back > 0 && still.calls_back >= still.remote_shells) return std::nullopt;
+  // One that expects no call may have run the ranks through those shells.
+  if (still.remote_shells > 0 && !any(sockets, [](const TcpSocket& socket) { return socket.listens; }))
+    return std::nullopt;
+  const auto spinning =
+      std::find_if(launcher.begin(), launcher.end(), [](const TreeProcess& process) { return process.state == 'R'; });
+  if (spinning != launcher.end() && still.x11_port == 0) still.suspect = *spinning;
+  return still;
+}
+
+Finding explain_launcher_hang(const HangEvidence& evidence) {
+  constexpr size_t kMostFrames = 14;
+  const Standstill& still = evidence.standstill;
+  const LikelyCause cause = likely_cause(evidence);
+  Finding finding{.id = "launcher-hang",
+                  .severity = still.is_proven() ? Severity::kError : Severity::kWarning,
+                  .message = fmt::format("{} on {} has {} in {}; the likely cause: {}", still.launcher.name,
+                                         evidence.host, still.is_proven() ? "started no rank" : "not reached all hosts",
+                                         format_seconds(evidence.waited), cause.what),
+                  .evidence = {fmt::format("process {} {}: {}", still.suspect.pid,
+                                           still.suspect.state == 'R' ? "is running" : "waits",
+                                           evidence.suspects_command.substr(0, 160))},
+                  .remedy = cause.remedy,
+                  .hosts = {evidence.host}};
+  for (size_t i = 0; i < std::min(evidence.stack.frames.size(), kMostFrames); ++i)
+    finding.evidence.push_back("  " + evidence.stack.frames[i].text());
+  if (!evidence.stack.problem.empty()) finding.evidence.push_back(evidence.stack.problem);
+  return finding;
+}
+
+}  // namespace mpitune

@@ -1,0 +1,190 @@
+#include "tools/run/run.h"
+
+#include <sys/wait.h>
+
+#include "common/config.h"
+#include "common/error.h"
+#include "common/files.h"
+#include "common/layout.h"
+#include "tools/run/foreground.h"
+#include "tools/run/job_results.h"
+#include "tools/run/launcher_mends.h"
+#include "tools/run/launcher_watch.h"
+#include "tools/run/programs.h"
+#include "tuner/vendors/vendor.h"
+
+namespace mpitune {
+namespace {
+
+constexpr double kTimeoutsBeforeEnding = 5;
+// How long a launcher that has started nothing may ignore SIGINT or SIGTERM.
+constexpr double kGraceSeconds = 2;
+
+std::string program_name(const CommandLine& line) { return line.program.empty() ? "job" : base_name(line.program); }
+
+// Chosen here and not by the ranks, so that their results can be found afterwards.
+std::string default_folder(const CommandLine& line, const Variables& environment) {
+  const std::string allocation = value_of(environment, "SLURM_JOB_ID");
+  return absolute_path(file_name_for(fmt::format("mpitune-{}-{}{}{}", program_name(line).substr(0, 60), allocation,
+                                                 allocation.empty() ? "" : ".", random_token().substr(0, 8))));
+}
+
+Cargo pack(const CommandLine& line, const LauncherMends& mends, const std::string& folder) {
+  Cargo cargo{.library = library_path(), .variables = mends.for_ranks};
+  for (const auto& [name, value] : mends.environment) {
+    if (name.starts_with("MPITUNE_") && !value.empty())
+      cargo.variables[name] = name == "MPITUNE_CONFIG" ? absolute_path(value) : value;
+  }
+  cargo.variables["MPITUNE_DIR"] = folder;
+  // AddressSanitizer ends a program in which any library is loaded before it.
+  if (any(needed_libraries(line.program), [](const std::string& name) { return contains(name, "asan"); })) {
+    const std::string options = value_of(mends.environment, "ASAN_OPTIONS");
+    cargo.variables["ASAN_OPTIONS"] = options + (options.empty() ? "" : ":") + "verify_asan_link_order=0";
+  }
+  if (line.is_open_mpi()) {
+    const std::string library = library_beside(line.launcher_path);
+    const MpiIdentity mpi{.library = contains(library, "/") ? library : "/usr/lib/libmpi.so"};
+    cargo.open_mpi_files = open_mpi_vendor().file_settings(mpi, mends.environment);
+  }
+  return cargo;
+}
+
+void require_loadable(const std::string& library) {
+  if (!is_regular_file(library)) throw Error(library + " is missing");
+  if (library.find_first_of(" :") != std::string::npos)
+    throw Error("LD_PRELOAD cannot hold a path with a space or a colon: " + library);
+}
+
+class Run {
+ public:
+  Run(const CommandLine& line, const Variables& environment, const Settings& settings)
+      : line_(line),
+        settings_(settings),
+        folder_(settings.dir.empty() ? default_folder(line, environment) : settings.dir),
+        results_(folder_),
+        record_{.program = program_name(line), .span = {.name = "the launcher", .begin = clock_ns()}} {
+    require_loadable(library_path());
+    const LauncherMends mends = may_act() ? mend_launcher(line, environment) : LauncherMends{environment};
+    const Cargo cargo = pack(line, mends, folder_);
+    invocation_ = forward_to_ranks(line, mends.environment, cargo);
+    if (line.dialect == Dialect::kOpenMpi4) copy_appfile(mends.environment, cargo);
+    for (const auto& finding : mends.findings) announce(finding);
+  }
+
+  // Gives the wait status for the whole command.
+  int carry_out() {
+    Foreground launcher(invocation_);
+    LauncherWatch watch(launcher.pid(), line_);
+    std::optional<int> status;
+    // Ranks that end at once can be seen only early on.
+    for (double pause = 0.01; !(status = launcher.attend(watching_ ? pause : 60));
+         pause = std::min(pause * 1.2, 0.25)) {
+      if (watching_) status = look_at(launcher, watch);
+      if (status) break;
+    }
+    launcher.step_back();
+    finish(*status);
+    return *status;
+  }
+
+ private:
+  [[nodiscard]] bool may_act() const { return settings_.mode == Mode::kOn; }
+
+  void announce(const Finding& finding) {
+    print_finding(finding);
+    record_.findings.push_back({clock_ns(), finding});
+  }
+
+  void copy_appfile(const Variables& environment, const Cargo& cargo) {
+    const std::string path = line_.value_after({"--app", "-app"});
+    if (!is_regular_file(path)) return;
+    const std::string copy = scratch_.emplace(temporary_folder(environment)).path() + "/appfile";
+    replace_file(copy, forward_in_appfile(read_file(path).value_or(""), environment, cargo));
+    std::replace(invocation_.words.begin(), invocation_.words.end(), path, copy);
+  }
+
+  [[nodiscard]] double limit() const { return settings_.init_limit(line_.ranks().value_or(1)); }
+
+  [[nodiscard]] bool is_time_to_end(const Standstill& standstill, double waited) const {
+    if (!may_act() || settings_.on_hang == OnHang::kReport) return false;
+    return settings_.on_hang == OnHang::kAbort || (standstill.is_proven() && waited >= kTimeoutsBeforeEnding * limit());
+  }
+
+  // Gives a status if it has ended the launcher.
+  std::optional<int> look_at(Foreground& launcher, LauncherWatch& watch) {
+    if (launcher.asked_to_end() == 0) since_asked_.restart();
+    const bool is_deaf = may_act() && since_asked_.seconds() > kGraceSeconds;
+    const auto standstill = watch.look(is_deaf ? std::min(kGraceSeconds, limit()) : limit());
+    if (watch.saw_rank() || !results_.ranks_folder().empty()) {
+      stop_watching();
+      return std::nullopt;
+    }
+    if (!standstill) return std::nullopt;
+    if (!std::exchange(reported_, true)) announce(watch.explain(*standstill));
+    if (!is_deaf && !is_time_to_end(*standstill, watch.idle_seconds())) return std::nullopt;
+    end_process_tree(launcher.pid());
+    if (is_deaf) return W_EXITCODE(0, launcher.asked_to_end());
+    announce({.id = "job-ended",
+              .severity = Severity::kError,
+              .message = fmt::format("ended the launcher, with status {}, for the hang above", kExitHang),
+              .remedy = "follow that finding's remedy; MPITUNE_ON_HANG=report keeps the launcher for a debugger"});
+    return W_EXITCODE(kExitHang, 0);
+  }
+
+  void stop_watching() {
+    watching_ = false;
+    if (!std::exchange(reported_, false)) return;
+    announce({.id = "stall-cleared",
+              .severity = Severity::kNote,
+              .message = "the launcher has started ranks after all",
+              .remedy = "raise MPITUNE_INIT_TIMEOUT if it is always this slow",
+              .subject = "launcher"});
+  }
+
+  void finish(int status) {
+    if (status == 0) stop_watching();
+    record_.span.end = clock_ns();
+    record_.span.outcome = "no rank left a journal";
+    record_.fate = reported_ ? Fate::kHung : status == 0 ? Fate::kFinalized : Fate::kAborted;
+    std::signal(SIGXFSZ, SIG_IGN);
+    try {
+      for (const auto& loss : results_.complete(record_)) print_finding(loss);
+    } catch (const std::exception& error) {
+      print_finding(feature_off("the report", error.what()));
+    }
+  }
+
+  const CommandLine& line_;
+  const Settings& settings_;
+  std::string folder_;
+  JobResults results_;
+  LauncherRecord record_;
+  Invocation invocation_;
+  std::optional<TemporaryFolder> scratch_;
+  Stopwatch since_asked_;
+  bool watching_ = true;
+  bool reported_ = false;
+};
+
+}  // namespace
+
+void run_job(const Strings& words) {
+  const Variables environment = current_environment();
+  const CommandLine line = read_command_line(words, environment);
+  Variables for_ranks = settings_on_command_line(line);
+  for_ranks.insert(environment.begin(), environment.end());
+  // A bad setting must not cost the job its turn in the queue. The ranks name it.
+  const Settings settings = load_config(for_ranks, install_prefix()).settings;
+  std::optional<Run> run;
+  try {
+    if (settings.mode != Mode::kOff) run.emplace(line, environment, settings);
+  } catch (const std::exception& error) {
+    print_finding(feature_off("mpitune", error.what()));
+  }
+  if (!run) become({words, environment});
+  const int status = run->carry_out();
+  run.reset();
+  exit_like(status);
+}
+
+}  // namespace mpitune

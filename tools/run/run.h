@@ -1,0 +1,10 @@
+#pragma once
+
+#include "common/text.h"
+
+namespace mpitune {
+
+// Runs the command with the library in its ranks, and ends this process as the command ended.
+[[noreturn]] void run_job(const Strings& words);
+
+}  // namespace mpitune
