@@ -1,0 +1,164 @@
+#include "tools/doctor/reception.h"
+
+#include <netinet/in.h>
+#include <poll.h>
+
+#include <set>
+
+#include "common/clock.h"
+#include "common/log.h"
+
+namespace mpitune {
+
+Reception::Reception(const DoctorOptions& options, Checkup& checkup)
+    : checkup_(checkup),
+      order_{.options = options, .host = host_name({}), .token = random_token()},
+      listener_(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0)) {
+  sockaddr_in address{};
+  socklen_t size = sizeof address;
+  if (listen(listener_.get(), SOMAXCONN) != 0 ||
+      getsockname(listener_.get(), reinterpret_cast<sockaddr*>(&address), &size) != 0)
+    throw_errno("cannot listen for the ranks");
+  order_.port = ntohs(address.sin_port);
+  for (const auto& interface : list_interfaces()) order_.addresses.push_back(interface.address);
+}
+
+void Reception::take(const std::string& type, const Json& body, Visitor& visitor) {
+  if (type == "place") checkup_.ranks.push_back(body.get<RankPlace>());
+  if (type == "probed") visitor.probed = body.get<std::vector<ProbeResult>>();
+  if (type != "examination") return;
+  auto host = body.at("host").get<Examination>();
+  // Ranks in network namespaces of their own each take themselves for the first.
+  if (any(checkup_.hosts, [&](const Examination& other) { return other.facts.name == host.facts.name; })) return;
+  visitor.host = host.facts.name;
+  visitor.probe = body.value("probe", ProbeAddresses());
+  checkup_.hosts.push_back(std::move(host));
+}
+
+bool Reception::listen_to(Visitor& visitor) {
+  bool heard = false;
+  try {
+    if (visitor.stranger) {
+      Fd caller = std::move(visitor.stranger);
+      std::string token(order_.token.size(), '\0');
+      if (recv(caller.get(), token.data(), token.size(), MSG_DONTWAIT) <= 0 || token != order_.token) return false;
+      send_all(caller.get(), token);
+      visitor.channel = Channel(std::move(caller));
+    }
+    for (; const auto message = visitor.channel.receive(0); heard = true) take(message->type, message->body, visitor);
+  } catch (const std::exception&) {
+    visitor.channel = Channel();
+  }
+  return heard;
+}
+
+bool Reception::read_output(Fd& output) {
+  std::array<char, 65536> bytes;
+  const ssize_t count = read(output.get(), bytes.data(), bytes.size());
+  if (count > 0) partial_line_.append(bytes.data(), static_cast<size_t>(count));
+  if (count <= 0) output.reset();
+  if (count <= 0 && !partial_line_.empty()) partial_line_ += '\n';
+  bool heard = false;
+  for (size_t end = 0; (end = partial_line_.find('\n')) != std::string::npos; partial_line_.erase(0, end + 1)) {
+    const std::string_view line(partial_line_.data(), end + 1);
+    if (!PieceCollector::is_piece(line)) {
+      print_to_stderr(line);
+    } else if (const auto message = pieces_.add(line)) {
+      Visitor by_output;
+      const size_t space = message->find(' ');
+      take(message->substr(0, space), parse_json(message->substr(space + 1)), by_output);
+      heard = true;
+    }
+  }
+  return heard;
+}
+
+bool Reception::serve(Fd& output, double seconds) {
+  visitors_.remove_if([](const Visitor& one) { return !one.stranger && one.channel.fd() < 0 && one.host.empty(); });
+  std::vector<pollfd> inputs = {{listener_.get(), POLLIN, 0}, {output.get(), POLLIN, 0}};
+  for (const auto& visitor : visitors_)
+    inputs.push_back({visitor.stranger ? visitor.stranger.get() : visitor.channel.fd(), POLLIN, 0});
+  poll(inputs.data(), inputs.size(), static_cast<int>(seconds * 1000));
+  bool heard = inputs[1].revents != 0 && read_output(output);
+  auto input = inputs.begin() + 2;
+  for (auto& visitor : visitors_) heard |= (input++)->revents != 0 && listen_to(visitor);
+  while (Fd caller{accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC)})
+    visitors_.emplace_back().stranger = std::move(caller);
+  return heard;
+}
+
+bool Reception::has_heard_all() const {
+  const auto& ranks = checkup_.ranks;
+  if (ranks.empty() || ranks[0].ranks == 0 || std::ssize(ranks) < ranks[0].ranks) return false;
+  std::set<std::string> hosts;
+  for (const auto& place : ranks) hosts.insert(place.host);
+  return checkup_.hosts.size() >= hosts.size();
+}
+
+std::vector<Reception::Visitor*> Reception::visitors_in_ring() {
+  std::vector<Visitor*> ring;
+  std::vector<HostFacts> facts;
+  Finding cut_off{
+      .id = "check-failed",
+      .remedy = fmt::format("let the hosts open TCP connections to {}, or run the doctor on one of them", order_.host),
+      .subject = "networks"};
+  for (const auto& host : checkup_.hosts) {
+    const auto visitor = std::find_if(visitors_.begin(), visitors_.end(), [&](const Visitor& one) {
+      return one.host == host.facts.name && one.channel.fd() >= 0;
+    });
+    if (visitor == visitors_.end()) {
+      cut_off.hosts.push_back(host.facts.name);
+    } else {
+      ring.push_back(&*visitor);
+      facts.push_back(host.facts);
+    }
+  }
+  cut_off.message = fmt::format("the networks of {} were not probed: no connection from there reaches {}",
+                                join_some(cut_off.hosts), order_.host);
+  if (!cut_off.hosts.empty() && checkup_.hosts.size() > 1) checkup_.found_on_the_way.push_back(cut_off);
+  checkup_.networks = find_networks(facts);
+  return ring;
+}
+
+void Reception::note_probes(const std::vector<Visitor*>& ring) {
+  size_t target = 0;
+  for (auto& network : checkup_.networks) {
+    if (!network.fault.empty()) continue;
+    for (size_t from = 0; from < ring.size(); ++from) {
+      const auto& results = ring[from]->probed;
+      const ProbeResult result = results && target < results->size() ? (*results)[target] : ProbeResult{"no result"};
+      network.round_trip_us = std::max(network.round_trip_us, result.round_trip_us);
+      if (result.fault.empty()) continue;
+      const std::string& next = ring[(from + 1) % ring.size()]->host;
+      if (network.fault.empty()) network.fault = fmt::format("from {} to {}: {}", ring[from]->host, next, result.fault);
+      add_once(network.faulty_hosts, ring[from]->host);
+      add_once(network.faulty_hosts, next);
+    }
+    ++target;
+  }
+}
+
+void Reception::probe_networks(Fd& output) {
+  const std::vector<Visitor*> ring = visitors_in_ring();
+  for (size_t from = 0; from < ring.size(); ++from) {
+    const size_t to = (from + 1) % ring.size();
+    ProbeAddresses& next = ring[to]->probe;
+    std::vector<ProbeTarget> targets;
+    for (const auto& network : checkup_.networks) {
+      const std::string& address = network.addresses[to];
+      if (network.fault.empty()) targets.push_back({network.addresses[from], address, next.ports[address], next.token});
+    }
+    try {
+      ring[from]->channel.send("targets", targets);
+    } catch (const ChannelClosed&) {
+      ring[from]->channel = Channel();
+    }
+  }
+  const auto is_busy = [](const Visitor* visitor) { return !visitor->probed && visitor->channel.fd() >= 0; };
+  for (Stopwatch waited; any(ring, is_busy) && waited.seconds() < order_.options.seconds + 1;) serve(output, 0.1);
+  note_probes(ring);
+  visitors_.clear();
+  listener_.reset();
+}
+
+}  // namespace mpitune

@@ -1,0 +1,48 @@
+// The doctor's side of the visits: takes in what the ranks say, and has each host probe the next.
+#pragma once
+
+#include <list>
+
+#include "common/channel.h"
+#include "tools/doctor/visit.h"
+#include "tuner/trial/prober.h"
+
+namespace mpitune {
+
+class Reception {
+ public:
+  Reception(const DoctorOptions& options, Checkup& checkup);
+
+  [[nodiscard]] const VisitOrder& order() const { return order_; }
+  // Waits up to `seconds` for the ranks or for `output`, the launcher's, and takes in what has come. Lines that are
+  // the launcher's own go on to stderr. Returns whether a rank has said anything.
+  bool serve(Fd& output, double seconds);
+  // Whether each rank that the launcher has announced has answered, and each of their hosts.
+  [[nodiscard]] bool has_heard_all() const;
+  // Fills in the checkup's networks, and sends the ranks home.
+  void probe_networks(Fd& output);
+
+ private:
+  struct Visitor {
+    Fd stranger;  // until it has given the token
+    Channel channel;
+    std::string host;
+    ProbeAddresses probe;
+    std::optional<std::vector<ProbeResult>> probed;
+  };
+
+  bool listen_to(Visitor& visitor);
+  bool read_output(Fd& output);
+  void take(const std::string& type, const Json& body, Visitor& visitor);
+  std::vector<Visitor*> visitors_in_ring();
+  void note_probes(const std::vector<Visitor*>& ring);
+
+  Checkup& checkup_;
+  VisitOrder order_;
+  Fd listener_;
+  std::list<Visitor> visitors_;
+  std::string partial_line_;
+  PieceCollector pieces_;
+};
+
+}  // namespace mpitune

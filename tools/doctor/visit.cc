@@ -1,0 +1,121 @@
+#include "tools/doctor/visit.h"
+
+#include <arpa/inet.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/un.h>
+
+#include "common/channel.h"
+#include "common/clock.h"
+#include "tools/doctor/examine.h"
+#include "tuner/trial/prober.h"
+
+namespace mpitune {
+namespace {
+
+constexpr std::string_view kPieceMark = "mpitune-doctor ";
+constexpr size_t kPieceBytes = 700;
+// The doctor closes the connection when it is done, so this matters only if its host has gone.
+constexpr double kLongestVisit = 600;
+
+Fd begin_call(const std::string& address, int port) {
+  Fd call(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+  sockaddr_in peer{.sin_family = AF_INET, .sin_port = htons(static_cast<uint16_t>(port))};
+  inet_pton(AF_INET, address.c_str(), &peer.sin_addr);
+  if (connect(call.get(), reinterpret_cast<const sockaddr*>(&peer), sizeof peer) != 0 && errno != EINPROGRESS)
+    return {};
+  return call;
+}
+
+bool is_answered(const Fd& call, const std::string& token, double seconds) {
+  fcntl(call.get(), F_SETFL, 0);
+  std::string echo(token.size(), '\0');
+  return send(call.get(), token.data(), token.size(), MSG_NOSIGNAL) == std::ssize(token) &&
+         wait_readable(call.get(), seconds) && recv(call.get(), echo.data(), echo.size(), MSG_DONTWAIT) > 0 &&
+         echo == token;
+}
+
+// Tries all of the doctor's addresses at once, since any may be firewalled.
+Fd call_doctor(const VisitOrder& order) {
+  const std::vector<Interface> own = list_interfaces();
+  std::vector<Fd> calls;
+  std::vector<pollfd> pending;
+  for (const auto& address : order.addresses) {
+    // On another host, loopback and a container bridge's address lead to that host itself.
+    const bool is_own = any(own, [&](const Interface& interface) { return interface.address == address; });
+    if (is_own && order.host != host_name({})) continue;
+    pending.push_back({calls.emplace_back(begin_call(address, order.port)).get(), POLLOUT, 0});
+  }
+  const double seconds = order.options.seconds / 2;
+  const auto is_open = [](const pollfd& call) { return call.fd >= 0; };
+  while (any(pending, is_open) && poll(pending.data(), pending.size(), static_cast<int>(seconds * 1000)) > 0) {
+    for (size_t i = 0; i < pending.size(); ++i) {
+      if (pending[i].revents == POLLOUT && is_answered(calls[i], order.token, seconds)) return std::move(calls[i]);
+      if (pending[i].revents != 0) pending[i].fd = -1;
+    }
+  }
+  return {};
+}
+
+// Whichever rank binds the abstract name first examines the host.
+Fd claim_host(const std::string& token, const std::string& host) {
+  sockaddr_un address{.sun_family = AF_UNIX, .sun_path = {}};
+  ("mpitune-doctor-" + digest(token + host)).copy(address.sun_path + 1, sizeof address.sun_path - 1);
+  Fd claim(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  return bind(claim.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0 ? std::move(claim) : Fd();
+}
+
+void tell(const Channel& doctor, const std::string& type, const Json& body) {
+  if (doctor.fd() >= 0) return doctor.send(type, body);
+  for (const auto& piece : to_pieces(random_token().substr(0, 12), type + " " + dump(body))) {
+    write_all(STDOUT_FILENO, piece + "\n");
+    sleep_seconds(0.01);
+  }
+}
+
+}  // namespace
+
+void pay_visit(const std::string& hex_order) {
+  const auto order = decode<VisitOrder>(from_hex(hex_order));
+  const RankPlace place = own_place();
+  const Fd claim = claim_host(order.token, place.host);
+  Channel doctor(call_doctor(order));
+  try {
+    tell(doctor, "place", place);
+    if (!claim) return;
+    const Examination host = examine_host(order.options);
+    if (doctor.fd() < 0) return tell(doctor, "examination", {{"host", host}});
+    const ProbeResponder responder(host.facts.interfaces);
+    tell(doctor, "examination", {{"host", host}, {"probe", responder.addresses()}});
+    const auto targets = doctor.expect("targets", kLongestVisit).get<std::vector<ProbeTarget>>();
+    tell(doctor, "probed", probe(targets, order.options.seconds / 3));
+    doctor.receive(kLongestVisit);  // the others may still be probing this host
+  } catch (const ChannelClosed&) {
+    // The doctor has all that it wants.
+  }
+}
+
+Strings to_pieces(const std::string& sender, const std::string& message) {
+  const std::string hex = to_hex(message);
+  Strings pieces;
+  for (size_t start = 0; start < hex.size(); start += kPieceBytes) {
+    pieces.push_back(
+        fmt::format("{}{} {} {} {}", kPieceMark, sender, start, hex.size(), hex.substr(start, kPieceBytes)));
+  }
+  return pieces;
+}
+
+bool PieceCollector::is_piece(std::string_view line) { return contains(line, kPieceMark); }
+
+std::optional<std::string> PieceCollector::add(std::string_view line) {
+  // A launcher may put the rank before it.
+  const Strings words = split(line.substr(std::min(line.find(kPieceMark), line.size())), " ");
+  if (words.size() != 5 || words[4].find_first_not_of("0123456789abcdef") != std::string::npos) return std::nullopt;
+  std::string& hex = begun_[words[1]];
+  if (parse_integer(words[2]) != std::ssize(hex)) return std::nullopt;
+  hex += words[4];
+  if (parse_integer(words[3]) != std::ssize(hex)) return std::nullopt;
+  return from_hex(begun_.extract(words[1]).mapped());
+}
+
+}  // namespace mpitune
