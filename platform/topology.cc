@@ -32,12 +32,74 @@ void add_device(Topology& result, hwloc_obj_t device) {
   }
 }
 
-}  // namespace
+using OwnedTopology = std::unique_ptr<hwloc_topology, void (*)(hwloc_topology_t)>;
 
-Topology load_topology(const std::string& xml) {
+OwnedTopology new_topology() {
   hwloc_topology_t topology = nullptr;
   if (hwloc_topology_init(&topology) != 0) throw_errno("hwloc");
-  const std::unique_ptr<hwloc_topology, void (*)(hwloc_topology_t)> owner(topology, hwloc_topology_destroy);
+  return {topology, hwloc_topology_destroy};
+}
+
+void add_cpu_nodes(CpuTree& tree, hwloc_obj_t object, int parent) {
+  const auto add = [&](CpuLevel level, hwloc_obj_t node) {
+    std::vector<int> cpus;
+    for (int cpu = -1; (cpu = hwloc_bitmap_next(node->cpuset, cpu)) >= 0;) cpus.push_back(cpu);
+    tree.push_back({level, static_cast<int>(node->logical_index), parent, format_ranges(cpus)});
+    parent = static_cast<int>(tree.size()) - 1;
+  };
+  if (object->type == HWLOC_OBJ_PACKAGE) add(CpuLevel::kSocket, object);
+  // hwloc hangs memory beside the cores that are near it; a trace has it above them.
+  if (hwloc_obj_t memory = object->memory_first_child; memory != nullptr) add(CpuLevel::kNuma, memory);
+  if (object->type == HWLOC_OBJ_L3CACHE) add(CpuLevel::kCache, object);
+  if (object->type == HWLOC_OBJ_CORE) add(CpuLevel::kCore, object);
+  for (hwloc_obj_t child = object->first_child; child != nullptr; child = child->next_sibling)
+    add_cpu_nodes(tree, child, parent);
+}
+
+}  // namespace
+
+CpuTree load_cpu_tree(const std::string& synthetic) {
+  const OwnedTopology topology = new_topology();
+  if (!synthetic.empty() && hwloc_topology_set_synthetic(topology.get(), synthetic.c_str()) != 0) throw_errno("hwloc");
+#if HWLOC_API_VERSION >= 0x00020100
+  // It would run on each CPU in turn, and so disturb every rank.
+  hwloc_topology_set_components(topology.get(), HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "x86");
+#endif
+  hwloc_topology_set_flags(topology.get(), HWLOC_TOPOLOGY_FLAG_WHOLE_SYSTEM);
+  hwloc_topology_set_io_types_filter(topology.get(), HWLOC_TYPE_FILTER_KEEP_NONE);
+  if (hwloc_topology_load(topology.get()) != 0) throw_errno("hwloc");
+  CpuTree tree;
+  add_cpu_nodes(tree, hwloc_get_root_obj(topology.get()), -1);
+  return tree;
+}
+
+int node_holding(const CpuTree& tree, const std::string& cpus) {
+  using Bitmap = std::unique_ptr<hwloc_bitmap_s, void (*)(hwloc_bitmap_t)>;
+  const Bitmap wanted(hwloc_bitmap_alloc(), hwloc_bitmap_free);
+  const Bitmap offered(hwloc_bitmap_alloc(), hwloc_bitmap_free);
+  // hwloc would allocate room for any number.
+  const auto parse = [](const Bitmap& bitmap, const std::string& text) {
+    size_t digits = 0;
+    for (const char letter : text) {
+      digits = letter == ',' || (letter == '-' && digits != 0) ? 0 : digits + 1;
+      if (digits > 5 || (digits != 0 && (letter < '0' || letter > '9'))) return false;
+    }
+    return !text.empty() && hwloc_bitmap_list_sscanf(bitmap.get(), text.c_str()) == 0;
+  };
+  if (!parse(wanted, cpus)) return -1;
+  int found = -1;
+  for (int node = 0; node < std::ssize(tree); ++node) {
+    if (tree[node].parent == found && parse(offered, tree[node].cpus) &&
+        hwloc_bitmap_isincluded(wanted.get(), offered.get()) != 0) {
+      found = node;
+    }
+  }
+  return found;
+}
+
+Topology load_topology(const std::string& xml) {
+  const OwnedTopology owner = new_topology();
+  hwloc_topology_t topology = owner.get();
   if (!xml.empty() && hwloc_topology_set_xml(topology, xml.c_str()) != 0) throw_errno("hwloc cannot read " + xml);
   hwloc_topology_set_io_types_filter(topology, HWLOC_TYPE_FILTER_KEEP_IMPORTANT);
   if (hwloc_topology_load(topology) != 0) throw_errno("hwloc");

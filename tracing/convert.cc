@@ -4,7 +4,7 @@
 
 #include "common/error.h"
 #include "common/files.h"
-#include "tracing/analysis/job.h"
+#include "tracing/analysis/report.h"
 #include "tracing/journal/output_folder.h"
 #include "tracing/otf2/trace_writer.h"
 
@@ -50,8 +50,8 @@ Conversion convert_folder(const std::string& folder, bool at_job_end, Findings (
          .remedy = "mpitune trace " + shell_quote(folder)});
   }
   if (examine != nullptr) conversion.examined = examine(job);
-  for (const auto& finding : conversion.examined) merge_finding(job.findings, finding);
-  replace_file(folder + "/report.json", format_report(job));
+  for (const auto& finding : conversion.examined) job.add_finding(finding);
+  replace_file(folder + "/report.json", format_report(job, Places(job, 1), nullptr));
   std::vector<int> ranks;
   for (const auto& rank : job.ranks) ranks.push_back(rank.first);
   if (at_job_end) OutputFolder::mark_finished(folder, ranks);

@@ -3,8 +3,10 @@
 
 #include <set>
 
+#include "pmpi/watchdog/cpu_tree_reader.h"
 #include "pmpi/watchdog/watched.h"
 #include "tracing/journal/output_folder.h"
+#include "tracing/journal/tick_scale.h"
 
 namespace mpitune {
 
@@ -30,16 +32,25 @@ class Recorder {
 
   // Does what is due. Returns whether ranks are filling their lanes and should be seen to again at once.
   bool drain();
+  // How long the next drain may wait, at the pace at which the lanes have been filling.
+  [[nodiscard]] int patience_ms() const { return patience_ms_; }
   // Writes all that there is, for the last time.
   void seal();
   // Makes the report and the trace, in a process of its own.
   void convert();
 
  private:
+  static constexpr int kIdlePatienceMs = 100;
+
   void save(bool whole_rings);
   void append_new(bool with_notes);
+  void append_lane(int rank, uint32_t number, Lane& lane, uint64_t until);
+  void adjust_patience(uint64_t fullest);
+  void find_cpu_tree();
   void turn_off(const std::string& cause);
-  void refresh(WatchedRank& rank) const;
+  // Returns how many records each lane had when the traffic was summed.
+  std::vector<uint64_t> refresh(WatchedRank& rank);
+  [[nodiscard]] const TickScale* scale_for(const Lane& lane) const;
 
   Hello job_;
   std::list<WatchedRank>& ranks_;
@@ -53,7 +64,13 @@ class Recorder {
   std::string pending_;
   std::set<std::string> announced_;
   double saved_at_ = 0;
-  uint64_t saved_records_ = 0;
+  double noted_at_ = 0;
+  double drained_at_ = 0;
+  uint64_t saved_activity_ = 0;
+  uint64_t left_waiting_ = 0;  // in the fullest lane, by the last drain
+  int patience_ms_ = kIdlePatienceMs;
+  TickScale scale_;
+  CpuTreeReader cpu_tree_;
 };
 
 }  // namespace mpitune

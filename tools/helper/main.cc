@@ -7,6 +7,7 @@
 #include "common/channel.h"
 #include "common/log.h"
 #include "common/process.h"
+#include "pmpi/watchdog/cpu_tree_reader.h"
 #include "pmpi/watchdog/host_helper.h"
 #include "pmpi/watchdog/views.h"
 #include "tracing/convert.h"
@@ -34,6 +35,7 @@ int run(const Strings& words) {
   if (words.size() == 2 && words[0] == "convert") return convert_at_job_end(words[1]);
   const std::map<std::string, int (*)()> roles = {{"host", run_host_helper},
                                                   {"stacks", run_stack_reader},
+                                                  {"cpu-tree", run_cpu_tree_reader},
                                                   {"agent", run_agent},
                                                   {"inquiry", run_inquiry},
                                                   {"pmix-server", run_pmix_server}};

@@ -1,12 +1,11 @@
 #include "tracing/analysis/job.h"
 
+#include "common/error.h"
 #include "common/files.h"
-#include "common/json.h"
+#include "tracing/analysis/parallel.h"
 
 namespace mpitune {
 namespace {
-
-constexpr int kReportFormat = 1;
 
 Finding lost(const std::string& name, const std::string& what) {
   return {.id = "trace-incomplete",
@@ -36,78 +35,103 @@ Transport transport_of(const Job& job) {
   return transport;
 }
 
-Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+// The journals of the run that the first sound one belongs to.
+std::deque<Journal> read_journals(const std::string& folder, Findings& losses) {
+  Strings names = list_folder(folder + "/journals");
+  std::erase_if(names, [](const std::string& name) { return !name.ends_with(".journal"); });
+  std::vector<std::optional<Journal>> read(names.size());
+  Strings problems(names.size());
+  in_parallel(names.size(), [&](size_t i) {
+    try {
+      problems[i] = read[i].emplace(fmt::format("{}/journals/{}", folder, names[i])).damage();
+    } catch (const std::exception& error) {
+      problems[i] = error.what();
+    }
+  });
+  const auto sound = std::find_if(read.begin(), read.end(), [](const auto& one) { return one && !one->lacks_host(); });
+  const HostNote model = sound != read.end() ? (*sound)->host() : HostNote();
+  std::deque<Journal> journals;
+  for (size_t i = 0; i < names.size(); ++i) {
+    if (read[i] && read[i]->lacks_host()) read[i]->borrow_host(model);
+    if (read[i] && read[i]->host().run != model.run) {
+      problems[i] = "it is of another run";
+    } else if (read[i]) {
+      journals.push_back(std::move(*read[i]));
+    }
+    if (!problems[i].empty()) losses.push_back(lost(names[i], problems[i]));
+  }
+  return journals;
+}
 
 }  // namespace
 
 Job::Job(const std::string& folder) {
   Findings losses;
-  for (const auto& name : list_folder(folder + "/journals")) {
-    if (!name.ends_with(".journal")) continue;
-    try {
-      Journal journal(fmt::format("{}/journals/{}", folder, name));
-      if (!journals.empty() && journal.host().run != journals[0].host().run) throw Error("it is of another run");
-      if (!journal.damage().empty()) losses.push_back(lost(name, journal.damage()));
-      journals.push_back(std::move(journal));
-    } catch (const std::exception& error) {
-      losses.push_back(lost(name, error.what()));
-    }
-  }
-  std::multimap<int64_t, const Finding*> by_time;
+  journals = read_journals(folder, losses);
   for (const auto& journal : journals) {
     for (const auto& [number, note] : journal.ranks()) {
       if (note.fate == Fate::kWithdrawn) continue;
       ranks[number] = {&journal, &note};
       size = std::max(size, note.ranks);
-      for (const auto& [time, finding] : note.findings) {
-        by_time.emplace(static_cast<int64_t>(time) + journal.host().wall_offset_ns, &finding);
-      }
     }
   }
   if (ranks.empty())
     throw Error(losses.empty() ? fmt::format("{}/journals has no journal", folder) : losses[0].message);
-  for (const auto& rank : ranks) add_once(hosts, rank.second.journal->host().name);
+  std::map<std::string, size_t> host_numbers;
+  std::multimap<int64_t, const Finding*> by_time;
+  for (auto& [number, rank] : ranks) {
+    const HostNote& host = rank.journal->host();
+    rank.host = host_numbers.emplace(host.name, hosts.size()).first->second;
+    if (rank.host == hosts.size()) hosts.push_back(host.name);
+    for (const auto& timed : rank.note->findings) {
+      by_time.emplace(static_cast<int64_t>(timed.time) + host.wall_offset_ns, &timed.finding);
+      moments.emplace(number, timed);
+    }
+  }
   for (const auto& entry : by_time) merge_finding(findings, *entry.second);
-  append(findings, losses);
+  for (const auto& loss : losses) add_finding(loss);
   transport = transport_of(*this);
   outcome = outcome_of(*this);
 }
 
-std::string format_report(const Job& job) {
-  const RankNote& first = *job.ranks.begin()->second.note;
-  Json tuning = {{"source", "skipped"}, {"trials", Json::array()}};
-  if (!first.tuning.empty()) tuning = parse_json(first.tuning);
-  tuning["settings"] = first.settings;
-  std::vector<int> recorded;
-  std::map<std::string, Total> totals;
-  for (const auto& [number, rank] : job.ranks) {
-    recorded.push_back(number);
-    if (rank.note->settings != first.settings) tuning["settings_by_rank"][std::to_string(number)] = rank.note->settings;
-    for (const auto& [function, total] : rank.note->totals) {
-      totals[function].calls += total.calls;
-      totals[function].ns += total.ns;
+void Job::add_finding(const Finding& finding) {
+  merge_finding(findings, finding);
+  auto rank = finding.ranks.empty() ? ranks.end() : ranks.find(finding.ranks[0]);
+  if (rank == ranks.end()) rank = ranks.begin();
+  moments.emplace(rank->first, TimedFinding{rank->second.note->last_seen, finding});
+}
+
+std::vector<const std::string*> Job::transports_of(const Rank& rank) const {
+  static const std::string unknown = "unknown";
+  static const std::string self = "self";
+  const RankNote& note = *rank.note;
+  std::map<int, const std::string*> told;
+  for (const auto& peer : note.traffic) told[peer.peer] = nullptr;
+  for (const auto& [name, peers] : note.peer_transports) {
+    for (const int peer : ranks_in(peers, size)) {
+      if (const auto talked = told.find(peer); talked != told.end()) talked->second = &name;
     }
   }
-  Json functions = Json::object();
-  for (const auto& [name, total] : totals)
-    functions[name] = {{"calls", total.calls}, {"seconds", static_cast<double>(total.ns) / 1e9}};
-  Json findings = job.findings;
-  for (auto& finding : findings) finding.erase("subject");
-  const Json report = {{"format", kReportFormat},
-                       {"job",
-                        {{"program", first.program},
-                         {"ranks", job.size},
-                         {"recorded_ranks", format_ranges(recorded)},
-                         {"hosts", job.hosts},
-                         {"mpi", first.mpi},
-                         {"outcome", job.outcome}}},
-                       {"transport",
-                        {{"intra_node", text_or_null(job.transport.intra_node)},
-                         {"inter_node", text_or_null(job.transport.inter_node)}}},
-                       {"tuning", tuning},
-                       {"findings", findings},
-                       {"functions", functions}};
-  return dump(report, 2) + "\n";
+  std::vector<const std::string*> names;
+  for (const auto& traffic : note.traffic) {
+    const auto peer = ranks.find(traffic.peer);
+    const auto kind = peer != ranks.end() && peer->second.host == rank.host ? &Transport::intra_node : &Transport::inter_node;
+    const std::string* name = told[traffic.peer];
+    if (name == nullptr && traffic.peer == note.rank) name = &self;
+    if (name == nullptr) name = !(note.transport.*kind).empty() ? &(note.transport.*kind) : &(transport.*kind);
+    names.push_back(name->empty() ? &unknown : name);
+  }
+  return names;
+}
+
+std::vector<int> ranks_in(const std::string& ranges, int size) {
+  try {
+    std::vector<int> ranks = parse_ranges(ranges);
+    if (all(ranks, [size](int rank) { return rank >= 0 && rank < size; })) return ranks;
+  } catch (const Error&) {
+    // The same as ranks that the job does not have.
+  }
+  return {};
 }
 
 }  // namespace mpitune

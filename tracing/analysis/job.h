@@ -13,6 +13,7 @@ struct Job {
   struct Rank {
     const Journal* journal;
     const RankNote* note;
+    size_t host = 0;  // its place in `hosts`
   };
 
   // Throws if the folder has no journal that can be read.
@@ -21,6 +22,11 @@ struct Job {
   Job& operator=(const Job&) = delete;
   ~Job() = default;
 
+  // One that comes up after the job. The trace shows it at the end of the first rank at fault.
+  void add_finding(const Finding& finding);
+  // One for each entry of the rank's `traffic`.
+  [[nodiscard]] std::vector<const std::string*> transports_of(const Rank& rank) const;
+
   std::deque<Journal> journals;
   std::map<int, Rank> ranks;  // those that left a record
   int size = 0;
@@ -28,9 +34,10 @@ struct Job {
   Transport transport;
   std::string outcome;
   Findings findings;  // merged, in the order of their time
+  std::multimap<int, TimedFinding> moments;  // by rank, each time that one was raised
 };
 
-// The text of report.json.
-std::string format_report(const Job& job);
+// None if the text is not ranges of a job's ranks.
+std::vector<int> ranks_in(const std::string& ranges, int size);
 
 }  // namespace mpitune

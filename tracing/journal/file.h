@@ -3,24 +3,38 @@
 
 #include <functional>
 #include <map>
+#include <span>
 #include <string>
 
 #include "tracing/journal/notes.h"
+#include "tracing/journal/tick_scale.h"
 
 namespace mpitune {
 
 constexpr uint32_t kJournalFormat = 1;
+// Later times can only come from damage, and would overflow the converter's sums.
+constexpr uint64_t kLatestTime = uint64_t{1} << 61U;
 
-// Bytes to append to a journal. A later note of a rank replaces an earlier one.
+// Bytes to append to a journal. A later note of the host or of a rank replaces an earlier one.
 std::string journal_header(const HostNote& host);
+std::string journal_chunk(const HostNote& host);
 std::string journal_chunk(const RankNote& rank);
 std::string journal_chunk(const CommunicatorNote& communicator);
 std::string journal_chunk(int rank, uint32_t lane, const Lane::Slice& slice);
+// The same without a copy. `first` records came before these. With a scale, their times are the counter's ticks.
+void append_records(std::string& journal, int rank, uint32_t lane, uint64_t first, std::span<const Record> records,
+                    const TickScale* scale);
 
-// Reads the notes at once and the records on demand, so a large journal needs little memory.
+// Reads the notes at once and the records on demand, so a large journal needs little memory and keeps no file open.
 class Journal {
  public:
-  // Throws if the file is no journal at all. Otherwise it keeps what comes before any damage.
+  // Where some of a lane's records are.
+  struct Piece {
+    uint64_t offset;
+    uint32_t size;
+  };
+
+  // Throws if the file is no journal at all. Otherwise it keeps every chunk that is sound.
   explicit Journal(const std::string& path);
 
   [[nodiscard]] const HostNote& host() const { return host_; }
@@ -31,15 +45,25 @@ class Journal {
   [[nodiscard]] std::vector<uint32_t> lanes(int rank) const;
   void read_records(int rank, uint32_t lane, const std::function<void(const Lane::Slice&)>& take) const;
 
+  [[nodiscard]] std::span<const Piece> pieces(int rank, uint32_t lane) const;
+  void read_piece(Piece piece, Lane::Slice& slice) const;
+  // Whether the rank's last records, or a whole lane, may be in what could not be read.
+  [[nodiscard]] bool may_lack_end(int rank) const;
+  // Without its own note, its records mean nothing. The hosts of a job have the same table of functions.
+  [[nodiscard]] bool lacks_host() const { return lacks_host_; }
+  void borrow_host(const HostNote& other);
+
  private:
   void index_chunk(uint32_t type, const std::string& payload, uint64_t offset);
 
   std::string path_;
   HostNote host_;
+  bool lacks_host_ = true;
   std::map<int, RankNote> ranks_;
   std::vector<CommunicatorNote> communicators_;
-  std::map<int, std::map<uint32_t, std::vector<uint64_t>>> offsets_;
+  std::map<int, std::map<uint32_t, std::vector<Piece>>> pieces_;
   std::string damage_;
+  uint64_t last_damage_ = 0;
 };
 
 }  // namespace mpitune

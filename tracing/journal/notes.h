@@ -10,6 +10,7 @@
 #include "common/span.h"
 #include "common/transport.h"
 #include "platform/modules.h"
+#include "platform/topology.h"
 #include "tracing/journal/lane.h"
 
 namespace mpitune {
@@ -20,7 +21,9 @@ struct HostNote {
   int64_t wall_offset_ns = 0;  // from this host's clock_ns to the time since 1970
   bool wants_trace = true;
   std::vector<FunctionInfo> functions;
-  MPITUNE_FIELDS(name, run, wall_offset_ns, wants_trace, functions)
+  CpuTree cpu_tree;
+  std::vector<int> in_step;  // the ranks whose `traffic` was read at the very end of their records
+  MPITUNE_FIELDS(name, run, wall_offset_ns, wants_trace, functions, cpu_tree, in_step)
 };
 
 enum class Fate { kRunning, kFinalized, kKilled, kAborted, kHung, kWithdrawn };
@@ -37,6 +40,8 @@ struct Total {
   uint64_t ns = 0;
   uint64_t bytes = 0;
   MPITUNE_FIELDS(calls, ns, bytes)
+
+  Total& operator+=(const Total& more) { return *this = {calls + more.calls, ns + more.ns, bytes + more.bytes}; }
 };
 
 struct SiteTotal {

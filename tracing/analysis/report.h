@@ -1,0 +1,11 @@
+#pragma once
+
+#include "tracing/analysis/overview.h"
+#include "tracing/analysis/places.h"
+
+namespace mpitune {
+
+// The text of report.json. There is an overview only where a trace was made.
+std::string format_report(const Job& job, const Places& places, const Overview* overview);
+
+}  // namespace mpitune
