@@ -23,8 +23,8 @@ MPITUNE_ENUM_NAMES(CpuLevel, "socket", "numa", "cache", "core")
 
 struct CpuNode {
   CpuLevel level = CpuLevel::kCore;
-  int number = 0;   // hwloc's logical one
-  int parent = -1;  // an earlier node, or -1 for the host
+  int number = 0;    // hwloc's logical one
+  int parent = -1;   // an earlier node, or -1 for the host
   std::string cpus;  // as ranges of the kernel's numbers
   MPITUNE_FIELDS(level, number, parent, cpus)
 };

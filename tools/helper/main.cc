@@ -33,12 +33,9 @@ int run(const Strings& words) {
   reset_signals();
   close_descriptors_from(kParentChannel + 1);
   if (words.size() == 2 && words[0] == "convert") return convert_at_job_end(words[1]);
-  const std::map<std::string, int (*)()> roles = {{"host", run_host_helper},
-                                                  {"stacks", run_stack_reader},
-                                                  {"cpu-tree", run_cpu_tree_reader},
-                                                  {"agent", run_agent},
-                                                  {"inquiry", run_inquiry},
-                                                  {"pmix-server", run_pmix_server}};
+  const std::map<std::string, int (*)()> roles = {{"host", run_host_helper},         {"stacks", run_stack_reader},
+                                                  {"cpu-tree", run_cpu_tree_reader}, {"agent", run_agent},
+                                                  {"inquiry", run_inquiry},          {"pmix-server", run_pmix_server}};
   if (words.size() != 1 || !roles.contains(words[0])) {
     log_line("this program is for the library's own use");
     return 2;

@@ -115,7 +115,8 @@ std::vector<const std::string*> Job::transports_of(const Rank& rank) const {
   std::vector<const std::string*> names;
   for (const auto& traffic : note.traffic) {
     const auto peer = ranks.find(traffic.peer);
-    const auto kind = peer != ranks.end() && peer->second.host == rank.host ? &Transport::intra_node : &Transport::inter_node;
+    const auto kind =
+        peer != ranks.end() && peer->second.host == rank.host ? &Transport::intra_node : &Transport::inter_node;
     const std::string* name = told[traffic.peer];
     if (name == nullptr && traffic.peer == note.rank) name = &self;
     if (name == nullptr) name = !(note.transport.*kind).empty() ? &(note.transport.*kind) : &(transport.*kind);

@@ -33,7 +33,7 @@ struct Job {
   Strings hosts;
   Transport transport;
   std::string outcome;
-  Findings findings;  // merged, in the order of their time
+  Findings findings;                         // merged, in the order of their time
   std::multimap<int, TimedFinding> moments;  // by rank, each time that one was raised
 };
 

@@ -85,7 +85,8 @@ std::string functions_of(const Job& job) {
     for (const auto& [function, total] : rank.second.note->totals) totals[function] += total;
   }
   Strings lines;
-  for (const auto& [name, total] : totals) lines.push_back(fmt::format("\n    {}: {}", encode(name), dump(json_of(total))));
+  for (const auto& [name, total] : totals)
+    lines.push_back(fmt::format("\n    {}: {}", encode(name), dump(json_of(total))));
   return "{" + join(lines) + "\n  }";
 }
 
@@ -103,7 +104,8 @@ std::string message_sizes_of(const Job& job) {
   Strings lines;
   for (size_t bits = 0; bits < kSizeClasses; ++bits) {
     uint64_t messages = 0;
-    for (const auto& [number, rank] : job.ranks) messages += bits < rank.note->sizes.size() ? rank.note->sizes[bits] : 0;
+    for (const auto& [number, rank] : job.ranks)
+      messages += bits < rank.note->sizes.size() ? rank.note->sizes[bits] : 0;
     const uint64_t up_to = bits == 0 ? 0 : UINT64_MAX >> (64 - bits);
     if (messages != 0) lines.push_back(dump({{"up_to", up_to}, {"messages", messages}}));
   }
@@ -166,23 +168,28 @@ std::string traffic_of(const Job& job) {
   }
   std::string text;
   for (const auto& [from, to, transport] : pairs)
-    text += fmt::format("{}[{},{},{},{},{}]", text.empty() ? "" : ",", from, to->peer, to->sent, to->sent_bytes, transport);
-  return fmt::format(R"({{"transports": {}, "pairs_left_out": {}, "pairs": [{}]}})", encode(transports), left_out, text);
+    text +=
+        fmt::format("{}[{},{},{},{},{}]", text.empty() ? "" : ",", from, to->peer, to->sent, to->sent_bytes, transport);
+  return fmt::format(R"({{"transports": {}, "pairs_left_out": {}, "pairs": [{}]}})", encode(transports), left_out,
+                     text);
 }
 
 std::string timeline_of(const Overview& overview) {
   Strings lines;
   for (int row = 0; row < std::ssize(overview.rows()); ++row) {
     const auto [first, last] = overview.ranks_of(row);
-    std::string line = first == last ? fmt::format(R"({{"ranks":"{}")", first) : fmt::format(R"({{"ranks":"{}-{}")", first, last);
+    std::string line =
+        first == last ? fmt::format(R"({{"ranks":"{}")", first) : fmt::format(R"({{"ranks":"{}-{}")", first, last);
     for (size_t activity = 0; activity < Overview::kActivities; ++activity) {
       line += fmt::format(R"(,"{}":[)", name_of(static_cast<Activity>(activity)));
-      for (const double share : overview.rows()[row][activity]) line += fmt::format("{},", std::round(share * 1000) / 1000);
+      for (const double share : overview.rows()[row][activity])
+        line += fmt::format("{},", std::round(share * 1000) / 1000);
       line.back() = ']';
     }
     lines.push_back(line + "}");
   }
-  return fmt::format(R"({{"seconds": {}, "bins": {}, "rows": {}}})", overview.seconds(), Overview::kBins, array_of(lines));
+  return fmt::format(R"({{"seconds": {}, "bins": {}, "rows": {}}})", overview.seconds(), Overview::kBins,
+                     array_of(lines));
 }
 
 }  // namespace
@@ -191,7 +198,9 @@ std::string timeline_of(const Overview& overview) {
 std::string format_report(const Job& job, const Places& places, const Overview* overview) {
   std::string text = dump(summary_of(job), 2);
   text.erase(text.rfind('\n'));
-  const auto add = [&](const char* key, const std::string& value) { text += fmt::format(",\n  \"{}\": {}", key, value); };
+  const auto add = [&](const char* key, const std::string& value) {
+    text += fmt::format(",\n  \"{}\": {}", key, value);
+  };
   add("functions", functions_of(job));
   add("call_sites", call_sites_of(places));
   add("message_sizes", message_sizes_of(job));

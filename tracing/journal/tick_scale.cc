@@ -38,7 +38,9 @@ void TickScale::add(Point point) {
   points_.push_back(point);
 }
 
-double TickScale::average_pace() const { return points_.size() < 2 ? 1 : pace_between(points_.front(), points_.back()); }
+double TickScale::average_pace() const {
+  return points_.size() < 2 ? 1 : pace_between(points_.front(), points_.back());
+}
 
 TickScale::Stretch TickScale::stretch_at(uint64_t ticks) const {
   if (points_.empty()) return {{}, 0, 1};

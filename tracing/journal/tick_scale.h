@@ -2,6 +2,7 @@
 // linear only between the points at which both were read.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <vector>
 

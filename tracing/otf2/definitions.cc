@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "common/error.h"
+#include "tracing/otf2/system_tree.h"
 
 namespace mpitune {
 namespace {
@@ -23,17 +23,36 @@ OTF2_RegionRole region_role(Role role) {
     case Role::kExscan:
     case Role::kNewCommunicator:
       return OTF2_REGION_ROLE_COLL_OTHER;
+    case Role::kFile:
+      return OTF2_REGION_ROLE_FILE_IO;
     default:
-      return is_collective(role)    ? OTF2_REGION_ROLE_COLL_ALL2ALL
-             : role == Role::kOther ? OTF2_REGION_ROLE_FUNCTION
-                                    : OTF2_REGION_ROLE_RMA;
+      if (role >= Role::kWindowCreate && role <= Role::kWindowAccess) return OTF2_REGION_ROLE_RMA;
+      return is_collective(role) ? OTF2_REGION_ROLE_COLL_ALL2ALL : OTF2_REGION_ROLE_FUNCTION;
   }
 }
 
 }  // namespace
 
-void check_otf2(OTF2_ErrorCode code) {
-  if (code != OTF2_SUCCESS) throw Error(std::string("OTF2: ") + OTF2_Error_GetDescription(code));
+OTF2_CommRef Definitions::communicator(uint32_t index, bool is_made) {
+  const std::lock_guard lock(mutex_);
+  references_[index].is_made |= is_made;
+  std::vector<uint32_t> lineage;
+  for (uint32_t next = index; next != CommunicatorTable::kNone && !std::exchange(references_[next].is_reached, true);
+       next = table_.entries()[next].parent.value_or(CommunicatorTable::kNone)) {
+    lineage.push_back(next);
+  }
+  for (; !lineage.empty(); lineage.pop_back()) {
+    references_[lineage.back()].number = static_cast<OTF2_CommRef>(communicators_.size());
+    communicators_.push_back(lineage.back());
+  }
+  return references_[index].number;
+}
+
+OTF2_RmaWinRef Definitions::window(OTF2_CommRef communicator, int32_t tag, bool is_made) {
+  const std::lock_guard lock(mutex_);
+  const OTF2_RmaWinRef window = windows_({communicator, tag});
+  if (is_made) windows_made_.insert(window);
+  return window;
 }
 
 // A string must be defined before the definition that uses it.
@@ -46,49 +65,30 @@ OTF2_StringRef Definitions::text(const std::string& text) {
   return reference;
 }
 
-void Definitions::write(OTF2_GlobalDefWriter* writer, const Job& job) {
+void Definitions::write(OTF2_GlobalDefWriter* writer, const Job& job, const std::vector<TraceLocation>& locations) {
   writer_ = writer;
-  check_otf2(OTF2_GlobalDefWriter_WriteClockProperties(writer_, 1'000'000'000, first_time(), last_time() - first_time(),
-                                                       first_time()));
-  check_otf2(OTF2_GlobalDefWriter_WriteParadigm(writer_, OTF2_PARADIGM_MPI, text("MPI"), OTF2_PARADIGM_CLASS_PROCESS));
-  write_system(job);
-  write_regions();
-  write_communicators(job);
-  for (OTF2_ParameterRef number = 0; const auto& name : parameters_.keys()) {
-    check_otf2(OTF2_GlobalDefWriter_WriteParameter(writer_, number++, text(name), OTF2_PARAMETER_TYPE_STRING));
-  }
-  const auto attribute = [this](Attribute id, const char* name, const char* meaning, OTF2_Type type) {
-    check_otf2(OTF2_GlobalDefWriter_WriteAttribute(writer_, id, text(name), text(meaning), type));
-  };
-  attribute(kOutcomeAttribute, "outcome", "How the trial ended", OTF2_TYPE_STRING);
-  attribute(kLatencyAttribute, "latency_us", "The trial's one-way latency", OTF2_TYPE_DOUBLE);
-  attribute(kUnfinishedAttribute, "unfinished", "The call had not returned when its record ended", OTF2_TYPE_UINT8);
-}
-
-void Definitions::write_system(const Job& job) {
-  constexpr OTF2_SystemTreeNodeRef kMachine = 0;
-  check_otf2(OTF2_GlobalDefWriter_WriteSystemTreeNode(writer_, kMachine, text("Linux"), text("machine"),
-                                                      OTF2_UNDEFINED_SYSTEM_TREE_NODE));
-  check_otf2(OTF2_GlobalDefWriter_WriteSystemTreeNodeDomain(writer_, kMachine, OTF2_SYSTEM_TREE_DOMAIN_MACHINE));
-  Numbering<std::string> hosts;
-  const auto node_of = [&](int rank) {
-    return hosts(job.ranks.contains(rank) ? job.ranks.at(rank).journal->host().name : "not recorded") + 1;
-  };
-  for (int rank = 0; rank < job.size; ++rank) node_of(rank);
-  for (OTF2_SystemTreeNodeRef node = 1; const auto& host : hosts.keys()) {
-    check_otf2(OTF2_GlobalDefWriter_WriteSystemTreeNode(writer_, node, text(host), text("node"), kMachine));
-    check_otf2(OTF2_GlobalDefWriter_WriteSystemTreeNodeDomain(writer_, node++, OTF2_SYSTEM_TREE_DOMAIN_SHARED_MEMORY));
-  }
-  for (int rank = 0; rank < job.size; ++rank) {
-    check_otf2(OTF2_GlobalDefWriter_WriteLocationGroup(writer_, rank, text(fmt::format("MPI Rank {}", rank)),
-                                                       OTF2_LOCATION_GROUP_TYPE_PROCESS, node_of(rank),
-                                                       OTF2_UNDEFINED_LOCATION_GROUP));
-  }
-  for (const auto& location : locations_) {
-    const std::string name = location.lane == 0 ? "Master thread" : fmt::format("Thread {}", location.lane);
-    check_otf2(OTF2_GlobalDefWriter_WriteLocation(writer_, location.id, text(name), OTF2_LOCATION_TYPE_CPU_THREAD,
+  write_paradigm();
+  write_system_tree(writer_, job, [this](const std::string& words) { return text(words); });
+  for (const auto& location : locations) {
+    const std::string name = location.thread == 0 ? "Master thread" : fmt::format("Thread {}", location.thread);
+    check_otf2(OTF2_GlobalDefWriter_WriteLocation(writer_, location.id(), text(name), OTF2_LOCATION_TYPE_CPU_THREAD,
                                                   location.events, location.rank));
   }
+  write_regions();
+  write_groups(job.size);
+  write_communicators();
+  write_metrics();
+  write_annotations();
+}
+
+void Definitions::write_paradigm() {
+  check_otf2(OTF2_GlobalDefWriter_WriteParadigm(writer_, OTF2_PARADIGM_MPI, text("MPI"), OTF2_PARADIGM_CLASS_PROCESS));
+  const auto name_template = [this](OTF2_ParadigmProperty property, const char* pattern) {
+    check_otf2(OTF2_GlobalDefWriter_WriteParadigmProperty(writer_, OTF2_PARADIGM_MPI, property, OTF2_TYPE_STRING,
+                                                          {.stringRef = text(pattern)}));
+  };
+  name_template(OTF2_PARADIGM_PROPERTY_COMM_NAME_TEMPLATE, "Comm ${id}");
+  name_template(OTF2_PARADIGM_PROPERTY_RMA_WIN_NAME_TEMPLATE, "Win ${id}");
 }
 
 void Definitions::write_regions() {
@@ -101,30 +101,74 @@ void Definitions::write_regions() {
   }
 }
 
-void Definitions::write_communicators(const Job& job) {
+void Definitions::write_groups(int ranks) {
+  for (const uint32_t index : communicators_) {
+    const auto& entry = table_.entries()[index];
+    group(entry.group);
+    if (entry.other_group != nullptr) group(entry.other_group);
+  }
   const auto write_group = [this](OTF2_GroupRef id, OTF2_GroupType type, const std::vector<uint64_t>& members) {
     check_otf2(OTF2_GlobalDefWriter_WriteGroup(writer_, id, text(""), type, OTF2_PARADIGM_MPI, OTF2_GROUP_FLAG_NONE,
                                                static_cast<uint32_t>(members.size()), members.data()));
   };
-  std::vector<uint64_t> everybody(static_cast<size_t>(job.size));
+  std::vector<uint64_t> everybody(static_cast<size_t>(ranks));
   std::iota(everybody.begin(), everybody.end(), 0);
-  write_group(0, OTF2_GROUP_TYPE_COMM_LOCATIONS, everybody);  // before any group that refers to it
-  Numbering<std::string> groups;
-  for (OTF2_CommRef number = 0; const auto& [id, members, name] : communicators_.keys()) {
-    const size_t known = groups.keys().size();
-    const OTF2_GroupRef group = groups(members) + 1;
-    if (group > known) {
-      const std::vector<int> ranks = parse_ranges(members);
-      write_group(group, OTF2_GROUP_TYPE_COMM_GROUP, {ranks.begin(), ranks.end()});
-    }
-    const OTF2_StringRef label = text(name.empty() ? fmt::format("Comm {}", number) : name);
-    check_otf2(
-        OTF2_GlobalDefWriter_WriteComm(writer_, number++, label, group, OTF2_UNDEFINED_COMM, OTF2_COMM_FLAG_NONE));
+  write_group(0, OTF2_GROUP_TYPE_COMM_LOCATIONS, everybody);
+  for (OTF2_GroupRef number = 1; const auto* members : groups_.keys())
+    write_group(number++, OTF2_GROUP_TYPE_COMM_GROUP, {members->ranks.begin(), members->ranks.end()});
+}
+
+void Definitions::write_communicators() {
+  for (const uint32_t index : communicators_) {
+    const auto& entry = table_.entries()[index];
+    const Reference& self = references_[index];
+    const uint32_t made_from = entry.parent.value_or(CommunicatorTable::kNone);
+    const bool has_parent = made_from != CommunicatorTable::kNone && references_[made_from].number < self.number;
+    const OTF2_CommRef parent = has_parent ? references_[made_from].number : OTF2_UNDEFINED_COMM;
+    const OTF2_StringRef name = text(entry.name.empty() ? fmt::format("Comm {}", self.number) : entry.name);
+    const OTF2_CommFlag flags = self.is_made ? OTF2_COMM_FLAG_CREATE_DESTROY_EVENTS : OTF2_COMM_FLAG_NONE;
+    check_otf2(entry.other_group == nullptr
+                   ? OTF2_GlobalDefWriter_WriteComm(writer_, self.number, name, group(entry.group), parent, flags)
+                   : OTF2_GlobalDefWriter_WriteInterComm(writer_, self.number, name, group(entry.group),
+                                                         group(entry.other_group), parent, flags));
   }
   for (OTF2_RmaWinRef number = 0; const auto& window : windows_.keys()) {
-    const OTF2_StringRef label = text(fmt::format("Win {}", number));
-    check_otf2(OTF2_GlobalDefWriter_WriteRmaWin(writer_, number++, label, window.first, OTF2_RMA_WIN_FLAG_NONE));
+    const OTF2_RmaWinFlag flags =
+        windows_made_.contains(number) ? OTF2_RMA_WIN_FLAG_CREATE_DESTROY_EVENTS : OTF2_RMA_WIN_FLAG_NONE;
+    check_otf2(
+        OTF2_GlobalDefWriter_WriteRmaWin(writer_, number, text(fmt::format("Win {}", number)), window.first, flags));
+    ++number;
   }
+}
+
+void Definitions::write_metrics() {
+  OTF2_MetricMemberRef next_member = 0;
+  for (OTF2_MetricRef number = 0; const Strings& counters : metrics_.keys()) {
+    std::vector<OTF2_MetricMemberRef> members;
+    for (const auto& name : counters) {
+      members.push_back(next_member++);
+      check_otf2(OTF2_GlobalDefWriter_WriteMetricMember(writer_, members.back(), text(name), text(name),
+                                                        OTF2_METRIC_TYPE_PAPI, OTF2_METRIC_ACCUMULATED_START,
+                                                        OTF2_TYPE_UINT64, OTF2_BASE_DECIMAL, 0, text("#")));
+    }
+    // Not SYNCHRONOUS_STRICT: the start-up and calls that never returned have no values.
+    check_otf2(OTF2_GlobalDefWriter_WriteMetricClass(writer_, number++, static_cast<uint8_t>(members.size()),
+                                                     members.data(), OTF2_METRIC_SYNCHRONOUS, OTF2_RECORDER_KIND_CPU));
+  }
+}
+
+void Definitions::write_annotations() {
+  for (OTF2_ParameterRef number = 0; const auto& [name, type] : parameters_.keys())
+    check_otf2(OTF2_GlobalDefWriter_WriteParameter(writer_, number++, text(name), type));
+  for (OTF2_SourceCodeLocationRef number = 0; const auto& [file, line] : sources_.keys())
+    check_otf2(OTF2_GlobalDefWriter_WriteSourceCodeLocation(writer_, number++, text(file), line));
+  const auto attribute = [this](TraceAttribute id, const char* name, const char* meaning, OTF2_Type type) {
+    check_otf2(OTF2_GlobalDefWriter_WriteAttribute(writer_, id, text(name), text(meaning), type));
+  };
+  attribute(kOutcomeAttribute, "outcome", "How the trial ended", OTF2_TYPE_STRING);
+  attribute(kLatencyAttribute, "latency_us", "The trial's one-way latency", OTF2_TYPE_DOUBLE);
+  attribute(kUnfinishedAttribute, "unfinished", "The call had not returned when its record ended", OTF2_TYPE_UINT8);
+  attribute(kSourceAttribute, "SOURCE_CODE_LOCATION", "Where the call was made", OTF2_TYPE_SOURCE_CODE_LOCATION);
 }
 
 }  // namespace mpitune

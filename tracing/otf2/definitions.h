@@ -1,26 +1,22 @@
-// The global definitions of a trace, collected while its events are written.
+// The global definitions of a trace, collected while its events are written. Any thread may ask for a reference, which
+// takes a lock: whoever needs one often keeps it.
 #pragma once
 
-#include <otf2/otf2.h>
+#include <mutex>
+#include <set>
 
-#include <map>
-#include <string>
-#include <tuple>
-#include <vector>
-
-#include "tracing/analysis/job.h"
+#include "platform/stack.h"
+#include "tracing/analysis/communicators.h"
+#include "tracing/otf2/calls.h"
 
 namespace mpitune {
-
-// Throws unless the code is OTF2_SUCCESS.
-void check_otf2(OTF2_ErrorCode code);
 
 // Numbers things in the order in which they are first met.
 template <class Key>
 class Numbering {
  public:
   uint32_t operator()(const Key& key) {
-    const auto [place, is_new] = numbers_.emplace(key, static_cast<uint32_t>(keys_.size()));
+    const auto [place, is_new] = numbers_.try_emplace(key, static_cast<uint32_t>(keys_.size()));
     if (is_new) keys_.push_back(key);
     return place->second;
   }
@@ -31,51 +27,80 @@ class Numbering {
   std::vector<Key> keys_;
 };
 
-enum Attribute : OTF2_AttributeRef { kOutcomeAttribute, kLatencyAttribute, kUnfinishedAttribute };
+enum TraceAttribute : OTF2_AttributeRef {
+  kOutcomeAttribute,
+  kLatencyAttribute,
+  kUnfinishedAttribute,
+  kSourceAttribute
+};
+
+struct TraceLocation {
+  int rank;
+  uint32_t thread;
+  uint64_t events = 0;
+
+  [[nodiscard]] OTF2_LocationRef id() const { return OTF2_LocationRef{thread} << 32U | static_cast<uint32_t>(rank); }
+};
 
 class Definitions {
  public:
-  struct Location {
-    OTF2_LocationRef id;
-    int rank;
-    uint32_t lane;
-    uint64_t events;
-  };
+  explicit Definitions(const CommunicatorTable& table) : table_(table), references_(table.entries().size()) {}
 
-  OTF2_StringRef string(const std::string& text) { return strings_(text); }
-  OTF2_RegionRef mpi_region(const FunctionInfo& function) { return regions_({function.name, true, function.role}); }
-  OTF2_RegionRef own_region(const std::string& name) { return regions_({name, false, Role::kOther}); }
-  OTF2_ParameterRef parameter(const std::string& name) { return parameters_(name); }
-  OTF2_CommRef communicator(const CommunicatorNote& note) { return communicators_({note.id, note.members, note.name}); }
-  // A window is known by its communicator and the number of the collective call that made it.
-  OTF2_RmaWinRef window(OTF2_CommRef communicator, uint64_t call) { return windows_({communicator, call}); }
-  void add_location(const Location& location) { locations_.push_back(location); }
-  [[nodiscard]] const std::vector<Location>& locations() const { return locations_; }
-  void cover(uint64_t time) {
-    first_time_ = std::min(first_time_, time);
-    last_time_ = std::max(last_time_, time);
+  OTF2_StringRef string(const std::string& text) { return number(strings_, fit_for_otf2(text)); }
+  OTF2_RegionRef mpi_region(const FunctionInfo& function) {
+    return number(regions_, {function.name, true, function.role});
   }
-  [[nodiscard]] uint64_t first_time() const { return std::min(first_time_, last_time_); }
-  [[nodiscard]] uint64_t last_time() const { return last_time_; }
+  OTF2_RegionRef own_region(const std::string& name) { return number(regions_, {name, false, Role::kOther}); }
+  OTF2_ParameterRef parameter(const std::string& name, OTF2_ParameterType type) {
+    return number(parameters_, {name, type});
+  }
+  OTF2_MetricRef metric(const Strings& counters) { return number(metrics_, counters); }
+  OTF2_SourceCodeLocationRef source(const Frame& frame) {
+    return number(sources_, {frame.line > 0 ? frame.file : frame.address.text(), std::max(frame.line, 0)});
+  }
+  // The first is the list of all locations.
+  OTF2_GroupRef group(const CommunicatorTable::Group* group) { return number(groups_, group) + 1; }
+  // `index` is the table's. With `is_made`, the trace shows its creation.
+  OTF2_CommRef communicator(uint32_t index, bool is_made = false);
+  OTF2_RmaWinRef window(OTF2_CommRef communicator, int32_t tag, bool is_made);
 
-  void write(OTF2_GlobalDefWriter* writer, const Job& job);
+  // Only once no thread asks any more.
+  void write(OTF2_GlobalDefWriter* writer, const Job& job, const std::vector<TraceLocation>& locations);
 
  private:
-  OTF2_StringRef text(const std::string& text);
-  void write_system(const Job& job);
-  void write_regions();
-  void write_communicators(const Job& job);
+  struct Reference {
+    OTF2_CommRef number = OTF2_UNDEFINED_COMM;
+    bool is_reached = false;
+    bool is_made = false;
+  };
 
+  template <class Key>
+  uint32_t number(Numbering<Key>& numbering, const std::type_identity_t<Key>& key) {
+    const std::lock_guard lock(mutex_);
+    return numbering(key);
+  }
+  OTF2_StringRef text(const std::string& text);
+  void write_paradigm();
+  void write_regions();
+  void write_groups(int ranks);
+  void write_communicators();
+  void write_metrics();
+  void write_annotations();
+
+  const CommunicatorTable& table_;
+  std::mutex mutex_;
   OTF2_GlobalDefWriter* writer_ = nullptr;
   size_t strings_written_ = 0;
   Numbering<std::string> strings_;
   Numbering<std::tuple<std::string, bool, Role>> regions_;
-  Numbering<std::string> parameters_;
-  Numbering<std::tuple<uint64_t, std::string, std::string>> communicators_;
-  Numbering<std::pair<OTF2_CommRef, uint64_t>> windows_;
-  std::vector<Location> locations_;
-  uint64_t first_time_ = UINT64_MAX;
-  uint64_t last_time_ = 0;
+  Numbering<std::pair<std::string, OTF2_ParameterType>> parameters_;
+  Numbering<Strings> metrics_;
+  Numbering<std::pair<std::string, int>> sources_;
+  Numbering<const CommunicatorTable::Group*> groups_;
+  std::vector<Reference> references_;    // by the table's index
+  std::vector<uint32_t> communicators_;  // the table's indices, parents first
+  Numbering<std::pair<OTF2_CommRef, int32_t>> windows_;
+  std::set<OTF2_RmaWinRef> windows_made_;
 };
 
 }  // namespace mpitune

@@ -1,12 +1,13 @@
 #pragma once
 
-#include <string>
+#include <memory>
 
-#include "tracing/analysis/job.h"
+#include "tracing/analysis/overview.h"
+#include "tracing/analysis/places.h"
 
 namespace mpitune {
 
-// Writes traces.otf2, traces.def and traces/ into an empty folder.
-void write_trace(const Job& job, const std::string& folder);
+// Writes traces.otf2, traces.def, traces.marker and traces/ into an empty folder, and sums up what they show.
+std::unique_ptr<Overview> write_trace(const Job& job, const Places& places, const std::string& folder);
 
 }  // namespace mpitune

@@ -1,0 +1,229 @@
+#include "tracing/analysis/lost_partners.h"
+
+#include <list>
+#include <numeric>
+
+namespace mpitune {
+namespace {
+
+// The messages of one segment, on one side of one envelope.
+struct MessageRun {
+  uint64_t segment;
+  int64_t before;
+  uint64_t first_time;
+  uint64_t last_time = 0;
+  int64_t count = 0;
+  uint64_t lengths = 0;  // a hash
+};
+
+struct EnvelopeSide {
+  std::vector<MessageRun> runs;
+  int64_t count = 0;
+  std::vector<std::pair<int64_t, int64_t>> kept;  // ranges that are open at the top
+  int64_t kept_until = 0;
+  int64_t asked = 0;
+  size_t next_range = 0;
+
+  void add(uint64_t segment, uint64_t time, uint64_t bytes) {
+    if (runs.empty() || runs.back().segment != segment) runs.push_back({segment, count, time});
+    MessageRun& run = runs.back();
+    run.last_time = time;
+    run.lengths = run.lengths * 0x9E3779B97F4A7C15U + bytes;
+    ++run.count;
+    ++count;
+  }
+  void keep(int64_t from, int64_t to) {
+    if (from >= to) return;
+    kept.emplace_back(from, to);
+    kept_until = to;
+  }
+  bool keeps_next() {
+    while (next_range < kept.size() && kept[next_range].second <= asked) ++next_range;
+    ++asked;
+    return next_range < kept.size() && kept[next_range].first < asked;
+  }
+};
+
+struct EnvelopeHistory {
+  std::array<EnvelopeSide, 2> sides;  // sends, then receives
+  bool has_unseen_receive = false;
+  bool is_in_doubt = false;  // a receive that was never seen to end has taken one of its messages
+};
+
+// One side of all that one rank sent to another.
+struct PairSide {
+  const Survey* survey = nullptr;
+  std::optional<int64_t> total;
+  uint64_t envelope_sum = 0;
+  int64_t count = 0;
+  std::list<uint64_t> latest;  // envelopes
+
+  [[nodiscard]] bool is_complete() const { return total == count; }
+  // How many come before the first loss, and after the last.
+  [[nodiscard]] int64_t head(const EnvelopeSide& side) const {
+    if (is_complete()) return side.count;
+    return !side.runs.empty() && side.runs[0].segment == 0 ? side.runs[0].count : 0;
+  }
+  [[nodiscard]] int64_t tail(const EnvelopeSide& side) const {
+    if (is_complete()) return side.count;
+    const uint64_t last = survey->last_segment;
+    return !side.runs.empty() && side.runs.back().segment == last && last % 2 == 0 ? side.runs.back().count : 0;
+  }
+};
+
+struct PairHistory {
+  std::array<PairSide, 2> sides;
+  std::map<std::pair<uint32_t, int32_t>, EnvelopeHistory> envelopes;
+
+  [[nodiscard]] std::optional<int64_t> surplus() const {
+    return sides[0].total && sides[1].total ? std::optional(*sides[0].total - *sides[1].total) : std::nullopt;
+  }
+};
+
+class PartnerFinder {
+ public:
+  PartnerFinder(std::vector<Survey>& surveys, const CommunicatorTable& communicators)
+      : surveys_(surveys), communicators_(communicators) {}
+
+  void run() {
+    each_message([this](MessageLog& /*log*/, uint64_t /*index*/, const LogEntry& entry, PairHistory& pair,
+                        uint64_t segment) { count(pair, entry, segment); });
+    for (auto& pair : pairs_) plan(pair.second);
+    each_message([](MessageLog& log, uint64_t index, const LogEntry& entry, PairHistory& pair, uint64_t /*segment*/) {
+      if (entry.state == LogEntry::State::kNeverDone) {
+        log.change(index, [](LogEntry& post) { post.peer = -1; });
+      } else if (!pair.envelopes[{entry.communicator, entry.tag}].sides[side_of(entry)].keeps_next()) {
+        log.drop(index);
+      }
+    });
+  }
+
+ private:
+  static constexpr int64_t kMostInFlight = 4096;
+
+  static size_t side_of(const LogEntry& entry) { return entry.kind == LogEntry::Kind::kSend ? 0 : 1; }
+  [[nodiscard]] uint64_t envelope_of(uint32_t communicator, int32_t tag) const {
+    return communicators_.entries()[communicator].id << 32U | static_cast<uint32_t>(tag);
+  }
+
+  template <class Take>
+  void each_message(Take take) {
+    for (int rank = 0; rank < std::ssize(surveys_); ++rank) {
+      MessageLog& log = surveys_[rank].log;
+      for (uint64_t index = 0, segment = 0; index < log.size(); ++index) {
+        const LogEntry entry = log.at(index);
+        if (entry.kind == LogEntry::Kind::kLossBegins || entry.kind == LogEntry::Kind::kLossEnds) ++segment;
+        if (!entry.is_to_match() || surveys_[rank].last_segment + surveys_[entry.peer].last_segment == 0) continue;
+        take(log, index, entry, side_of(entry) == 0 ? pair_of(rank, entry.peer) : pair_of(entry.peer, rank), segment);
+      }
+    }
+  }
+
+  PairHistory& pair_of(int sender, int receiver) {
+    const auto [place, is_new] =
+        pairs_.try_emplace(static_cast<uint64_t>(sender) << 32U | static_cast<uint32_t>(receiver));
+    if (is_new) place->second.sides = {side_for(sender, receiver, true), side_for(receiver, sender, false)};
+    return place->second;
+  }
+
+  [[nodiscard]] PairSide side_for(int rank, int peer, bool sends) const {
+    PairSide side{&surveys_[rank]};
+    if (!side.survey->has_totals) return side;
+    const auto& traffic = side.survey->rank->note->traffic;
+    const auto found =
+        std::partition_point(traffic.begin(), traffic.end(), [&](const auto& one) { return one.peer < peer; });
+    const PeerTotal total = found != traffic.end() && found->peer == peer ? *found : PeerTotal();
+    side.total = static_cast<int64_t>(std::min(sends ? total.sent : total.received, kLatestTime));
+    side.envelope_sum = sends ? total.sent_envelopes : total.received_envelopes;
+    return side;
+  }
+
+  void count(PairHistory& pair, const LogEntry& entry, uint64_t segment) {
+    EnvelopeHistory& history = pair.envelopes[{entry.communicator, entry.tag}];
+    if (entry.state == LogEntry::State::kNeverDone) {
+      history.has_unseen_receive = true;
+      return;
+    }
+    const size_t which = side_of(entry);
+    history.is_in_doubt |= which == 1 && history.has_unseen_receive;
+    history.sides[which].add(segment, entry.kind == LogEntry::Kind::kPost ? entry.other_time : entry.time, entry.bytes);
+    PairSide& side = pair.sides[which];
+    ++side.count;
+    const int64_t ahead = std::min(pair.surplus().value_or(0) * (which == 0 ? 1 : -1), kMostInFlight);
+    if (ahead <= 0) return;
+    side.latest.push_back(envelope_of(entry.communicator, entry.tag));
+    if (std::ssize(side.latest) > ahead) side.latest.pop_front();
+  }
+
+  // How many more were sent than received in the end, by envelope, if that can be told.
+  [[nodiscard]] std::optional<std::map<uint64_t, int64_t>> in_flight(const PairHistory& pair) const {
+    const auto surplus = pair.surplus();
+    if (!surplus) return std::nullopt;
+    const int64_t sign = *surplus < 0 ? -1 : 1;
+    const uint64_t sum = (pair.sides[0].envelope_sum - pair.sides[1].envelope_sum) * sign;
+    if (*surplus == sign) return {{{sum, sign}}};
+    const auto& latest = pair.sides[*surplus < 0 ? 1 : 0].latest;
+    if (std::ssize(latest) == *surplus * sign && std::accumulate(latest.begin(), latest.end(), uint64_t{0}) == sum) {
+      std::map<uint64_t, int64_t> counts;
+      for (const uint64_t envelope : latest) counts[envelope] += sign;
+      return counts;
+    }
+    if (pair.envelopes.size() != 1) return std::nullopt;
+    const uint64_t only = envelope_of(pair.envelopes.begin()->first.first, pair.envelopes.begin()->first.second);
+    if (only * (*surplus * sign) != sum) return std::nullopt;
+    return {{{only, *surplus}}};
+  }
+
+  void plan(PairHistory& pair) const {
+    const auto surpluses = in_flight(pair);
+    for (auto& [key, history] : pair.envelopes) {
+      if (history.is_in_doubt) continue;
+      auto& [sends, receives] = history.sides;
+      const int64_t head = std::min(pair.sides[0].head(sends), pair.sides[1].head(receives));
+      sends.keep(0, head);
+      receives.keep(0, head);
+      keep_between_pauses(pair, history, surpluses.has_value());
+      if (!surpluses) continue;
+      const auto surplus = surpluses->find(envelope_of(key.first, key.second));
+      const int64_t shift = sends.count - receives.count - (surplus != surpluses->end() ? surplus->second : 0);
+      const int64_t first =
+          std::max({sends.count - pair.sides[0].tail(sends), sends.kept_until,
+                    receives.count - pair.sides[1].tail(receives) + shift, receives.kept_until + shift});
+      sends.keep(first, sends.count);
+      receives.keep(first - shift, std::min(receives.count, sends.count - shift));
+    }
+  }
+
+  static void keep_between_pauses(const PairHistory& pair, EnvelopeHistory& history, bool has_tail) {
+    const Survey& sender = *pair.sides[0].survey;
+    const Survey& receiver = *pair.sides[1].survey;
+    if (sender.has_gap || receiver.has_gap || sender.last_segment != receiver.last_segment) return;
+    auto& [sends, receives] = history.sides;
+    auto received = receives.runs.begin();
+    for (const MessageRun& sent : sends.runs) {
+      while (received != receives.runs.end() && received->segment < sent.segment) ++received;
+      if (received == receives.runs.end() || (has_tail && sent.segment == sender.last_segment)) return;
+      const bool in_order = sender.clock != receiver.clock ||
+                            (sent.first_time <= received->first_time && sent.last_time <= received->last_time);
+      const bool agree = std::tie(sent.segment, sent.count, sent.lengths) ==
+                         std::tie(received->segment, received->count, received->lengths);
+      const bool is_new = sent.before >= sends.kept_until && received->before >= receives.kept_until;
+      if (sent.segment % 2 != 0 || !in_order || !agree || !is_new) continue;
+      sends.keep(sent.before, sent.before + sent.count);
+      receives.keep(received->before, received->before + sent.count);
+    }
+  }
+
+  std::vector<Survey>& surveys_;
+  const CommunicatorTable& communicators_;
+  std::unordered_map<uint64_t, PairHistory> pairs_;
+};
+
+}  // namespace
+
+void drop_those_with_lost_partners(std::vector<Survey>& surveys, const CommunicatorTable& communicators) {
+  if (any(surveys, [](const Survey& survey) { return survey.last_segment != 0; }))
+    PartnerFinder(surveys, communicators).run();
+}
+
+}  // namespace mpitune

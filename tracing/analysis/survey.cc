@@ -1,0 +1,168 @@
+#include "tracing/analysis/survey.h"
+
+#include "tracing/analysis/rank_reader.h"
+
+namespace mpitune {
+namespace {
+
+class Surveyor {
+ public:
+  Surveyor(Survey& survey, const CommunicatorTable& communicators, bool with_meetings)
+      : survey_(survey),
+        log_(survey.log),
+        communicators_(communicators),
+        views_(communicators.of_rank(survey.rank->note->rank)),
+        functions_(survey.rank->journal->host().functions),
+        with_meetings_(with_meetings),
+        threads_(threads_of(*survey.rank).size()) {}
+
+  void take(size_t number, const Record& record) {
+    survey_.first_time = std::min(survey_.first_time, record.time);
+    survey_.last_time = std::max(survey_.last_time, record.time);
+    Thread& thread = threads_[number];
+    switch (record.kind) {
+      case RecordKind::kEnter:
+        thread.entered = record;
+        return;
+      case RecordKind::kLeave:
+        return leave(thread, record);
+      case RecordKind::kSend:
+        return send(record);
+      case RecordKind::kReceivePosted:
+        return post(record);
+      case RecordKind::kReceive:
+        return receive(record);
+      case RecordKind::kSendDone:
+      case RecordKind::kAbandoned:
+      case RecordKind::kCancelled:
+        return end_request(record);
+      case RecordKind::kCommunicatorFreed:
+        if (const auto* view = views_.communicator(record.communicator)) survey_.freed.push_back(view->index);
+        return;
+      case RecordKind::kPause:
+      case RecordKind::kResume:
+        return set_losing(thread, record.kind == RecordKind::kPause);
+      default:
+        survey_.has_gap |= record.kind == kGapBegins;
+        if (record.kind == kGapBegins || record.kind == kGapEnds) set_losing(thread, record.kind == kGapBegins);
+    }
+  }
+
+  void finish() {
+    const auto& [journal, note, host] = *survey_.rank;
+    const bool has_end = !journal->may_lack_end(note->rank);
+    survey_.has_totals = has_end && has(journal->host().in_step, note->rank);
+    survey_.is_whole = has_end && survey_.last_segment == 0 && note->fate == Fate::kFinalized && !has_unfinished_;
+    survey_.is_tidy = survey_.is_whole && !has_failed_ && open_posts_ == 0;
+    survey_.has_threads = threads_.size() > 1;
+  }
+
+ private:
+  struct Thread {
+    Record entered;
+    bool is_losing = false;
+  };
+
+  [[nodiscard]] LogEntry entry_of(const Record& record, LogEntry::Kind kind) const {
+    LogEntry entry{.time = record.time, .bytes = record.first, .tag = record.tag, .kind = kind};
+    const auto* view = views_.communicator(record.communicator);
+    if (view != nullptr && view->has_peer(record.peer) && record.tag >= 0) {
+      entry.communicator = view->index;
+      entry.peer = view->peers->ranks[record.peer];
+    } else {
+      entry.state = LogEntry::State::kDropped;
+    }
+    return entry;
+  }
+
+  void send(const Record& record) {
+    const uint64_t index = log_.add(entry_of(record, LogEntry::Kind::kSend));
+    if (record.second != 0) requests_.open(record.second, {index, true});
+  }
+
+  void post(const Record& record) {
+    LogEntry entry = entry_of(record, LogEntry::Kind::kPost);
+    entry.state = LogEntry::State::kNeverDone;
+    requests_.open(record.second, {log_.add(entry), false});
+    ++open_posts_;
+  }
+
+  void receive(const Record& record) {
+    LogEntry entry = entry_of(record, record.second == 0 ? LogEntry::Kind::kReceive : LogEntry::Kind::kArrival);
+    if (const auto request = record.second == 0 ? std::nullopt : requests_.close(record)) {
+      entry.number = request->index;
+      --open_posts_;
+      log_.change(request->index, [&](LogEntry& post) {
+        const uint64_t posted = post.time;
+        post = entry;
+        post.kind = LogEntry::Kind::kPost;
+        post.other_time = std::exchange(post.time, posted);
+      });
+    } else if (record.second != 0) {
+      entry.state = LogEntry::State::kDropped;
+    }
+    log_.add(entry);
+  }
+
+  void end_request(const Record& record) {
+    const auto request = requests_.close(record);
+    if (!request || record.kind != RecordKind::kCancelled) return;
+    if (!request->is_send) --open_posts_;
+    log_.change(request->index, [](LogEntry& entry) {
+      if (entry.state != LogEntry::State::kDropped) entry.state = LogEntry::State::kCancelled;
+    });
+  }
+
+  void leave(const Thread& thread, const Record& record) {
+    has_failed_ |= record.tag == kCallFailed;
+    has_unfinished_ |= record.tag == kCallUnfinished;
+    if (!with_meetings_ || record.communicator == 0 || record.tag != 0 || thread.entered.function != record.function)
+      return;
+    // With nothing to move, an MPI may return at once; and the v-forms may leave out any member.
+    const auto& [name, role] = functions_[record.function];
+    const bool needs_all = role == Role::kAllreduce || name == "MPI_Allgather" || name == "MPI_Alltoall";
+    const auto* view = views_.communicator(record.communicator);
+    if (view == nullptr || !(role == Role::kBarrier || (needs_all && record.second != 0))) return;
+    const auto& communicator = communicators_.entries()[view->index];
+    if (communicator.other_group != nullptr || communicator.size() == 1) return;
+    log_.add({.time = record.time,
+              .other_time = thread.entered.time,
+              .number = thread.entered.second,
+              .communicator = view->index,
+              .kind = LogEntry::Kind::kMeeting});
+  }
+
+  void set_losing(Thread& thread, bool is_losing) {
+    if (std::exchange(thread.is_losing, is_losing) == is_losing) return;
+    losing_ += is_losing ? 1 : -1;
+    if (losing_ != (is_losing ? 1 : 0)) return;
+    log_.add({.time = survey_.last_time, .kind = is_losing ? LogEntry::Kind::kLossBegins : LogEntry::Kind::kLossEnds});
+    ++survey_.last_segment;
+  }
+
+  Survey& survey_;
+  MessageLog& log_;
+  const CommunicatorTable& communicators_;
+  const CommunicatorTable::Views& views_;
+  const std::vector<FunctionInfo>& functions_;
+  bool with_meetings_;
+  std::vector<Thread> threads_;
+  OpenRequests requests_;
+  int losing_ = 0;
+  int64_t open_posts_ = 0;
+  bool has_failed_ = false;
+  bool has_unfinished_ = false;
+};
+
+}  // namespace
+
+void survey_rank(Survey& survey, const CommunicatorTable& communicators, bool with_meetings) {
+  const RankNote& note = *survey.rank->note;
+  Surveyor surveyor(survey, communicators, with_meetings);
+  read_rank(*survey.rank, [&](size_t thread, const Record& record) { surveyor.take(thread, record); });
+  surveyor.finish();
+  survey.last_time = std::max({survey.last_time, note.last_seen, end_of_start_up(note)});
+  survey.first_time = std::min(survey.first_time, note.spans.empty() ? survey.last_time : note.spans[0].begin);
+}
+
+}  // namespace mpitune
