@@ -2,6 +2,7 @@
 
 #include "common/error.h"
 #include "common/files.h"
+#include "common/held_file.h"
 
 namespace mpitune {
 namespace {
@@ -16,15 +17,16 @@ std::string xdg_folder(const Variables& environment, const std::string& variable
 
 void load_file(Config& config, const std::string& path, bool is_site_file, bool must_exist) {
   try {
-    const auto text = read_file(path, kLargestFile);
-    if (!text && must_exist) throw Error(fmt::format("MPITUNE_CONFIG: {} does not exist", path));
-    if (!text) return;
+    const HeldFile file(path);
+    if (!file && must_exist) throw Error(fmt::format("MPITUNE_CONFIG: {} does not exist", path));
+    if (!file) return;
+    const std::string text = file.read(kLargestFile);
     // Whoever may write the site's file may also replace the library, unless everybody may.
-    if (is_site_file ? everybody_can_write(path) : !config.settings.trusts(path)) {
+    if (is_site_file ? everybody_can_write(file.alias()) : !config.settings.trusts(file.alias())) {
       throw Error(path + " is ignored, because other users can write it");
     }
     config.files.push_back(path);
-    apply_config_file(config, *text, path, is_site_file);
+    apply_config_file(config, text, path, is_site_file);
   } catch (const Error& error) {
     config.problems.emplace_back(error.what());
   }

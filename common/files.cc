@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 
 #include <array>
 #include <filesystem>
@@ -121,8 +122,10 @@ std::string file_name_for(std::string_view name) {
 bool others_can_write(const std::string& path) {
   struct stat status {};
   if (stat(path.c_str(), &status) != 0 || S_ISCHR(status.st_mode)) return false;
-  // With a group of one's own, as most distributions set up, a umask of 002 lets nobody else in.
-  const bool own_group = status.st_gid == getegid() && status.st_gid == status.st_uid;
+  // With a group of one's own, as most distributions set up, a umask of 002 lets nobody else in. But with an
+  // access list, the group's bits stand for every user that the list names.
+  const bool own_group = status.st_gid == getegid() && status.st_gid == status.st_uid &&
+                         getxattr(path.c_str(), "system.posix_acl_access", nullptr, 0) < 0;
   return (status.st_uid != geteuid() && status.st_uid != 0) || (status.st_mode & S_IWOTH) != 0 ||
          ((status.st_mode & S_IWGRP) != 0 && !own_group);
 }

@@ -7,6 +7,7 @@
 
 #include "common/clock.h"
 #include "common/files.h"
+#include "common/held_file.h"
 #include "common/json.h"
 #include "common/layout.h"
 
@@ -65,20 +66,21 @@ bool is_cache_file(const std::string& name) { return name.ends_with(".verdict.js
 
 std::optional<CacheEntry> Cache::load(const std::string& folder, const std::string& name) {
   const std::string path = fmt::format("{}/{}.verdict.json", folder, name);
+  if (folder.empty()) return std::nullopt;
   try {
-    const auto text = folder.empty() ? std::nullopt : read_file(path, kLargestCacheEntry);
-    if (!text) return std::nullopt;
+    const HeldFile file(path);
+    if (!file) return std::nullopt;
     // The site's own cache lies in the installation, and belongs to whoever installed it.
-    const bool installed = folder == settings_.site_cache && same_owner(path, install_prefix()) &&
-                           !everybody_can_write(path) && !everybody_can_write(folder);
-    if (!installed && !(settings_.trusts(folder) && settings_.trusts(path))) {
+    const bool installed = folder == settings_.site_cache && same_owner(file.alias(), install_prefix()) &&
+                           !everybody_can_write(file.alias()) && !everybody_can_write(folder);
+    if (!installed && !(settings_.trusts(folder) && settings_.trusts(file.alias()))) {
       merge_finding(findings_,
                     {.id = "untrusted-file",
                      .message = fmt::format("the cache in {} is ignored, because other users can write it", folder),
                      .remedy = "chmod -R go-w " + shell_quote(folder)});
       return std::nullopt;
     }
-    CacheEntry entry = parse_cache_entry(*text);
+    CacheEntry entry = parse_cache_entry(file.read(kLargestCacheEntry));
     if (entry.expires == 0 || entry.expires > epoch_seconds()) return entry;
     if (folder == settings_.cache) remove(name);
   } catch (const Error& error) {

@@ -7,6 +7,7 @@
 #include "common/error.h"
 #include "common/fd.h"
 #include "common/files.h"
+#include "common/held_file.h"
 
 namespace mpitune {
 namespace {
@@ -66,7 +67,11 @@ void FolderBoard::post(const std::string& key, const std::string& value) {
 std::optional<std::string> FolderBoard::peek(const std::string& key) {
   // An NFS client remembers that a name was missing until the folder is opened again.
   const Fd refreshed(open(folder_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-  return read_file(folder_ + "/" + digest(key));
+  const HeldFile file(folder_ + "/" + digest(key));
+  if (!file) return std::nullopt;
+  // The output folder may be another user's, who can then put a board of their own in the place of ours.
+  if (others_can_write(file.alias())) throw Error("other users can write " + folder_);
+  return file.read(size_t{64} << 20U);
 }
 
 std::string NameServiceBoard::name_of_piece(const std::string& key, size_t piece) const {
