@@ -44,31 +44,62 @@ Json serve_agent(Board& board, const Assignment& assignment, const std::function
   throw Error("it did not finish in " + format_seconds(limit));
 }
 
+Verdict untuned(const std::string& cause) { return {.findings = {feature_off("tuning", cause)}}; }
+
+// Returns the cause that the first rank to fail gave.
+std::string declare_broken(Board& board, const std::string& cause) {
+  try {
+    board.raise(kTuningBroken, cause);
+    return board.peek(kTuningBroken).value_or(cause);
+  } catch (const Error&) {
+    return cause;  // the other agents have time limits of their own
+  }
+}
+
+// The other ranks wait for it, so a verdict that cannot be posted gives way to the shortest one.
+Verdict post_verdict(Board& board, const Json& verdict) {
+  try {
+    if (const auto cause = board.peek(kTuningBroken)) throw Error(*cause);
+    auto own = verdict.get<Verdict>();
+    board.post(kVerdictKey, dump(verdict));
+    return own;
+  } catch (const std::exception& error) {
+    board.raise(kVerdictKey, "{}");
+    return untuned(error.what());
+  }
+}
+
+// A rank that gives up says so first, which keeps rank 0 from using a verdict alone.
+Verdict await_verdict(Board& board, const Assignment& assignment) {
+  const double limit = tuning_limit(assignment.settings, assignment.launcher.size) + 15;
+  // All ranks poll, hence less often in a large job.
+  const double pause = std::clamp(assignment.launcher.size * 1e-3, 0.02, 1.0);
+  Stopwatch waited;
+  const auto keep_waiting = [&] { return waited.seconds() < limit; };
+  auto posted = board.await(kVerdictKey, keep_waiting, pause);
+  if (!posted) {
+    declare_broken(board, fmt::format("rank {} got no verdict in {}", assignment.launcher.rank, format_seconds(limit)));
+    posted = board.peek(kVerdictKey);
+  }
+  return decode<Verdict>(posted.value_or("{}"));
+}
+
 }  // namespace
 
 double tuning_limit(const Settings& settings, int ranks) { return 120 + 60 * settings.trial_limit(ranks); }
 
 Verdict agree_on_verdict(Board& board, const Assignment& assignment, const std::function<void(const Span&)>& on_span) {
   const int rank = assignment.launcher.rank;
-  Json verdict;
+  Json verdict = Json::object();
   try {
     if (has(assignment.roster.trial_ranks(), rank)) verdict = serve_agent(board, assignment, on_span);
   } catch (const std::exception& error) {
     const bool died = dynamic_cast<const ChannelClosed*>(&error) != nullptr;
     const std::string cause = fmt::format("rank {}: {}", rank, died ? "its helper process died" : error.what());
-    board.raise(kTuningBroken, cause);
-    verdict = Verdict{.findings = {feature_off("tuning", board.peek(kTuningBroken).value_or(cause))}};
+    verdict = untuned(declare_broken(board, cause));
   }
-  if (rank == 0) {
-    if (assignment.launcher.size > 1) board.post(kVerdictKey, dump(verdict));
-    return verdict.get<Verdict>();
-  }
-  // Rank 0 always posts one, so no rank decides alone. All ranks poll, hence less often in a large job.
-  const double pause = std::clamp(assignment.launcher.size * 1e-3, 0.02, 1.0);
-  return decode<Verdict>(board
-                             .await(
-                                 kVerdictKey, [] { return true; }, pause)
-                             .value_or("{}"));
+  if (assignment.launcher.size == 1) return verdict.get<Verdict>();
+  return rank == 0 ? post_verdict(board, verdict) : await_verdict(board, assignment);
 }
 
 }  // namespace mpitune

@@ -64,8 +64,12 @@ int ep_create(void* worker, const void* parameters, void** endpoint) noexcept {
   static std::atomic<unsigned> created;
   const int status = real_ep_create(worker, parameters, endpoint);
   // A sample that reaches both near and far ranks, however large the job.
-  if (const unsigned number = created++; status == 0 && (number < 8 || std::has_single_bit(number)))
-    note_endpoint(*endpoint);
+  const unsigned number = created++;
+  try {
+    if (status == 0 && (number < 8 || std::has_single_bit(number))) note_endpoint(*endpoint);
+  } catch (const std::bad_alloc&) {
+    // The transport stays unknown.
+  }
   return status;
 }
 

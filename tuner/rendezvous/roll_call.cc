@@ -13,6 +13,8 @@ constexpr const char* kGaveUp = "gave-up";
 constexpr const char* kDeciding = "deciding";
 constexpr const char* kRoster = "roster";
 constexpr const char* kReported = "absent-reported";
+// Two requests to the launcher lie between kDeciding and kRoster. After this time rank 0 has lost its board.
+constexpr double kLongestDecision = 45;
 
 std::string presence_key(int rank) { return fmt::format("here/{}", rank); }
 
@@ -61,6 +63,21 @@ std::vector<int> absent_ranks(Board& board, int rank, int size) {
   return absent;
 }
 
+std::string post_roster(Board& board, const Strings& answers) {
+  std::vector<Seat> seats;
+  for (const auto& answer : answers) seats.push_back(decode<Seat>(answer));
+  std::string word = encode(make_roster(seats));
+  board.post(kDeciding, "1");
+  try {
+    if (board.peek(kGaveUp)) word = "null";
+    board.post(kRoster, word);
+  } catch (const std::exception&) {
+    board.raise(kRoster, "null");  // the others now wait for a word
+    throw;
+  }
+  return word;
+}
+
 }  // namespace
 
 std::vector<int> Roster::trial_ranks() const {
@@ -104,12 +121,7 @@ RollCall call_the_roll(Board& board, int rank, int size, const Seat& seat, doubl
   try {
     const Strings answers = Group(board, "roll", rank, size, keep_waiting).gather(encode(seat));
     if (rank == 0) {
-      std::vector<Seat> seats;
-      for (const auto& answer : answers) seats.push_back(decode<Seat>(answer));
-      word = encode(make_roster(seats));
-      board.post(kDeciding, "1");
-      if (board.peek(kGaveUp)) word = "null";
-      board.post(kRoster, *word);
+      word = post_roster(board, answers);
     } else {
       word = board.await(kRoster, keep_waiting);
     }
@@ -118,7 +130,8 @@ RollCall call_the_roll(Board& board, int rank, int size, const Seat& seat, doubl
   }
   if (!word) {
     board.raise(kGaveUp);
-    if (board.peek(kDeciding)) word = board.await(kRoster, [] { return true; });
+    waited.restart();
+    if (board.peek(kDeciding)) word = board.await(kRoster, [&] { return waited.seconds() < kLongestDecision; });
   }
   if (auto roster = decode<std::optional<Roster>>(word.value_or("null"))) return {.roster = std::move(roster)};
   return {.absent = absent_ranks(board, rank, size)};
