@@ -9,6 +9,8 @@ target_compile_definitions(unit_tests PRIVATE MPITUNE_SOURCE="${PROJECT_SOURCE_D
 target_link_libraries(unit_tests PRIVATE mpitune_tools GTest::gmock GTest::gtest_main rapidcheck)
 gtest_discover_tests(unit_tests PROPERTIES TIMEOUT 60)
 
+add_subdirectory(front)
+
 # These are compiled by the system tests, for each MPI. This target only lets the compiler and clang-tidy see them.
 list(GET MPITUNE_ABIS 0 abi)
 file(GLOB sources CONFIGURE_DEPENDS system/programs/*.c ${PROJECT_SOURCE_DIR}/tools/demo/*.c ${PROJECT_SOURCE_DIR}/bench/*.c)
