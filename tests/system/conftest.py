@@ -10,17 +10,31 @@ import pytest
 from harness.bed import Bed
 from harness.job import check_traces
 from harness.mpis import DEBIAN, Mpi
+from harness.sanitizers import RUNTIME, sanitizer_reports
+
+MODULE_SYSTEMS = ["lmod", "tcl"]
 
 
 def pytest_generate_tests(metafunc):
     if "bed" in metafunc.fixturenames:
         marker = metafunc.definition.get_closest_marker("mpis")
-        metafunc.parametrize("bed", marker.args if marker else DEBIAN, indirect=True)
+        if not marker or marker.args:  # one that names none leaves `bed` to the test's own parameters
+            metafunc.parametrize("bed", marker.args if marker else DEBIAN, indirect=True)
 
 
 def lacking(reason):
     """A run that must cover everything sets TEST_NO_SKIPS."""
     (pytest.fail if os.environ.get("TEST_NO_SKIPS") else pytest.skip)(reason)
+
+
+def module_load(system, folder, name):
+    """Bash that loads a module with Lmod or with Environment Modules."""
+    command = "/usr/share/lmod/lmod/libexec/lmod"
+    if system == "tcl":
+        if not os.environ.get("TEST_MODULECMD"):
+            lacking("Environment Modules could not be downloaded")
+        command = f"tclsh8.6 {os.environ['TEST_MODULECMD']}"
+    return f'eval "$(MODULEPATH={folder} {command} bash load {name})"'
 
 
 @pytest.fixture(scope="session")
@@ -37,6 +51,8 @@ def bed(request, programs):
         lacking("it needs real root")
     if not mpi.installed:
         lacking(f"{mpi.name} is not installed: see tests/install-mpis")
+    if RUNTIME and request.node.get_closest_marker("unsanitized"):
+        pytest.skip("a sanitizer's runtime changes what it looks at")
     # Short, since MPIs put sockets under TMPDIR.
     with tempfile.TemporaryDirectory(prefix="t") as scratch:
         made = Bed(mpi, Path(scratch), Path(os.environ["TEST_PREFIX"]), programs)
@@ -44,6 +60,7 @@ def bed(request, programs):
         made.end_jobs()
         made.cluster.close()
         check_traces(made.scratch)
+        assert not (reports := sanitizer_reports(made.scratch)), reports
 
 
 @pytest.fixture

@@ -35,6 +35,7 @@ def test_a_fallback_that_no_probe_explains_ends_with_its_fault_too(bed):
 
 @pytest.mark.mpis("ompi4")
 @pytest.mark.parametrize(("fault", "finding"), [({}, "init-hang"), ({"STUCK_CRASHES": "1"}, "init-failed")])
+@pytest.mark.waits
 def test_what_passes_its_trial_and_fails_the_job_is_avoided(bed, fault, finding):
     chosen = {"OMPI_MCA_pml": "cm", "OMPI_MCA_mtl": "ofi", "OMPI_MCA_mtl_ofi_provider_include": "tcp;ofi_rxm"}
     ending = {"STUCK_ONLY_IN": "app", "MPITUNE_INIT_TIMEOUT": "2", "MPITUNE_ON_HANG": "abort"}

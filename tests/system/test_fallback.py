@@ -99,6 +99,7 @@ def test_hosts_that_share_no_folder(bed):
 
 
 @pytest.mark.mpis("ompi4")
+@pytest.mark.waits
 def test_a_provider_that_hangs(bed):
     job = bed.mended(WORK, bed.stuck_provider())
     assert "libfabric does not answer" in fell_back(job)["message"] and job.trials["as configured"] == "hung"
@@ -117,7 +118,8 @@ def test_a_provider_that_is_absent(bed):
 
 @pytest.mark.mpis(*DEBIAN, "impi")
 def test_settings_that_name_what_does_not_exist(bed):
-    fell_back(bed.mended(WORK, only("gone0") | {"OMPI_MCA_coll": "basic,gone", "UCX_TLS": "tcp,self"}))
+    gone = {"OMPI_MCA_coll": "basic,gone", "UCX_TLS": "tcp,self", "I_MPI_OFI_PROVIDER": "gone"}
+    fell_back(bed.mended(WORK, only("gone0") | gone))
 
 
 @pytest.mark.mpis("ompi4")
@@ -188,6 +190,7 @@ def test_ranks_yield_only_where_they_share_a_core(bed):
     assert yields >= 100 and job.finding("ranks-share-cores")["ranks"] == [0, 1]
 
 
+@pytest.mark.waits
 def test_hwloc_hanging_on_a_port_that_is_not_x11(bed):
     mute = "import socket, time; server = socket.create_server(('127.0.0.1', 6006)); time.sleep(600)"
     bed.cluster.start([*bed.cluster.enter("head"), sys.executable, "-c", mute])

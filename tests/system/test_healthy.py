@@ -69,6 +69,7 @@ def test_a_process_without_mpi_is_untouched(bed):
 
 
 @pytest.mark.mpis("ompi4")
+@pytest.mark.unsanitized
 def test_an_unknown_mpi_passes_through(bed):
     source, library, program = PROGRAMS / "unknown_mpi.c", bed.scratch / "libother.so", bed.scratch / "other"
     subprocess.run(["cc", "-shared", "-fPIC", source, "-o", library], check=True)
@@ -78,6 +79,7 @@ def test_an_unknown_mpi_passes_through(bed):
 
 
 @pytest.mark.mpis("mpich5")
+@pytest.mark.unsanitized
 def test_the_standard_abi_passes_through(bed):
     bed.app = str(bed.scratch / "standard")
     lib = bed.mpi.home / "lib"
@@ -88,6 +90,7 @@ def test_the_standard_abi_passes_through(bed):
 
 
 @pytest.mark.mpis(*DEBIAN, "ompi5", "impi")
+@pytest.mark.unsanitized
 def test_tuning_takes_nothing_away(bed):
     bed.cluster.add_hosts(1)
     bed.cluster.add_network("inner", 1, control=True)  # Open MPI reaches a spawned child over TCP
@@ -100,12 +103,14 @@ def test_tuning_takes_nothing_away(bed):
 
 
 @pytest.mark.mpis("ompi4")
+@pytest.mark.waits
 def test_a_slow_provider_that_the_user_chose_is_kept(bed):
     chosen = {"OMPI_MCA_pml": "cm", "OMPI_MCA_mtl": "ofi", "OMPI_MCA_mtl_ofi_provider_include": "tcp;ofi_rxm"}
     job = bed.launch(WORK, bed.stuck_provider() | chosen | {"STUCK_SECONDS": "5"})
     assert job.completed and job.quiet and job.report["transport"]["intra_node"].startswith("cm/ofi/tcp"), job
 
 
+@pytest.mark.waits
 def test_ranks_without_the_library_are_waited_for_once(bed):
     command = [*bed.launcher(), "-n", "1", *bed.rank(), ":", "-n", "1", *bed.rank(bare=True)]
     first = bed.run(command, {"MPITUNE_INIT_TIMEOUT": "2"})
@@ -115,6 +120,7 @@ def test_ranks_without_the_library_are_waited_for_once(bed):
     assert bed.launch().report["tuning"]["source"] == "trials"
 
 
+@pytest.mark.waits
 def test_a_late_rank(bed):
     late = bed.rank(wrap=["sh", "-c", 'sleep 3; exec "$@"', "sh"])
     job = bed.run([*bed.launcher(), "-n", "1", *late, ":", "-n", "1", *bed.rank()], {"MPITUNE_INIT_TIMEOUT": "2"})
@@ -151,6 +157,7 @@ def test_a_full_disk_costs_only_notes(bed, trace):
 
 @pytest.mark.mpis("mpich4")
 @pytest.mark.parametrize("fate", [signal.SIGKILL, signal.SIGSTOP], ids=["gone", "stuck"])
+@pytest.mark.waits
 def test_a_lost_helper_does_not_hold_up_a_full_trace(bed, fate):
     finish = bed.start([*bed.launcher(), "-n", "2", *bed.rank("pause many", {"MPITUNE_TRACE": "full"})])
     bed.wait_for_output("@init 0/2")
@@ -164,7 +171,7 @@ def test_a_lost_helper_does_not_hold_up_a_full_trace(bed, fate):
 def both_ways(bed, command, ranks):
     bare = bed.run([*bed.launcher(), "-n", str(ranks), *command])
     yield bare
-    yield bed.run([*bed.launcher(), "-x", f"LD_PRELOAD={bed.library}", "-n", str(ranks), *command])
+    yield bed.run([*bed.launcher(), "-x", f"LD_PRELOAD={bed.preload}", "-n", str(ranks), *command])
 
 
 @pytest.mark.mpis("ompi4")

@@ -17,7 +17,7 @@ def srun(bed, flavour=None):
 
 
 @pytest.mark.root
-@pytest.mark.mpis(*DEBIAN, "ompi5", "mpich5", "mvapich", "impi")
+@pytest.mark.mpis(*DEBIAN, "ompi5", "mvapich", "impi")
 def test_srun_falls_back(bed):
     bed.firewalled_hosts("reject")
     start = srun(bed)

@@ -16,6 +16,7 @@ UNTUNED = {"MPITUNE_TUNE": "off"}
 
 
 @pytest.mark.mpis(*DEBIAN, *EXTRA)
+@pytest.mark.waits
 def test_a_rank_that_never_arrives(bed):
     job = bed.run([*bed.launcher(), "-n", "3", *bed.rank("sum", QUICK_END), ":", "-n", "1", "sleep", "600"], ranks=4)
     assert job.status == 87 and job.finding("ranks-absent")["ranks"] == [3], job
@@ -23,6 +24,7 @@ def test_a_rank_that_never_arrives(bed):
 
 
 @pytest.mark.mpis("ompi4")
+@pytest.mark.waits
 def test_a_hang_on_one_host_is_explained_once_for_the_job(bed):
     bed.two_hosts()
     sound = bed.stuck_provider() | UNTUNED | QUICK_END | {"STUCK_ONLY_IN": "nobody"}
@@ -42,12 +44,14 @@ def test_a_hang_on_one_host_is_explained_once_for_the_job(bed):
 
 
 @pytest.mark.mpis("ompi4")
+@pytest.mark.waits
 def test_auto_ends_a_start_up_hang_after_five_timeouts(bed):
     job = bed.launch("sum", bed.stuck_provider() | UNTUNED | {"MPITUNE_INIT_TIMEOUT": "1"})
     assert job.status == 87 and job.printed == ["init-hang", "job-ended"], job
 
 
 @pytest.mark.mpis("ompi4")
+@pytest.mark.waits
 def test_a_slow_init_is_reported_and_cleared(bed):
     job = bed.launch("sum", bed.stuck_provider() | UNTUNED | {"MPITUNE_INIT_TIMEOUT": "2", "STUCK_SECONDS": "5"})
     assert job.completed and job.printed == ["init-hang", "stall-cleared"], job
@@ -56,6 +60,7 @@ def test_a_slow_init_is_reported_and_cleared(bed):
 
 @pytest.mark.mpis("ompi4")
 @pytest.mark.parametrize("held_by", ["signal", "debugger"])
+@pytest.mark.waits
 def test_a_held_rank_is_no_hang(bed, held_by):
     env = bed.stuck_provider() | UNTUNED | QUICK_END | {"STUCK_SECONDS": "2", "MPITUNE_INIT_TIMEOUT": "4"}
     finish = bed.start([*bed.launcher(), "-n", "2", *bed.rank("sum", env)])
@@ -73,6 +78,7 @@ def test_a_held_rank_is_no_hang(bed, held_by):
 
 
 @pytest.mark.mpis("ompi4")
+@pytest.mark.waits
 def test_a_rank_that_is_suspended_during_a_trial_causes_no_fallback(bed):
     bed.two_hosts()
     env = bed.stuck_provider() | {"STUCK_SECONDS": "2", "STUCK_ONLY_IN": "mpitune-trial", "MPITUNE_TRIAL_TIMEOUT": "4"}

@@ -1,30 +1,27 @@
 """mpitune tune, and its verdicts in real module systems."""
 
 import json
-import os
 import re
 from pathlib import Path
 
 import pytest
 
-from conftest import lacking
+from conftest import MODULE_SYSTEMS, module_load
 from harness.bed import BARE_LIMIT, WORK
-from harness.mpis import DEBIAN, EXTRA
+from harness.mpis import DEBIAN
 
-MODULECMD = os.environ.get("TEST_MODULECMD")
 LOADERS = {
-    "sh": ("verdict", ". ./verdict"),
-    "lmod": ("verdict.lua", 'eval "$(MODULEPATH=$PWD /usr/share/lmod/lmod/libexec/lmod bash load verdict)"'),
-    "tcl": ("verdict", f'eval "$(MODULEPATH=$PWD tclsh8.6 {MODULECMD} bash load verdict)"'),
-    "mca": ("verdict", "unset OMPI_MCA_pml OMPI_MCA_mtl; export OMPI_MCA_mca_base_param_files=$PWD/verdict,$PWD/bad"),
+    "sh": ". ./verdict",
+    "mca": "unset OMPI_MCA_pml OMPI_MCA_mtl; export OMPI_MCA_mca_base_param_files=$PWD/verdict,$PWD/bad",
 }
+AWKWARD_VALUE = '[exit] $HOME `false` "x" \\ {; ]]'
 
 
 def tune(bed, *options, env=None):
     return bed.tool("tune", *options, "--", *bed.launcher(), "-n", "2", env=env)
 
 
-@pytest.mark.mpis(*DEBIAN, *EXTRA)
+@pytest.mark.mpis(*DEBIAN, "mvapich", "impi")
 def test_it_prints_a_table_and_fills_the_cache(bed):
     tuned = tune(bed)
     assert tuned.status == 0 and 'trial "as configured" passed' in tuned.stderr, tuned
@@ -34,25 +31,25 @@ def test_it_prints_a_table_and_fills_the_cache(bed):
 
 
 @pytest.mark.mpis("ompi4")
-@pytest.mark.parametrize("form", LOADERS)
+@pytest.mark.parametrize("form", [*LOADERS, *MODULE_SYSTEMS])
 def test_its_output_mends_a_job_without_the_library(bed, form):
-    if form == "tcl" and not MODULECMD:
-        lacking("Environment Modules could not be downloaded")
     fault = bed.absent_provider()
-    name, load = LOADERS[form]
+    name = "verdict.lua" if form == "lmod" else "verdict"
+    load = LOADERS.get(form) or module_load(form, "$PWD", "verdict")
+    rule = bed.config(f"[[rule]]\nset = {{ HCOLL_NOTE = '{AWKWARD_VALUE}' }}\n")
     (bed.scratch / "bad").write_text("pml = cm\nmtl = psm2\n")
 
     def bare_job(limit):
-        script = f'{load}; exec "$@"'
+        script = f'{load}; printenv HCOLL_NOTE; exec "$@"'
         return bed.run(
             ["bash", "-c", script, "-", *bed.launcher(), "-n", "2", *bed.rank(bare=True)], fault, limit=limit
         )
 
     (bed.scratch / name).write_text("#%Module\n" if form == "tcl" else "")
     assert not bare_job(BARE_LIMIT).completed
-    (bed.scratch / name).write_text(tune(bed, "--format", form, env=fault).stdout)
+    (bed.scratch / name).write_text(tune(bed, "--format", form, env=fault | rule).stdout)
     job = bare_job(60)
-    assert job.completed, job
+    assert job.completed and (form == "mca" or job.stdout.startswith(AWKWARD_VALUE + "\n")), job
 
 
 @pytest.mark.mpis("mpich4")

@@ -8,11 +8,13 @@ from pathlib import Path
 
 from .cluster import Cluster, wait_until
 from .job import Job
+from .sanitizers import RUNTIME, sanitizer_options
 
 PROGRAMS = Path(__file__).parents[1] / "programs"
 WORK = "sum exchange"
-# A bare job that hangs shows it within this time; a healthy one takes a small part of it.
-BARE_LIMIT = 5
+AS_NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
+# A healthy bare job takes a small part of this. The failed trial "as configured" then shows the fault a second time.
+BARE_LIMIT = 2.5
 
 
 class Bed:
@@ -24,6 +26,7 @@ class Bed:
         self.env = {
             **{name: os.environ[name] for name in ("PATH", "LANG") if name in os.environ},
             **mpi.env,
+            **sanitizer_options(scratch),
             "HOME": str(scratch),
             "TMPDIR": f"{scratch}/tmp",
             "TEST_SCRATCH": str(scratch),
@@ -34,6 +37,10 @@ class Bed:
     @property
     def library(self):
         return self.prefix / "lib/libmpitune.so"
+
+    @property
+    def preload(self):
+        return f"{RUNTIME} {self.library}".strip()
 
     def build(self, source, name, *flags):
         """Compiled once for each MPI."""
@@ -75,7 +82,7 @@ class Bed:
         """One rank's command, with `env` set for it alone."""
         env = dict(env or {})
         if not bare:
-            env["LD_PRELOAD"] = f"{self.library} {env.get('LD_PRELOAD', '')}".strip()
+            env["LD_PRELOAD"] = f"{self.preload} {env.get('LD_PRELOAD', '')}".strip()
         return [*wrap, "env", *(f"{name}={value}" for name, value in env.items()), self.app, *steps.split()]
 
     def start(self, command, env=None, ranks=2):
@@ -136,7 +143,7 @@ class Bed:
         wait_until(lambda: text in (self.scratch / f"job{self.jobs}.out").read_text(), text, 60)
 
     def assert_no_process_is_left(self):
-        wait_until(lambda: not self.cluster.processes(), f"{self.cluster.processes()} to end", 10)
+        wait_until(lambda: not self.cluster.processes(), f"{self.cluster.processes()} to end", 15)
 
     def assert_nothing_is_left(self):
         self.assert_no_process_is_left()

@@ -5,6 +5,8 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
+from .sanitizers import RUNTIME
+
 DEBIAN = ["ompi4", "mpich4"]
 EXTRA = ["ompi5", "mpich5", "mvapich", "impi"]
 SSH = str(Path(__file__).with_name("ssh-standin"))
@@ -37,6 +39,8 @@ class Mpi:
         return f"{self.home}/bin/{name}{suffix}"
 
     def compile(self, *args):
+        if RUNTIME and "-shared" not in args:
+            args = ("-Wl,--push-state,--no-as-needed", RUNTIME, "-Wl,--pop-state", *args)
         if self.name in DEBIAN:
             command = [self.tool("mpicc"), "-g", *args]
         else:

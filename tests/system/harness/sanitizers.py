@@ -1,0 +1,24 @@
+"""For tests/sanitize. The front has no sanitizer, so the runtime is put into each program that loads a binding."""
+
+import os
+
+RUNTIME = os.environ.get("TEST_SANITIZER_RUNTIME", "")
+
+
+def sanitizer_options(scratch):
+    """Reports go to files, since the helpers have no stderr. The MPIs leak, and their own threads race."""
+    if not RUNTIME:
+        return {}
+    log = f"log_path={scratch}/sanitizer"
+    return {
+        "ASAN_OPTIONS": f"{log}:detect_leaks=0:verify_asan_link_order=0:handle_sigill=1:handle_segv=1",
+        "TSAN_OPTIONS": f"{log}:ignore_noninstrumented_modules=1:report_signal_unsafe=0:report_thread_leaks=0",
+        # UCX patches mmap in libc's code, where the runtimes have their own hooks.
+        "UCX_MEM_EVENTS": "no",
+    }
+
+
+def sanitizer_reports(scratch):
+    """Those that pass through mpitune's code. Some tests make an MPI or a provider crash on purpose."""
+    texts = (path.read_text(errors="replace") for path in scratch.glob("sanitizer.*"))
+    return "\n".join(text for text in texts if "mpitune::" in text and "stuck_provider" not in text)

@@ -1,0 +1,166 @@
+"""Whatever fails in mpitune's own start-up, and whatever the program does to its process, the job is no worse off.
+
+TEST_THOROUGH=1 fails every request in turn, not a few, and starts 200 jobs in a row.
+"""
+
+import os
+import shutil
+
+import pytest
+
+from harness.bed import WORK
+
+THOROUGH = bool(os.environ.get("TEST_THOROUGH"))
+both_if_thorough = pytest.mark.mpis("mpich4", *(["ompi4"] if THOROUGH else []))
+VICTIMS = {"rank 0": [0], "rank 1": [1], "all": [0, 1]}
+
+# Stands in for a program of the installation. DOOMED names the helper's role, or "trial", and when it is to die.
+DOOMED_PROGRAM = """#!/bin/sh
+case $DOOMED in
+"${1:-trial} at once") kill -KILL $$ ;;
+"${1:-trial} at work") (sleep 0.1; kill -KILL $$) 3>&- 4>&- & ;;
+esac
+exec "$0.real" "$@"
+"""
+
+
+def launch_with_victims(bed, victims, fault, env=None):
+    """Two ranks, of which the victims have `fault` in their environment."""
+    first, second = (bed.rank("sum", fault if rank in victims else {}) for rank in (0, 1))
+    return bed.run([*bed.launcher(), "-n", "1", *first, ":", "-n", "1", *second], env, limit=40)
+
+
+def assert_costs_only_notes(bed, job):
+    assert job.completed and set(job.printed) <= {"feature-off", "ranks-absent", "bad-setting"}, job
+    bed.assert_no_process_is_left()
+
+
+@pytest.mark.parametrize(
+    ("bed", "doomed"),
+    [
+        ("mpich4", "host at once"),
+        ("mpich4", "host at work"),
+        ("mpich4", "agent at once"),
+        ("ompi4", "agent at work"),
+        ("mpich4", "trial at once"),
+        ("ompi4", "trial at work"),
+        ("ompi4", "pmix-server at once"),
+        ("ompi4", "pmix-server at work"),
+        ("mpich4", "convert at once"),
+    ],
+    indirect=["bed"],
+)
+@pytest.mark.mpis()
+def test_a_process_of_ours_dies(bed, own_prefix, doomed):
+    for program in list((own_prefix / "libexec/mpitune").iterdir()):
+        program.rename(f"{program}.real")
+        program.write_text(DOOMED_PROGRAM)
+        program.chmod(0o755)
+    bed.two_hosts()
+    for victims in VICTIMS.values() if THOROUGH else ([1], [0, 1]):
+        job = launch_with_victims(bed, victims, {"DOOMED": doomed}, {"MPITUNE_TUNE": "force"})
+        assert job.completed, job
+        bed.assert_no_process_is_left()
+        # Only an agent knows the files of its trial.
+        assert doomed == "agent at work" or bed.cluster.shared_memory() == []
+    assert job.printed, job
+
+
+@both_if_thorough
+@pytest.mark.parametrize("part", ["mpitune-helper", "mpitune-trial", "binding-*.so"])
+@pytest.mark.waits
+def test_one_rank_lacks_a_part(bed, own_prefix, part):
+    sound = bed.rank()
+    bed.prefix = shutil.copytree(own_prefix, bed.scratch / "damaged", symlinks=True)
+    for path in bed.prefix.rglob(part):
+        path.unlink()
+    job = bed.run([*bed.launcher(), "-n", "1", *sound, ":", "-n", "1", *bed.rank()], {"MPITUNE_INIT_TIMEOUT": "2"})
+    assert_costs_only_notes(bed, job)
+    assert job.printed, job
+
+
+def faults_in_turn(bed, scarce):
+    """The victims and their environment, for requests from the first of the start-up to the last."""
+    shim = {"LD_PRELOAD": bed.build("scarcity.c", "scarcity.so", "-shared", "-fPIC"), "SCARCE": scarce}
+    count = bed.scratch / "count"
+    assert launch_with_victims(bed, [0], shim | {"SCARCE_COUNT": count}).completed
+    last = int(count.read_text())
+    numbers = range(1, last + 1) if THOROUGH else sorted({1 + (last - 1) * part // 5 for part in range(6)})
+    for turn, number in enumerate(numbers):
+        everybody = list(VICTIMS.values())
+        for victims in everybody if THOROUGH else [everybody[turn % 3]]:
+            yield victims, shim | {"SCARCE_FROM": number}
+
+
+@both_if_thorough
+@pytest.mark.unsanitized
+@pytest.mark.parametrize("scarce", ["descriptors", "memory"])
+@pytest.mark.waits
+def test_requests_are_refused(bed, scarce):
+    said = []
+    for victims, fault in faults_in_turn(bed, scarce):
+        print(victims, fault)
+        job = launch_with_victims(bed, victims, fault, {"MPITUNE_INIT_TIMEOUT": "2"})
+        assert_costs_only_notes(bed, job)
+        said += job.printed
+    assert "feature-off" in said
+
+
+@both_if_thorough
+@pytest.mark.unsanitized
+@pytest.mark.waits
+def test_a_rank_dies_during_start_up(bed):
+    for victims, fault in faults_in_turn(bed, "life"):
+        print(victims, fault)
+        job = launch_with_victims(bed, victims, fault)
+        assert job.status not in (None, 0) or (job.completed and victims == [1]), job  # rank 1 makes fewer requests
+    bed.assert_no_process_is_left()
+    assert bed.launch().quiet
+
+
+@pytest.mark.waits
+def test_a_rank_dies_while_it_waits_in_the_roll_call(bed):
+    dying = bed.rank(wrap=["timeout", "--foreground", "-s", "KILL", "1"])
+    late = bed.rank(wrap=["sh", "-c", 'sleep 600; exec "$@"', "sh"])
+    job = bed.run([*bed.launcher(), "-n", "1", *bed.rank(), ":", "-n", "1", *dying, ":", "-n", "1", *late], limit=40)
+    assert job.status not in (None, 0), job
+    bed.assert_no_process_is_left()
+    assert job.report["job"]["outcome"] == "killed" and job.calls("MPI_Init") >= 1
+
+
+@pytest.mark.parametrize(
+    ("bed", "habits"),
+    [
+        *((mpi, habits) for mpi in ("ompi4", "mpich4") for habits in ("fork chdir exec", "signals thread")),
+        ("mpich4", "ignore-sigchld close-stdin"),
+        ("ompi4", "ignore-sigchld close-early"),  # under Hydra that would close PMI_FD
+    ],
+    indirect=["bed"],
+)
+@pytest.mark.mpis()
+def test_an_awkward_program(bed, habits):
+    bed.app = bed.build("awkward.c", "awkward", "-pthread")
+    assert bed.launch(habits, bare=True).completed
+    job = bed.launch(habits)
+    assert job.completed and job.quiet and job.report["tuning"]["source"] == "trials", job
+    assert job.calls("MPI_Allreduce") == 2
+    bed.assert_nothing_is_left()
+
+
+@pytest.mark.mpis("mpich4")
+def test_a_program_that_closes_our_descriptors_keeps_their_numbers(bed):
+    bed.app = bed.build("awkward.c", "awkward", "-pthread")
+    for bare in (True, False):
+        job = bed.run(bed.rank("close-late", bare=bare), ranks=1)
+        assert job.completed, job
+    bed.assert_no_process_is_left()
+
+
+def test_many_starts_in_a_row_leave_nothing_behind(bed):
+    for start in range(200 if THOROUGH else 6):
+        job = bed.launch(WORK, {"MPITUNE_TUNE": "force"} if start % 10 == 0 else {})
+        assert job.completed and job.quiet and job.report["job"]["outcome"] == "completed", job
+    bed.assert_nothing_is_left()
+    assert "mpitune" not in bed.cluster.sh(f"ss -xa; ls -A {bed.scratch}/tmp")
+    assert len(os.listdir(bed.scratch / "cache")) == 1
+    assert not [*bed.scratch.glob("job*/**/.draft-*"), *bed.scratch.glob("job*/mpitune.*")]
