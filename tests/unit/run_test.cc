@@ -1,4 +1,6 @@
 // The decisions of `mpitune run`.
+#include <sys/stat.h>
+
 #include "tests/unit/support.h"
 #include "tools/run/forwarding.h"
 #include "tools/run/launcher_mends.h"
@@ -60,13 +62,33 @@ TEST(Forwarding, EveryWordOfTheUsersStaysInItsOrder) {
     Strings words = *rc::gen::container<Strings>(
         rc::gen::element<std::string>("-n", "2", ":", "", "-x", "A=1", "-genv", "-envnone", "a b", "--", "[x,y]"));
     words.insert(words.begin(), "launcher");
-    const Strings result = forward_to_ranks({words, 0, "", dialect}, {}, {"/libmpitune.so"}).words;
+    const Strings result =
+        forward_to_ranks({.words = words, .launcher = 0, .dialect = dialect}, {}, {"/libmpitune.so"}).words;
     auto next = result.begin();
     for (const auto& word : words) {
       next = std::find(next, result.end(), word);
       RC_ASSERT(next++ != result.end());
     }
   }));
+}
+
+TEST(Forwarding, AProgramsOwnArgumentsAreNotTakenForTheLaunchers) {
+  const TemporaryFolder bin("/tmp");
+  for (const char* name : {"/srun", "/app", "/debug", "/time", "/ssh"}) {
+    put_file(bin.path() + name, "#!/bin/sh\n");
+    ASSERT_EQ(chmod((bin.path() + name).c_str(), 0755), 0);
+  }
+  const auto read = [&](const std::string& text) {
+    return read_command_line(split(text, " "), {{"PATH", bin.path()}});
+  };
+  const auto result = [&](const std::string& text) {
+    return join(forward_to_ranks(read(text), {}, {"/l.so"}).words, " ");
+  };
+  EXPECT_EQ(result("time srun app --export=csv"), "time srun --export=ALL,LD_PRELOAD=/l.so app --export=csv");
+  EXPECT_EQ(result("srun -p debug --export=A app"), "srun -p debug --export=A,LD_PRELOAD=/l.so app");
+  EXPECT_EQ(result("ssh far srun app"), "ssh far srun app");
+  EXPECT_EQ(read("srun -n 2 app --app file").value_after({"--app"}), "");
+  EXPECT_EQ(base_name(read("time srun -p debug app debug").program), "app");
 }
 
 TEST(Forwarding, SettingsOnTheCommandLineAreSeen) {

@@ -6,24 +6,37 @@
 namespace mpitune {
 namespace {
 
-// Options take values that cannot be told from a program without knowing every option of every launcher. So this is a
-// guess, on which only a folder's name and a precaution rest.
-std::string likeliest_program(const CommandLine& line, const Variables& environment) {
-  std::string first;
+// Commands that run the rest of their line as we would. After another, such as ssh or a container's runtime, `mpirun`
+// may be some other MPI's, or no program at all.
+bool is_plain_wrapper(const std::string& name) {
+  return has(Strings{"env", "time", "timeout", "nice", "ionice", "chrt", "nohup", "setsid", "stdbuf", "taskset",
+                     "numactl", "setarch", "prlimit", "salloc", "perf", "strace"},
+             name);
+}
+
+// The launchers' options whose value may well be a program's name. Nobody could list all that take a value.
+bool takes_a_name(const std::string& option) {
+  return option.ends_with("_agent") || option.ends_with("-exec") ||
+         has(Strings{"-launcher", "-bootstrap", "plm", "-p", "--partition", "-J", "--job-name", "-A", "--account",
+                     "--prolog", "--epilog", "--task-prolog", "--task-epilog"},
+             option);
+}
+
+void find_program_in(CommandLine& line, const Variables& environment) {
   for (size_t i = line.launcher ? *line.launcher + 1 : 0; i < line.words.size(); ++i) {
-    std::string path = look_for_program(line.words[i], environment);
-    if (path.empty()) continue;
-    if (links_to_mpi(path)) return path;
-    const bool is_value = i > 0 && (line.words[i - 1].starts_with('-') || line.words[i - 1].ends_with("_agent"));
-    if (first.empty() && !is_value && base_name(path) != "env") first = path;
+    const std::string path = look_for_program(line.words[i], environment);
+    if (path.empty() || (i > 0 && takes_a_name(line.words[i - 1]))) continue;
+    if (i > 0) line.options_end = std::min(line.options_end, i);
+    const bool is_mpi_program = links_to_mpi(path);
+    if (is_mpi_program || (line.program.empty() && !is_plain_wrapper(base_name(path)))) line.program = path;
+    if (is_mpi_program) return;
   }
-  return first;
 }
 
 }  // namespace
 
 std::string CommandLine::value_after(std::initializer_list<std::string_view> options) const {
-  for (size_t i = launcher.value_or(0) + 1; i + 1 < words.size(); ++i) {
+  for (size_t i = launcher.value_or(0) + 1; i + 1 < std::min(words.size(), options_end); ++i) {
     if (has(options, words[i])) return words[i + 1];
   }
   return "";
@@ -63,11 +76,11 @@ CommandLine read_command_line(const Strings& words, const Variables& environment
       line.launcher = i;
       line.launcher_path = path;
       line.dialect = dialect_of(path);
-    } else if (links_to_mpi(path)) {
-      break;  // the rest are this program's own arguments
+    } else if (!is_plain_wrapper(name)) {
+      break;
     }
   }
-  line.program = likeliest_program(line, environment);
+  find_program_in(line, environment);
   return line;
 }
 

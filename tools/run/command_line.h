@@ -17,6 +17,8 @@ struct CommandLine {
   std::optional<size_t> launcher;
   std::string launcher_path;
   Dialect dialect = Dialect::kInherit;
+  // Words from here on may be the program's own, even if they look like the launcher's options.
+  size_t options_end = SIZE_MAX;
   std::string program;  // the path of the word that is likeliest to be the ranks' program, or ""
 
   [[nodiscard]] bool is_open_mpi() const { return dialect == Dialect::kOpenMpi4 || dialect == Dialect::kOpenMpi5; }

@@ -53,7 +53,8 @@ class Forwarder {
     wanted_[kPreload] = with_library(value_of(environment, kPreload), cargo.library);
   }
 
-  Strings rewrite(Strings arguments, Dialect dialect) {
+  // The first `options` arguments are surely the launcher's.
+  Strings rewrite(Strings arguments, Dialect dialect, size_t options = 0) {
     join_users_preloads(arguments);
     switch (dialect) {
       case Dialect::kOpenMpi4:
@@ -63,7 +64,7 @@ class Forwarder {
       case Dialect::kIntel:
         return with_genv(arguments, dialect == Dialect::kIntel);
       case Dialect::kSrun:
-        return with_export(arguments);
+        return with_export(arguments, options);
       case Dialect::kInherit:
         break;
     }
@@ -162,26 +163,18 @@ class Forwarder {
     return extended(items, ",");
   }
 
-  // The last --export counts, so the user's is extended. The later parts of a heterogeneous step inherit the first's.
-  Strings with_export(Strings arguments) {
+  // The last --export counts, so the user's is extended.
+  Strings with_export(Strings arguments, size_t options) {
     constexpr std::string_view kOption = "--export=";
     // Under ALL, a variable that srun has itself outranks one in the list.
     if (environment_.contains(kPreload)) environment_[kPreload] = wanted_.at(kPreload);
-    bool first_part_has_one = false;
-    bool in_first_part = true;
-    for (size_t i = 0; i < arguments.size(); ++i) {
-      in_first_part &= arguments[i] != ":";
-      if (arguments[i] == "--export" && i + 1 < arguments.size()) {
-        ++i;
-        arguments[i] = export_list(arguments[i]);
-      } else if (arguments[i].starts_with(kOption)) {
-        arguments[i] = std::string(kOption) + export_list(arguments[i].substr(kOption.size()));
-      } else {
-        continue;
-      }
-      first_part_has_one |= in_first_part;
+    for (size_t i = std::min(options, arguments.size()); i-- > 0;) {
+      const bool is_one_word = arguments[i].starts_with(kOption);
+      if (!is_one_word && (i == 0 || arguments[i - 1] != "--export")) continue;
+      const size_t start = is_one_word ? kOption.size() : 0;
+      arguments[i] = arguments[i].substr(0, start) + export_list(arguments[i].substr(start));
+      return arguments;
     }
-    if (first_part_has_one) return arguments;
     const std::string usual =
         value_of(environment_, "SRUN_EXPORT_ENV", value_of(environment_, "SLURM_EXPORT_ENV", "ALL"));
     arguments.insert(arguments.begin(), std::string(kOption) + export_list(usual));
@@ -210,7 +203,7 @@ Invocation forward_to_ranks(const CommandLine& line, const Variables& environmen
   const auto arguments = line.words.begin() + static_cast<ptrdiff_t>(line.launcher.value_or(0)) + 1;
   Forwarder forwarder(environment, cargo);
   Strings words(line.words.begin(), arguments);
-  append(words, forwarder.rewrite({arguments, line.words.end()}, line.dialect));
+  append(words, forwarder.rewrite({arguments, line.words.end()}, line.dialect, line.options_end - words.size()));
   return {words, forwarder.environment()};
 }
 

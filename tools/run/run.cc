@@ -100,7 +100,7 @@ class Run {
     if (!is_regular_file(path)) return;
     const std::string copy = scratch_.emplace(temporary_folder(environment)).path() + "/appfile";
     replace_file(copy, forward_in_appfile(read_file(path).value_or(""), environment, cargo));
-    std::replace(invocation_.words.begin(), invocation_.words.end(), path, copy);
+    *std::find(invocation_.words.begin(), invocation_.words.end(), path) = copy;
   }
 
   [[nodiscard]] double limit() const { return settings_.init_limit(line_.ranks().value_or(1)); }
