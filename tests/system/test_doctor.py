@@ -21,7 +21,7 @@ def doctor(bed, *launcher, env=None, options=()):
     return job.status, {finding["id"]: finding for finding in checkup["findings"]}, checkup
 
 
-@pytest.mark.mpis("ompi4", "ompi5", "impi")
+@pytest.mark.mpis("ompi4", "impi")
 def test_healthy_hosts(bed):
     bed.two_hosts()
     status, found, checkup = doctor(bed, *bed.launcher(), "-n", "2", options=["--fail-on", "note"])

@@ -1,0 +1,82 @@
+// Faults that users report on RDMA clusters. A model of each stands in for the hardware, and the real search mends it.
+#include "tests/unit/support.h"
+#include "tuner/policy/search.h"
+
+namespace mpitune {
+namespace {
+
+class FaultyCluster : public Lab {
+ public:
+  // The step at which a job with these variables hangs, if it does.
+  using Fault = std::function<std::optional<Step>(const Variables&)>;
+
+  FaultyCluster(MpiFamily family, std::optional<Fabric> fabric, Fault fault)
+      : situation_(make_situation(family, 2)), fault_(std::move(fault)) {
+    for (auto& host : situation_.hosts) {
+      if (fabric) host.rdma = {{"hca0", 1, *fabric, true}};
+    }
+  }
+
+  Trial run_trial(const Candidate& candidate, const TrialLimits& limits) override {
+    Trial trial{.name = candidate.name, .step = Step::kDone, .latency_us = 2, .bandwidth_gbs = 10, .seconds = 0.3};
+    trial.transport = {"shm", situation_.fabrics().empty() ? "tcp on eth0" : "ucx/rc_mlx5 on hca0:1"};
+    if (const auto step = fault_(resolve(candidate.changes, situation_.trial_ranks[0]))) {
+      trial.outcome = Outcome::kHung;
+      trial.step = *step;
+      trial.seconds = limits.init;
+    }
+    return trial;
+  }
+  Discovery discover() override { return {}; }
+
+  // The variables with which the job then runs.
+  Variables mend() {
+    EXPECT_TRUE(fault_({})) << "no fault";
+    const Decision decision = search(*this, situation_);
+    EXPECT_THAT(decision.findings, Contains(testing::Field(&Finding::id, "transport-fallback")));
+    Variables variables = resolve(decision.candidate.changes, situation_.trial_ranks[0]);
+    EXPECT_FALSE(fault_(variables)) << export_line(variables);
+    return variables;
+  }
+
+ private:
+  Situation situation_;
+  Fault fault_;
+};
+
+bool lets_run(const Variables& variables, const std::string& name, const std::string& component) {
+  return list_allows(name, value_of(variables, name), component);
+}
+
+std::optional<Step> hangs_if(bool condition, Step step) { return condition ? std::optional(step) : std::nullopt; }
+
+TEST(RdmaFaults, CollectiveOffloadThatDeadlocksIsTurnedOffAndInfiniBandKept) {
+  Variables open_mpi = FaultyCluster(MpiFamily::kOpenMpi, Fabric::kInfiniBand, [](const Variables& variables) {
+                         return hangs_if(lets_run(variables, "OMPI_MCA_coll", "hcoll"), Step::kCollective);
+                       }).mend();
+  EXPECT_EQ(open_mpi["OMPI_MCA_pml"], "ucx");
+  const Variables mpich = FaultyCluster(MpiFamily::kMpich, Fabric::kInfiniBand, [](const Variables& variables) {
+                            return hangs_if(!variables.contains("MPIR_CVAR_ENABLE_HCOLL"), Step::kCollective);
+                          }).mend();
+  EXPECT_TRUE(lets_run(mpich, "UCX_TLS", "ib"));
+}
+
+TEST(RdmaFaults, Psm3ThatClaimsAnyCardIsLeftOut) {
+  const auto psm3 = [](const Variables& variables) {
+    const bool loaded = lets_run(variables, "OMPI_MCA_mtl", "ofi") || lets_run(variables, "OMPI_MCA_btl", "ofi");
+    return hangs_if(loaded && lets_run(variables, "FI_PROVIDER", "psm3"), Step::kInit);
+  };
+  EXPECT_EQ(FaultyCluster(MpiFamily::kOpenMpi, std::nullopt, psm3).mend()["OMPI_MCA_mtl"], "^ofi");
+  EXPECT_EQ(FaultyCluster(MpiFamily::kOpenMpi, Fabric::kInfiniBand, psm3).mend()["OMPI_MCA_pml"], "ucx");
+  EXPECT_EQ(FaultyCluster(MpiFamily::kOpenMpi, Fabric::kEfa, psm3).mend()["FI_PROVIDER"], "efa");
+}
+
+TEST(RdmaFaults, UcxStripingOverAFirewalledInterfaceLosesOnlyTcp) {
+  const Variables mended = FaultyCluster(MpiFamily::kMpich, Fabric::kInfiniBand, [](const Variables& variables) {
+                             return hangs_if(lets_run(variables, "UCX_TLS", "tcp"), Step::kExchange);
+                           }).mend();
+  EXPECT_EQ(mended, (Variables{{"MPIR_CVAR_CH4_NETMOD", "ucx"}, {"UCX_TLS", "^tcp"}}));
+}
+
+}  // namespace
+}  // namespace mpitune
