@@ -2,78 +2,102 @@
 
 import sys
 import tomllib
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 HEADER = "// Generated from pmpi/api/functions.toml. Do not edit.\n"
-
-
-@dataclass(frozen=True)
-class Parameter:
-    name: str
-    type: str = "Word"
-    fills: tuple[str, ...] = ()
+COLLECTIVES = ("barrier", "broadcast", "gather", "scatter", "all", "reduce", "scan", "exscan", "neighbour")
 
 
 @dataclass(frozen=True)
 class Function:
     name: str
+    family: str  # the name without _c
     role: str
-    parameters: list[Parameter]
-    handwritten: bool
+    handler: str
+    marks: str
+    parameters: tuple[str, ...]
 
     @property
-    def arguments(self) -> str:
-        return ", ".join(parameter.name for parameter in self.parameters)
+    def names(self) -> list[str]:
+        return [parameter.lstrip("*").partition(":")[0] for parameter in self.parameters]
+
+    @property
+    def declared(self) -> str:
+        return ", ".join(f"Word {name}" for name in self.names)
 
 
-def read_table(path: Path) -> list[Function]:
-    table = tomllib.loads(path.read_text())
-    known = {
-        name: Parameter(name.lstrip("*"), kind["type"], tuple(kind["fills"]))
-        for kind in table["kinds"].values()
-        for name in kind["names"]
-    }
-    return [
-        Function(name, role, [known.get(word, Parameter(word)) for word in row.lstrip("=").split()], row[:1] == "=")
-        for role, rows in table["roles"].items()
-        for name, row in rows.items()
-    ]
+def constant(name: str) -> str:
+    return "k" + name.title().replace("-", "").replace("_", "")
+
+
+def forms_of(function: Function) -> Iterator[Function]:
+    forms = [function]
+    cold = function.marks.replace("!", "")
+    if function.handler == "collective":
+        for name, more in (("MPI_I" + function.name[4:].lower(), ()), (function.name + "_init", ("info",))):
+            parameters = (*function.parameters, *more, "*request")
+            forms.append(replace(function, name=name, family=name, marks=cold, parameters=parameters))
+    for form in forms:
+        yield form
+        if "+" in form.marks:
+            yield replace(form, name=form.name + "_c", marks=cold)
+
+
+def read_rows(roles: dict[str, dict[str, str]], handlers: dict[str, str]) -> Iterator[Function]:
+    for role, rows in roles.items():
+        usual = "collective" if role.startswith(COLLECTIVES) else handlers.get(role, role.replace("-", "_"))
+        for name, row in rows.items():
+            words = row.split()
+            marks, _, handler = (words.pop(0) if row[:1] in tuple("+!?=") else "").partition("=")
+            yield from forms_of(Function(name, name, role, handler or usual, marks, tuple(words)))
 
 
 def function_list(functions: list[Function]) -> str:
     """X(number, name, role, (parameters as words), (arguments)) for each function."""
-    rows = []
-    for number, function in enumerate(functions):
-        role = "k" + function.role.title().replace("-", "")
-        words = ", ".join(f"Word {parameter.name}" for parameter in function.parameters)
-        rows.append(f"  X({number}, {function.name}, {role}, ({words}), ({function.arguments}))")
+    rows = [
+        f"  X({number}, {row.name}, {constant(row.role)}, ({row.declared}), ({', '.join(row.names)}))"
+        for number, row in enumerate(functions)
+    ]
     return "#pragma once\n#define MPITUNE_FUNCTIONS(X) \\\n" + " \\\n".join(rows) + "\n"
 
 
-def wrapper(function: Function) -> str:
-    declared = ", ".join(f"{parameter.type} {parameter.name}" for parameter in function.parameters)
-    lines = [
-        f"int wrap_{function.name}({declared}) {{",
-        f"  const auto next = reinterpret_cast<int (*)({declared})>(next_functions[id::{function.name}]);",
-        f"  Arguments arguments(id::{function.name}, __builtin_return_address(0));",
+def description(function: Function, kinds: dict[str, str]) -> str:
+    """An initializer of function.h's Function."""
+    places = [
+        f"{{Kind::{constant(kind)}, {place}}}"
+        for place, parameter in enumerate(function.parameters)
+        for kind, names in kinds.items()
+        if parameter in names.split() or parameter.endswith(":" + kind)
     ]
-    for parameter in function.parameters:
-        lines += [f'  arguments.{member} = {{"{parameter.name}", {parameter.name}}};' for member in parameter.fills]
-    if function.handwritten:
-        passed = ", ".join(filter(None, ["arguments", "next", function.arguments]))
-        lines.append(f"  return handle_{function.name[4:].lower()}({passed});")
-    else:
-        lines.append(f"  return intercept(arguments, [&] {{ return next({function.arguments}); }});")
-    return "\n".join([*lines, "}\n"])
+    needed = sum(1 << place for place, parameter in enumerate(function.parameters) if parameter[0] == "*")
+    flags = (function.name != function.family, "?" in function.marks, function.family.endswith("_init"))
+    return (
+        f'{{"{function.name}", "{" ".join(function.names)}", id::{function.name}, id::{function.family}, '
+        f"Role::{constant(function.role)}, {len(function.names)}, {needed}, {', '.join(map(str, flags)).lower()}, "
+        f"places_of({{{', '.join(places)}}})}},\n"
+    )
 
 
-def main(table: str, output: str) -> None:
-    functions = read_table(Path(table))
+def wrapper(function: Function) -> str:
+    handler = f"handle_{function.handler}"
+    return (
+        f"int wrap_{function.name}({function.declared}) {{\n"
+        f"  std::array<Word, {len(function.names)}> words = {{{', '.join(function.names)}}};\n"
+        f"  return {'inlined' if '!' in function.marks else 'shared'}<{handler}>"
+        f"(id::{function.name}, words.data(), __builtin_return_address(0));\n}}\n"
+    )
+
+
+def main(path: str, output: str) -> None:
+    table = tomllib.loads(Path(path).read_text())
+    functions = list(read_rows(table["roles"], table["handlers"]))
     folder = Path(output)
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "function_list.h").write_text(HEADER + function_list(functions))
-    (folder / "wrappers.inc").write_text(HEADER + "\n".join(map(wrapper, functions)))
+    (folder / "functions.inc").write_text(HEADER + "".join(description(row, table["kinds"]) for row in functions))
+    (folder / "wrappers.inc").write_text(HEADER + "".join(map(wrapper, functions)))
 
 
 if __name__ == "__main__":

@@ -1,56 +1,63 @@
-// A wrapped call's arguments by kind, as the generated wrappers fill them in.
+// A wrapped call's arguments, by kind. Where the function is a constant, all of this folds away.
 #pragma once
 
-#include <mpi.h>
-
-#include <array>
-
-#include "pmpi/api/binding_interface.h"
+#include "pmpi/binding/abi.h"
 #include "pmpi/checks/rules.h"
 
 namespace mpitune {
 
-struct FunctionRow {
-  const char* name;
-  Role role;
-};
-#define MPITUNE_ROW(number, name, role, ...) FunctionRow{#name, Role::role},
-inline constexpr std::array<FunctionRow, id::kCount> kFunctions = {MPITUNE_FUNCTIONS(MPITUNE_ROW)};
-#undef MPITUNE_ROW
+inline constexpr std::array<Function, id::kCount> kFunctions = {{
+#include "generated/functions.inc"
+}};
 
-struct Side {
-  Named<const void*> buffer;
-  Named<int> count;
-  Named<const int*> counts;
-  Named<MPI_Datatype> type;
-  Named<const MPI_Datatype*> types;
-  Named<int> peer;
-  Named<int> tag;
-};
-
+// It is passed by value, so that no slow path makes the compiler forget which function it is.
 struct Arguments {
-  Arguments(id::Function called, const void* return_address) : function(called), caller(return_address) {}
-  [[nodiscard]] Role role() const { return kFunctions[function].role; }
-
-  id::Function function;
+  const Function* function;
+  Word* words;
   const void* caller;
-  Named<MPI_Comm> comm;
-  Named<MPI_Comm*> new_comm;
-  Side send;
-  Side recv;
-  Named<MPI_Op> op;
-  Named<int> root;
-  Named<void*> base;
-  Named<void*> base_pointer;
-  Named<MPI_Aint> size;
-  Named<int> unit;
-  Named<MPI_Win> window;
-  Named<MPI_Win*> window_pointer;
-};
+  void* next;
 
-// -1 is MPI_ANY_SOURCE in one ABI and MPI_PROC_NULL in the other. Any other negative rank stays invalid.
-constexpr int neutral_peer(int peer) {
-  return peer == MPI_ANY_SOURCE ? kAny : peer == MPI_PROC_NULL ? kNoPeer : peer < 0 ? kNoPeer - 1 : peer;
-}
+  [[nodiscard]] MPITUNE_HOT bool has(Kind kind) const { return function->has(kind); }
+  [[nodiscard]] MPITUNE_HOT bool is(id::Function family) const { return function->family == family; }
+  template <class Value>
+  [[nodiscard]] MPITUNE_HOT Value get(Kind kind) const {
+    return from_word<Value>(words[function->place_of(kind)]);
+  }
+  template <class Value>
+  MPITUNE_HOT void set(Kind kind, Value value) const {
+    words[function->place_of(kind)] = word_of(value);
+  }
+  // An int, or in a large-count call 64 bits.
+  [[nodiscard]] MPITUNE_HOT int64_t count(Kind kind) const { return function->large ? get<int64_t>(kind) : get<int>(kind); }
+  [[nodiscard]] MPITUNE_HOT int64_t count(Kind kind, int index) const {
+    return function->large ? get<const int64_t*>(kind)[index] : get<const int*>(kind)[index];
+  }
+  [[nodiscard]] MPITUNE_HOT int peer(Kind kind) const { return has(kind) ? neutral_peer(get<int>(kind)) : kNoPeer; }
+
+  [[nodiscard]] MPITUNE_HOT Broken check_pointers() const {
+    for (unsigned rest = function->needed; rest != 0; rest &= rest - 1) {
+      if (words[__builtin_ctz(rest)] == 0) return {Law::kNullPointer, Kind::kNone, __builtin_ctz(rest) + 1};
+    }
+    return {};
+  }
+
+  // Calls the next definition.
+  [[nodiscard]] MPITUNE_HOT int forward() const { return forward_with<0>(); }
+
+ private:
+  static constexpr size_t kMostArguments = 13;
+
+  template <size_t Arity>
+  [[nodiscard]] MPITUNE_HOT int forward_with() const {
+    if constexpr (Arity < kMostArguments) {
+      if (function->arity > Arity) return forward_with<Arity + 1>();
+    }
+    return forward_these(std::make_index_sequence<Arity>());
+  }
+  template <size_t... Place>
+  [[nodiscard]] MPITUNE_HOT int forward_these(std::index_sequence<Place...> /*places*/) const {
+    return reinterpret_cast<int (*)(decltype(Place)...)>(next)(words[Place]...);
+  }
+};
 
 }  // namespace mpitune

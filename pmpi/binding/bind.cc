@@ -1,6 +1,13 @@
 // A binding's entry point, and the home of its generated wrappers.
-#include "pmpi/binding/call.h"
-#include "pmpi/binding/handwritten.h"
+#include "common/redirect.h"
+#include "pmpi/binding/collectives.h"
+#include "pmpi/binding/communicator_calls.h"
+#include "pmpi/binding/completions.h"
+#include "pmpi/binding/error_handlers.h"
+#include "pmpi/binding/fortran.h"
+#include "pmpi/binding/plain.h"
+#include "pmpi/binding/start_and_end.h"
+#include "pmpi/lifecycle/lifecycle.h"
 
 namespace mpitune {
 namespace {
@@ -8,19 +15,45 @@ namespace {
 static_assert(id::kCount <= kMostFunctions);
 std::array<void*, id::kCount> next_functions;
 
+template <int (*handler)(Arguments)>
+MPITUNE_HOT int inlined(id::Function function, Word* words, const void* caller) {
+  return handler({&kFunctions[function], words, caller, next_functions[function]});
+}
+
+template <int (*handler)(Arguments)>
+[[gnu::noinline]] int shared(id::Function function, Word* words, const void* caller) {
+  return inlined<handler>(function, words, caller);
+}
+
 #include "generated/wrappers.inc"
 
 #define MPITUNE_WRAPPER(number, name, ...) reinterpret_cast<void*>(wrap_##name),
+
+// A program may test a weak reference to learn whether its MPI has a function, as mpi4py does.
+void hide_lacking_functions() {
+  clear_weak_imports([](std::string_view symbol) {
+    return symbol.starts_with("MPI_") && any(kFunctions, [&](const Function& function) {
+             return next_functions[function.id] == nullptr && symbol == function.name;
+           });
+  });
+}
 
 void bind(void** slots) {
   std::vector<FunctionInfo> functions;
   functions.reserve(kFunctions.size());
   for (const auto& row : kFunctions) functions.push_back({row.name, row.role});
-  Lifecycle* const lifecycle = Lifecycle::create(MPITUNE_ABI, std::move(functions));
-  if (lifecycle == nullptr) return;
-  set_lifecycle(*lifecycle);
   std::copy_n(slots, id::kCount, next_functions.begin());
-  const std::array<void*, id::kCount> wrappers = {MPITUNE_FUNCTIONS(MPITUNE_WRAPPER)};
+  hide_lacking_functions();
+  watch.lifecycle = Lifecycle::create(MPITUNE_ABI, std::move(functions));
+  if (watch.lifecycle == nullptr) return;
+  const Settings& settings = watch.lifecycle->settings();
+  watch.checks = settings.check != Check::kOff;
+  watch.folds_polls = settings.trace != Trace::kFull || settings.mode != Mode::kOn;
+  std::array<void*, id::kCount> wrappers = {MPITUNE_FUNCTIONS(MPITUNE_WRAPPER)};
+  for (size_t function = 0; function < wrappers.size(); ++function) {
+    if (slots[function] == nullptr) wrappers[function] = nullptr;
+  }
+  redirect_fortran_bindings(wrappers);
   std::copy(wrappers.begin(), wrappers.end(), slots);
 }
 

@@ -1,45 +1,159 @@
-// One wrapped call: its checks, its records and its bookkeeping.
+// One wrapped call: its way in, its records and its totals.
 #pragma once
 
-#include "pmpi/binding/arguments.h"
-#include "pmpi/binding/communicators.h"
-#include "pmpi/lifecycle/lifecycle.h"
+#include "pmpi/binding/thread.h"
+#include "pmpi/binding/validation.h"
 
 namespace mpitune {
 
-// Calls are watched only between these two.
-void start_watching(Lifecycle& lifecycle);
-void stop_watching();
-bool is_watching();
+[[gnu::noinline]] SiteTally& find_site(Lane& lane, uint64_t key) noexcept;
+[[gnu::noinline]] void record_counters(Thread& thread, Lane& lane, uint64_t time) noexcept;
 
 class Call {
  public:
-  explicit Call(const Arguments& arguments) noexcept;
+  MPITUNE_HOT explicit Call(Arguments& arguments) : arguments_(arguments), thread_(this_thread) {
+    if (thread_ != nullptr && thread_->epoch == watch.epoch.load(std::memory_order_relaxed) && thread_->depth.get() == 0 &&
+        word_of(arguments.caller) - watch.fortran_first >= watch.fortran_span) [[likely]] {
+      lane_ = thread_->lane;
+    } else {
+      const Admission admission = admit(arguments);
+      if (thread_ = admission.thread; thread_ == nullptr) return;
+      lane_ = admission.lane;
+      arguments.caller = admission.caller;
+      arguments.next = admission.next;
+    }
+    thread_->depth.add(1);
+  }
   Call(const Call&) = delete;
   Call& operator=(const Call&) = delete;
-  // Also runs if a C++ error handler throws through the MPI.
-  ~Call();
+  // A C++ error handler may throw through the MPI, and the call is then still open.
+  MPITUNE_HOT ~Call() {
+    if (thread_ == nullptr) return;
+    if (site_ != nullptr) [[unlikely]] {
+      lane_->append({lane_->now(), RecordKind::kLeave, function().id, 0, kNoPeer, 1});
+      lose_track();
+    }
+    thread_->depth.add(UINT64_MAX);
+  }
 
-  void succeeded() noexcept;
+  // Whether it is watched. Nothing else may be used if it is not.
+  MPITUNE_HOT explicit operator bool() const { return thread_ != nullptr; }
+  [[nodiscard]] MPITUNE_HOT const Arguments& arguments() const { return arguments_; }
+  [[nodiscard]] MPITUNE_HOT const Function& function() const { return *arguments_.function; }
+  [[nodiscard]] MPITUNE_HOT Thread& thread() const { return *thread_; }
+  [[nodiscard]] MPITUNE_HOT Lane& lane() const { return *lane_; }
+
+  // Reports a broken rule, and returns whether there is one.
+  MPITUNE_HOT bool check(const Broken& broken) const {
+    if (broken) [[unlikely]]
+      report(arguments_, broken);
+    return static_cast<bool>(broken);
+  }
+
+  MPITUNE_HOT void enter(uint32_t communicator = 0, int peer = kNoPeer, int tag = 0, uint64_t number = 0) {
+    site_ = &site();
+    entered_ = time_ = lane_->now();
+    if (involves_others()) {
+      if (thread_->polling) [[unlikely]]
+        end_polling();
+      if (!function().polls) lane_->progress().add(1);
+    }
+    if (thread_->counters != nullptr) [[unlikely]]
+      record_counters(*thread_, *lane_, time_);
+    note(RecordKind::kEnter, communicator, peer, tag, word_of(arguments_.caller), number);
+  }
+  // At the time of the entry, or once the MPI has returned, at that time.
+  MPITUNE_HOT void note(RecordKind kind, uint32_t communicator, int peer, int tag, uint64_t first, uint64_t second) const {
+    note({0, kind, function().id, communicator, peer, tag, first, second});
+  }
+  MPITUNE_HOT void note(Record record) const {
+    record.time = time_;
+    lane_->append(record);
+  }
+  MPITUNE_HOT void count_bytes(uint64_t bytes) const { site_->bytes.add(bytes); }
+  [[nodiscard]] MPITUNE_HOT int forward() {
+    const int status = arguments_.forward();
+    time_ = lane_->now();
+    return status;
+  }
+  MPITUNE_HOT int leave(int status, uint32_t communicator = 0, uint64_t sent = 0, uint64_t received = 0) {
+    close(status != MPI_SUCCESS, communicator, sent, received);
+    if (involves_others()) lane_->progress().add(1);
+    if (status != MPI_SUCCESS) [[unlikely]]
+      after_failure(arguments_);
+    return status;
+  }
+  // For a call that is only a region.
+  MPITUNE_HOT int pass() {
+    enter();
+    return leave(forward());
+  }
+  // For a call that communicates, and is too wrong to be followed.
+  MPITUNE_HOT int pass_broken(const Broken& broken) {
+    check(broken);
+    const int status = pass();
+    if (status == MPI_SUCCESS) lose_track();
+    return status;
+  }
+
+  // Polls that find nothing are counted without a look at the clock, but for the first of a run and a sample.
+  // `found` tells whether this one did. If so, or if it failed, the call is left entered, for its records.
+  template <class Found>
+  MPITUNE_HOT std::optional<int> poll(uint32_t communicator, int peer, int tag, Found found) {
+    constexpr uint64_t kSampled = 64;
+    const bool folds = thread_->polling && watch.folds_polls;
+    const bool timed = folds && lane_->polls().get() % kSampled == 0;
+    const uint64_t before = timed ? lane_->now() : 0;
+    if (!folds) enter(communicator, peer, tag);
+    const int status = arguments_.forward();
+    if (status != MPI_SUCCESS || found()) {
+      if (folds) enter(communicator, peer, tag);
+      if (!folds) time_ = lane_->now();
+      return status;
+    }
+    lane_->polls().add(1);
+    if (folds) {
+      SiteTally& here = site();
+      here.calls.add(1);
+      if (timed) here.ticks.add((lane_->now() - before) * kSampled);
+      thread_->polled = function().id;
+      ++thread_->polls_folded;
+    } else {
+      time_ = lane_->now();
+      close(false, 0, 0, 0);
+      thread_->polling = true;
+    }
+    return std::nullopt;
+  }
 
  private:
-  void record_entry();
+  [[nodiscard]] MPITUNE_HOT bool involves_others() const { return function().role != Role::kLocal; }
+  [[nodiscard]] MPITUNE_HOT SiteTally& site() const {
+    const uint64_t key = SiteTally::key_of(word_of(arguments_.caller), function().id);
+    SiteTally* const usual = lane_->usual_site(key);
+    return usual != nullptr ? *usual : find_site(*lane_, key);
+  }
+  MPITUNE_HOT void end_polling() const {
+    thread_->polling = false;
+    if (thread_->polls_folded != 0)
+      note({0, RecordKind::kPolls, thread_->polled, 0, kNoPeer, 0, std::exchange(thread_->polls_folded, 0)});
+  }
+  MPITUNE_HOT void close(bool failed, uint32_t communicator, uint64_t sent, uint64_t received) {
+    if (thread_->counters != nullptr) [[unlikely]]
+      record_counters(*thread_, *lane_, time_);
+    note(RecordKind::kLeave, failed ? 0 : communicator, kNoPeer, failed ? 1 : 0, sent, received);
+    site_->calls.add(1);
+    // Two cores' counters may differ by a little.
+    site_->ticks.add(std::max(time_, entered_) - entered_);
+    site_ = nullptr;
+  }
 
-  const Arguments& arguments_;
-  bool watched_ = false;
+  Arguments& arguments_;
+  Thread* thread_;
   Lane* lane_ = nullptr;
-  Communicator* communicator_ = nullptr;
-  std::optional<Window> freed_;
+  SiteTally* site_ = nullptr;  // while it is entered
   uint64_t entered_ = 0;
-  Record leave_;
+  uint64_t time_ = 0;
 };
-
-template <class Next>
-int intercept(const Arguments& arguments, Next next) {
-  Call call(arguments);
-  const int status = next();
-  if (status == MPI_SUCCESS) call.succeeded();
-  return status;
-}
 
 }  // namespace mpitune

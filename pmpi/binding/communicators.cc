@@ -1,142 +1,168 @@
 #include "pmpi/binding/communicators.h"
 
-#include <map>
-#include <mutex>
 #include <numeric>
+#include <set>
+
+#include "pmpi/checks/digest.h"
+#include "pmpi/lifecycle/lifecycle.h"
 
 namespace mpitune {
 namespace {
 
-// Shared, since a window may outlive its communicator.
-struct Tracked : Communicator, std::enable_shared_from_this<Tracked> {};
-using Holder = std::shared_ptr<Tracked>;
-
-struct Registry {
-  HelperLink& link;
-  int key = MPI_KEYVAL_INVALID;
-  Holder world;
-  Holder self;
-  std::atomic<uint32_t> numbers = 0;
+struct Ledger {
   std::mutex lock;
-  std::map<MPI_Win, Window> windows;
+  std::set<Word> sessions;
+  Balance freed;
 };
-Registry* registry = nullptr;
 
-std::string world_ranks_of(MPI_Comm handle, int size) {
-  std::vector<int> ranks(static_cast<size_t>(size));
-  std::iota(ranks.begin(), ranks.end(), 0);
-  if (handle == MPI_COMM_WORLD) return format_ranges(ranks);
-  std::vector<int> in_world(ranks.size(), MPI_UNDEFINED);
-  MPI_Group group = MPI_GROUP_NULL;
+Ledger& ledger() {
+  static auto* const only = new Ledger;
+  return *only;
+}
+
+MPI_Group world_group() {
+  static const auto from_session = optional_function<Word, const char*, MPI_Group*>("PMPI_Group_from_session_pset");
   MPI_Group world = MPI_GROUP_NULL;
-  PMPI_Comm_group(handle, &group);
-  PMPI_Comm_group(MPI_COMM_WORLD, &world);
-  PMPI_Group_translate_ranks(group, size, ranks.data(), world, in_world.data());
-  PMPI_Group_free(&group);
-  PMPI_Group_free(&world);
-  return has(in_world, MPI_UNDEFINED) ? "" : format_ranges(in_world);
-}
-
-Holder describe(MPI_Comm handle, const std::string& name, const std::string& origin) {
-  auto communicator = std::make_shared<Tracked>();
-  int is_inter = 0;
-  PMPI_Comm_test_inter(handle, &is_inter);
-  PMPI_Comm_rank(handle, &communicator->rank);
-  PMPI_Comm_size(handle, &communicator->size);
-  communicator->is_inter = is_inter != 0;
-  communicator->name = name;
-  if (is_inter == 0) communicator->members = world_ranks_of(handle, communicator->size);
-  communicator->id = stable_hash(name + origin + " " + communicator->members);
-  return communicator;
-}
-
-// An attribute, so that the MPI itself tells when the communicator is freed, from any language.
-Communicator* attach(MPI_Comm handle, const std::string& origin) {
-  auto* const holder = new Holder(describe(handle, "", origin));
-  PMPI_Comm_set_attr(handle, registry->key, holder);
-  return holder->get();
-}
-
-int never_copy(MPI_Comm /*comm*/, int /*key*/, void* /*state*/, void* /*in*/, void* /*out*/, int* copied) {
-  *copied = 0;
-  return MPI_SUCCESS;
-}
-
-int release(MPI_Comm /*comm*/, int /*key*/, void* holder, void* /*state*/) {
-  delete static_cast<Holder*>(holder);
-  return MPI_SUCCESS;
-}
-
-// Out of memory, the call goes on untracked.
-template <class Step>
-auto or_nothing(Step step) noexcept {
-  try {
-    return step();
-  } catch (const std::exception&) {
-    return decltype(step())();
+  std::optional<Word> session;
+  if (const std::lock_guard held(ledger().lock); !ledger().sessions.empty()) session = *ledger().sessions.begin();
+  int initialized = 0;
+  int finalized = 0;
+  PMPI_Initialized(&initialized);
+  PMPI_Finalized(&finalized);
+  if (session && (initialized == 0 || finalized != 0)) {
+    from_session(*session, "mpi://WORLD", &world);
+  } else {
+    PMPI_Comm_group(MPI_COMM_WORLD, &world);
   }
+  return world;
+}
+
+std::vector<int> ranks_through(MPI_Comm handle, int (*ask)(MPI_Comm, MPI_Group*)) {
+  MPI_Group group = MPI_GROUP_NULL;
+  if (ask(handle, &group) != MPI_SUCCESS) return {};
+  std::vector<int> ranks = world_ranks_of(group);
+  PMPI_Group_free(&group);
+  return ranks;
+}
+
+Membership membership_of(MPI_Comm handle, const Communicator& communicator) {
+  Membership membership{std::vector<int>(static_cast<size_t>(communicator.size))};
+  std::iota(membership.peers.begin(), membership.peers.end(), 0);
+  if (handle != MPI_COMM_WORLD) membership.peers = ranks_through(handle, PMPI_Comm_group);
+  membership.members = format_ranges(membership.peers);
+  if (!communicator.is_inter || membership.peers.empty()) return membership;
+  membership.peers = ranks_through(handle, PMPI_Comm_remote_group);
+  membership.remote = format_ranges(membership.peers);
+  return membership;
+}
+
+void count_neighbours(MPI_Comm handle, Communicator& communicator) {
+  int topology = MPI_UNDEFINED;
+  int weighted = 0;
+  if (!communicator.is_inter) PMPI_Topo_test(handle, &topology);
+  if (topology == MPI_CART) PMPI_Cartdim_get(handle, &communicator.sources);
+  if (topology == MPI_CART) communicator.sources *= 2;
+  if (topology == MPI_GRAPH) PMPI_Graph_neighbors_count(handle, communicator.rank, &communicator.sources);
+  communicator.destinations = communicator.sources;
+  if (topology == MPI_DIST_GRAPH)
+    PMPI_Dist_graph_neighbors_count(handle, &communicator.sources, &communicator.destinations, &weighted);
+}
+
+void add_to(Balance& sum, const Balance& more) {
+  sum = {0, sum.shape + more.shape, sum.types + more.types, sum.untyped || more.untyped};
 }
 
 }  // namespace
 
-void start_tracking(HelperLink& link) {
-  registry = new Registry{.link = link};
-  PMPI_Comm_create_keyval(never_copy, release, &registry->key, nullptr);
-  registry->world = describe(MPI_COMM_WORLD, "MPI_COMM_WORLD", "");
-  registry->self = describe(MPI_COMM_SELF, "MPI_COMM_SELF", "");
+void note_session(Word session, bool is_open) {
+  const std::lock_guard held(ledger().lock);
+  if (is_open) ledger().sessions.insert(session);
+  if (!is_open) ledger().sessions.erase(session);
+  watch.sessions = static_cast<int>(ledger().sessions.size());
 }
 
-Communicator* communicator_of(MPI_Comm handle) noexcept {
-  if (handle == MPI_COMM_WORLD) return registry->world.get();
-  if (handle == MPI_COMM_SELF) return registry->self.get();
-  if (handle == MPI_COMM_NULL || handle == MPI_Comm{}) return nullptr;
-  Holder* holder = nullptr;
-  int found = 0;
-  if (PMPI_Comm_get_attr(handle, registry->key, static_cast<void*>(&holder), &found) != MPI_SUCCESS) return nullptr;
-  if (found != 0) return holder->get();
-  // Made by a call that is not wrapped. Two threads may meet it at once.
-  return or_nothing([&]() -> Communicator* {
-    const std::lock_guard held(registry->lock);
-    PMPI_Comm_get_attr(handle, registry->key, static_cast<void*>(&holder), &found);
-    return found != 0 ? holder->get() : attach(handle, "");
-  });
+std::vector<int> world_ranks_of(MPI_Group group) {
+  int size = 0;
+  PMPI_Group_size(group, &size);
+  std::vector<int> ranks(static_cast<size_t>(size));
+  std::iota(ranks.begin(), ranks.end(), 0);
+  std::vector<int> in_world(ranks.size(), MPI_UNDEFINED);
+  MPI_Group world = world_group();
+  if (world == MPI_GROUP_NULL) return {};
+  if (size > 0) PMPI_Group_translate_ranks(group, size, ranks.data(), world, in_world.data());
+  PMPI_Group_free(&world);
+  return has(in_world, MPI_UNDEFINED) ? std::vector<int>() : in_world;
 }
 
-void track_new_communicator(MPI_Comm handle, const Communicator& parent) noexcept {
-  if (handle != MPI_COMM_NULL)
-    or_nothing([&] { return attach(handle, fmt::format("{}/{}", parent.id, parent.collectives)); });
+std::shared_ptr<Communicator> describe_communicator(MPI_Comm handle, const std::string& origin) {
+  auto communicator = std::make_shared<Communicator>();
+  int is_inter = 0;
+  PMPI_Comm_test_inter(handle, &is_inter);
+  PMPI_Comm_rank(handle, &communicator->rank);
+  PMPI_Comm_size(handle, &communicator->size);
+  (is_inter != 0 ? PMPI_Comm_remote_size : PMPI_Comm_size)(handle, &communicator->peers);
+  communicator->is_inter = is_inter != 0;
+  count_neighbours(handle, *communicator);
+  communicator->membership = std::make_shared<Membership>(membership_of(handle, *communicator));
+  const auto& [peers, members, remote] = *communicator->membership;
+  if (!peers.empty()) communicator->world_ranks = peers.data();
+  communicator->vague = origin.empty() || peers.empty();
+  communicator->id = scramble(stable_hash(fmt::format("{} {} {}", origin, std::min(members, remote), std::max(members, remote))));
+  return communicator;
 }
 
-uint32_t journal_number(Communicator& communicator) noexcept {
-  const uint32_t number = communicator.number.load(std::memory_order_relaxed);
-  if (communicator.members.empty() ||
-      (number != 0 && registry->numbers.load(std::memory_order_relaxed) - number < kCommunicatorsKept / 2))
-    return number;
+std::shared_ptr<Communicator> copy_communicator(const Communicator& original, uint64_t made_by) {
+  auto copy = std::make_shared<Communicator>();
+  const auto shape = [](auto& of) {
+    return std::tie(of.rank, of.size, of.peers, of.is_inter, of.vague, of.world_ranks, of.sources, of.destinations, of.membership);
+  };
+  shape(*copy) = shape(original);
+  copy->parent = original.id;
+  copy->id = scramble(scramble(original.id) + made_by);
+  return copy;
+}
+
+CommunicatorEntry learn_communicator(Word handle) {
+  auto comm = from_word<MPI_Comm>(handle);
+  if (const HandleState state = first_impression(comm, MPI_COMM_NULL); state != HandleState::kUsable) return {state};
+  const std::string name = comm == MPI_COMM_WORLD ? "MPI_COMM_WORLD" : comm == MPI_COMM_SELF ? "MPI_COMM_SELF" : "";
+  CommunicatorEntry entry{.object = describe_communicator(comm, name)};
+  entry.object->name = name;
+  return entry;
+}
+
+void track_parent(MPI_Comm handle) {
+  if (handle != MPI_COMM_NULL && Communicators::table().find(word_of(handle)).value.state == HandleState::kFreed)
+    Communicators::table().put(word_of(handle), learn_communicator(word_of(handle)));
+}
+
+uint32_t define_in_journal(Communicator& communicator) noexcept {
+  static_assert(2 * kCommunicatorsFresh <= kCommunicatorsKept);
+  if (communicator.world_ranks == nullptr) return 0;
   return or_nothing([&] {
-    const uint32_t fresh = ++registry->numbers;
-    registry->link.send("communicator", CommunicatorNote{registry->world->rank, fresh, communicator.id,
-                                                         communicator.name, communicator.members});
+    const uint32_t fresh = ++communicator_numbers;
+    watch.lifecycle->define({watch.lifecycle->rank(), fresh, communicator.id, communicator.name,
+                             communicator.membership->members, communicator.membership->remote, communicator.parent});
     return communicator.number = fresh;
   });
 }
 
-void track_window(MPI_Win handle, Communicator& communicator) noexcept {
-  or_nothing([&] {
-    const std::lock_guard held(registry->lock);
-    registry->windows[handle] = {static_cast<Tracked&>(communicator).shared_from_this(), communicator.collectives};
+void settle(const Communicator& freed) {
+  const std::lock_guard held(ledger().lock);
+  add_to(ledger().freed, freed.balance);
+}
+
+std::vector<CommunicatorBalance> all_balances() {
+  constexpr size_t kMostNamed = 64;
+  const std::lock_guard held(ledger().lock);
+  std::vector<CommunicatorBalance> balances = {{0, ledger().freed}};
+  Communicators::table().for_each([&](const CommunicatorEntry& entry) {
+    if (!entry.object || entry.object->vague) return;
+    if (balances.size() > kMostNamed) return add_to(balances[0].balance, entry.object->balance);
+    balances.push_back({entry.object->id, entry.object->balance});
+    balances.back().balance.calls = entry.object->collectives.get();
   });
-}
-
-Window* window_of(MPI_Win handle) noexcept {
-  const std::lock_guard held(registry->lock);
-  const auto found = registry->windows.find(handle);
-  return found == registry->windows.end() ? nullptr : &found->second;
-}
-
-std::optional<Window> forget_window(MPI_Win handle) noexcept {
-  const std::lock_guard held(registry->lock);
-  auto node = registry->windows.extract(handle);
-  return node ? std::optional(std::move(node.mapped())) : std::nullopt;
+  return balances;
 }
 
 }  // namespace mpitune

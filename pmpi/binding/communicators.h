@@ -1,51 +1,81 @@
-// What mpitune knows of the program's communicators and windows. It is learnt without any message.
+// What mpitune knows of the program's communicators. It is learnt without any message.
 #pragma once
 
-#include <mpi.h>
-
-#include <atomic>
 #include <memory>
-#include <optional>
 #include <string>
+#include <vector>
 
-#include "pmpi/watchdog/helper_link.h"
+#include "pmpi/binding/handles.h"
+#include "pmpi/binding/watch.h"
+#include "tracing/journal/notes.h"
 
 namespace mpitune {
 
-struct Communicator {
+struct Shadow;
+
+// As ranks of MPI_COMM_WORLD.
+struct Membership {
+  std::vector<int> peers;  // whom a message can go to
+  std::string members;     // as ranges
+  std::string remote;
+};
+
+struct Communicator : std::enable_shared_from_this<Communicator> {
   int rank = 0;
-  int size = 1;
+  int size = 0;
+  int peers = 0;
   bool is_inter = false;
-  uint64_t id = 0;  // the same on all members
-  std::string name;
-  std::string members;  // empty unless it is one group within MPI_COMM_WORLD
-  // The standard lets one thread at a time make collective calls on it, but any number send and receive.
-  uint64_t collectives = 0;
+  // Its members may know it by different ids, so their calls are not compared.
+  bool vague = true;
+  const int* world_ranks = nullptr;  // of its peers; null if it reaches into another job
+  uint64_t id = 0;                   // the same on all members
   std::atomic<uint32_t> number = 0;  // in this rank's records
+  int sources = -1;                  // in its topology
+  int destinations = -1;
+  uint64_t parent = 0;
+  std::string name;
+  std::shared_ptr<const Membership> membership;
+  std::shared_ptr<Shadow> shadow;  // in `strict`
+  // The standard lets one thread at a time make collective calls on it, but any number send and receive.
+  alignas(64) Tally collectives;
+  Balance balance;
+
+  [[nodiscard]] uint64_t envelope(int tag) const { return id << 32U | static_cast<uint32_t>(tag); }
 };
 
-struct Window {
-  std::shared_ptr<Communicator> communicator;
-  uint64_t made_by = 0;  // the number of that collective call
-  // What the program gave, where an empty window was padded.
-  bool padded = false;
-  void* base = nullptr;
-  MPI_Aint size = 0;
+struct CommunicatorEntry {
+  HandleState state = HandleState::kUsable;
+  std::shared_ptr<Communicator> object;  // if it is usable
 };
 
-// After the MPI's init.
-void start_tracking(HelperLink& link);
-// Null for MPI_COMM_NULL, or a handle that the MPI rejects.
-Communicator* communicator_of(MPI_Comm handle) noexcept;
-// Gives a new communicator an id that tells it from others with the same members.
-void track_new_communicator(MPI_Comm handle, const Communicator& parent) noexcept;
-// Defines it in the journal if need be; 0 for one that the trace cannot show.
-uint32_t journal_number(Communicator& communicator) noexcept;
+CommunicatorEntry learn_communicator(Word handle);
+using Communicators = HandleTable<CommunicatorEntry, learn_communicator>;
 
-void track_window(MPI_Win handle, Communicator& communicator) noexcept;
-// It stays valid until it is forgotten.
-Window* window_of(MPI_Win handle) noexcept;
-// To be called before the MPI frees it, and may give the handle to another thread.
-std::optional<Window> forget_window(MPI_Win handle) noexcept;
+// The helper keeps twice this many definitions.
+constexpr uint32_t kCommunicatorsFresh = 4096;
+inline std::atomic<uint32_t> communicator_numbers = 0;
+[[gnu::noinline]] uint32_t define_in_journal(Communicator& communicator) noexcept;
+
+// 0 for one that the trace cannot show.
+MPITUNE_HOT uint32_t journal_number(Communicator& communicator) {
+  const uint32_t number = communicator.number.load(std::memory_order_relaxed);
+  return number != 0 && communicator_numbers.load(std::memory_order_relaxed) - number < kCommunicatorsFresh
+             ? number
+             : define_in_journal(communicator);
+}
+
+// With sessions alone there is no MPI_COMM_WORLD, and a session tells which ranks there are.
+void note_session(Word session, bool is_open);
+// Empty if the group reaches into another job.
+std::vector<int> world_ranks_of(MPI_Group group);
+// `origin` tells it from others with the same members; without one it is vague.
+std::shared_ptr<Communicator> describe_communicator(MPI_Comm handle, const std::string& origin);
+// With the same members, without asking the MPI.
+std::shared_ptr<Communicator> copy_communicator(const Communicator& original, uint64_t made_by);
+void track_parent(MPI_Comm handle);
+
+// Keeps what its collective calls add up to, for the end of the job.
+void settle(const Communicator& freed);
+std::vector<CommunicatorBalance> all_balances();
 
 }  // namespace mpitune

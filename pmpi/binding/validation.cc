@@ -2,132 +2,72 @@
 
 #include <set>
 
+#include "pmpi/binding/callers.h"
+#include "pmpi/binding/error_handlers.h"
+#include "pmpi/binding/thread.h"
+#include "pmpi/lifecycle/lifecycle.h"
+
 namespace mpitune {
 namespace {
 
 // So that a mistake in a loop costs one message to the helper, not one each turn.
-bool is_first_time(const void* subject) {
+bool is_first_time(const void* site, const std::string& id) {
   static auto* const lock = new std::mutex;
-  static auto* const seen = new std::set<const void*>;
+  static auto* const seen = new std::set<std::pair<const void*, std::string>>;
   const std::lock_guard held(*lock);
-  return seen->insert(subject).second;
+  return seen->emplace(site, id).second;
 }
 
-bool is_predefined(const Named<MPI_Datatype>& type) {
-  if (!type || type.value == MPI_DATATYPE_NULL || type.value == MPI_Datatype{}) return false;
-  std::array<int, 3> sizes{};
-  int combiner = 0;
-  return PMPI_Type_get_envelope(type.value, sizes.data(), &sizes[1], &sizes[2], &combiner) == MPI_SUCCESS &&
-         combiner == MPI_COMBINER_NAMED;
+void object_to(const Arguments& arguments, const std::string& fault, bool stops) {
+  Announcement announcement{{.id = "invalid-argument", .remedy = "correct the call"}};
+  announcement.finding.message = fmt::format("{} on rank {}: {}, at {}", arguments.function->name, watch.lifecycle->rank(),
+                                             fault, announcement.mention(site_of(arguments.caller)));
+  raise_finding(std::move(announcement), arguments.caller, stops);
 }
 
-// A side that does not count on this rank may hold anything, and its type must not be shown to the MPI.
-SideFacts facts_of(const Side& side, bool counts_here, bool same_buffers) {
-  const void* const buffer = side.buffer.value;
-  const BufferKind kind = buffer == MPI_IN_PLACE             ? BufferKind::kInPlace
-                          : side.buffer && buffer == nullptr ? BufferKind::kNull
-                                                             : BufferKind::kOrdinary;
-  const bool has_data = side.count.value > 0 || side.counts;
-  return {.buffer = {side.buffer.name, kind},
-          .count = side.count,
-          .counts = side.counts,
-          .type_is_null = {side.type.name, side.type && side.type.value == MPI_DATATYPE_NULL},
-          .type_is_predefined =
-              counts_here && has_data && (kind == BufferKind::kNull || same_buffers) && is_predefined(side.type),
-          .peer = {side.peer.name, neutral_peer(side.peer.value)},
-          .given_peer = side.peer.value,
-          .tag = side.tag,
-          .tag_is_any = side.tag.value == MPI_ANY_TAG};
-}
-
-CallFacts facts_of(const Arguments& call, const Communicator* communicator) {
-  CallFacts facts{.role = call.role(), .comm_is_null = {call.comm.name, call.comm && call.comm.value == MPI_COMM_NULL}};
-  const auto note_result = [&](const auto& result) {
-    if (result && result.value == nullptr) facts.result_is_null = {result.name, true};
-  };
-  note_result(call.new_comm);
-  note_result(call.window_pointer);
-  note_result(call.base_pointer);
-  if (communicator == nullptr) {
-    facts.role = Role::kOther;
-    return facts;
-  }
-  facts.is_inter = communicator->is_inter;
-  facts.rank = communicator->rank;
-  facts.size = communicator->size;
-  const Shape shape = facts.is_inter ? Shape() : shape_of(facts.role, facts.rank, call.root.value);
-  facts.same_buffers = shape.sends && shape.receives && call.send.buffer.value == call.recv.buffer.value &&
-                       call.send.buffer.value != MPI_IN_PLACE;
-  facts.send = facts_of(call.send, shape.sends, facts.same_buffers);
-  facts.recv = facts_of(call.recv, shape.receives, facts.same_buffers);
-  facts.op_is_null = {call.op.name, call.op && call.op.value == MPI_OP_NULL};
-  facts.root = call.root;
-  facts.base_is_null = {call.base.name, call.base && call.base.value == nullptr};
-  facts.window_size = {call.size.name, call.size.value};
-  facts.unit = call.unit;
-  return facts;
-}
-
-bool errors_are_fatal(const Arguments& call, const Communicator* communicator) {
-  MPI_Errhandler handler = MPI_ERRHANDLER_NULL;
-  if (PMPI_Comm_get_errhandler(communicator != nullptr ? call.comm.value : MPI_COMM_WORLD, &handler) != MPI_SUCCESS)
-    return true;
-  // MPICH gives no handler where the default one is in force.
-  const bool fatal = handler == MPI_ERRORS_ARE_FATAL || handler == MPI_ERRHANDLER_NULL;
-  if (handler != MPI_ERRHANDLER_NULL) PMPI_Errhandler_free(&handler);
-  return fatal;
-}
-
-bool lies_on_one_of_several_hosts(const Communicator& communicator, const Roster& roster) {
-  const std::vector<int> members = parse_ranges(communicator.members);
-  return roster.hosts.size() > 1 && !members.empty() && any(roster.hosts, [&](const HostRanks& host) {
-           return all(members,
-                      [&](int member) { return std::binary_search(host.ranks.begin(), host.ranks.end(), member); });
-         });
-}
+bool is_strict() { return watch.lifecycle->settings().check == Check::kStrict && watch.lifecycle->settings().mode == Mode::kOn; }
 
 }  // namespace
 
-void validate(Lifecycle& lifecycle, const Arguments& arguments, const Communicator* communicator) noexcept {
-  try {
-    const auto broken = broken_rule(facts_of(arguments, communicator));
-    if (!broken) return;
-    const Settings& settings = lifecycle.settings();
-    const bool stops =
-        settings.check == Check::kStrict && settings.mode == Mode::kOn && errors_are_fatal(arguments, communicator);
-    if (is_first_time(arguments.caller)) {
-      const CodeAddress site = locate(map_code(), reinterpret_cast<uintptr_t>(arguments.caller));
-      lifecycle.announce(
-          {{.id = "invalid-argument",
-            .severity = stops ? Severity::kError : Severity::kWarning,
-            .message = fmt::format("{} on rank {}: {}", kFunctions[arguments.function].name, lifecycle.rank(), *broken),
-            .remedy = "correct the call",
-            .ranks = {lifecycle.rank()},
-            .subject = site.text()},
-           site});
-    }
-    if (stops) lifecycle.end_job(kExitError);
-  } catch (const std::exception&) {
-    // Out of memory: the call goes on unchecked.
-  }
+bool stops_at(const Arguments& arguments) { return is_strict() && errors_are_fatal(arguments); }
+
+void raise_finding(Announcement announcement, const void* site, bool stops) {
+  Finding& finding = announcement.finding;
+  finding.severity = stops ? Severity::kError : Severity::kWarning;
+  if (finding.ranks.empty()) finding.ranks = {watch.lifecycle->rank()};
+  if (finding.subject.empty()) finding.subject = site_of(site).text();
+  if (is_first_time(site, finding.id)) watch.lifecycle->announce(announcement);
+  if (stops) watch.lifecycle->end_job(kExitError);
 }
 
-void announce_window_findings(Lifecycle& lifecycle, const Arguments& arguments,
-                              const Communicator& communicator) noexcept {
-  try {
-    for (Finding const& stored : lifecycle.decision().window_findings) {
-      Finding finding = stored;
-      const bool about_empty = finding.id == "empty-window";
-      const bool concerns_this = about_empty
-                                     ? arguments.role() == Role::kWindowCreate && arguments.size.value == 0
-                                     : communicator.rank == 0 && arguments.function != id::MPI_Win_allocate_shared &&
-                                           !lies_on_one_of_several_hosts(communicator, *lifecycle.roster());
-      if (about_empty) finding.ranks = {lifecycle.rank()};
-      if (concerns_this && is_first_time(&stored)) lifecycle.announce({finding});
-    }
-  } catch (const std::exception&) {
-    // Out of memory: the mend holds, untold.
-  }
+void object(Arguments arguments, const std::string& fault) noexcept {
+  // A callback may be given a handle that the program has freed.
+  if (!watch.checks || (this_thread != nullptr && this_thread->depth.get() > 1)) return;
+  or_nothing([&] { object_to(arguments, fault, stops_at(arguments)); });
+}
+
+void report(Arguments arguments, Broken broken) noexcept {
+  if (watch.checks) or_nothing([&] { object(arguments, describe(broken, *arguments.function)); });
+}
+
+void check_timing(const Arguments& arguments) {
+  if (!watch.checks || watch.sessions != 0 || !(arguments.has(Kind::kComm) || arguments.has(Kind::kWindow) || arguments.is(id::MPI_Finalize) ||
+                         arguments.has(Kind::kSendType) || arguments.function->role == Role::kCompletion))
+    return;
+  int initialized = 0;
+  int finalized = 0;
+  PMPI_Initialized(&initialized);
+  PMPI_Finalized(&finalized);
+  if ((initialized != 0 && finalized == 0) || watch.lifecycle->is_starting() || is_inside_mpi(arguments.caller)) return;
+  watch.lifecycle->prepare_to_announce();
+  object_to(arguments, finalized != 0 ? "it is called after MPI_Finalize" : "it is called before MPI_Init", is_strict());
+}
+
+void after_failure(Arguments arguments) noexcept {
+  const Role role = arguments.function->role;
+  if (role == Role::kPointToPoint || role == Role::kCompletion) lose_track();
+  if (this_thread != nullptr && this_thread->error_is_pending)
+    or_nothing([&] { object_to(arguments, "a message is longer than the room that was given for it", true); });
 }
 
 }  // namespace mpitune

@@ -1,16 +1,25 @@
-// The findings that a call itself gives rise to.
+// The findings that a call itself gives rise to. In `strict` each of these may end the job.
 #pragma once
 
+#include <string>
+
 #include "pmpi/binding/arguments.h"
-#include "pmpi/binding/communicators.h"
-#include "pmpi/lifecycle/lifecycle.h"
 
 namespace mpitune {
 
-// Reads the facts off the arguments and applies the rules, before the MPI can abort. In `strict` it may end the job.
-void validate(Lifecycle& lifecycle, const Arguments& arguments, const Communicator* communicator) noexcept;
-// What the trials found out about windows is told only to a program that makes such a window.
-void announce_window_findings(Lifecycle& lifecycle, const Arguments& arguments,
-                              const Communicator& communicator) noexcept;
+struct Announcement;
+
+MPITUNE_COLD void report(Arguments arguments, Broken broken) noexcept;
+// `fault` is a clause, such as "the target is not locked".
+MPITUNE_COLD void object(Arguments arguments, const std::string& fault) noexcept;
+// For a call that is not watched, since it comes before the init or after the finalize.
+void check_timing(const Arguments& arguments);
+
+// Whether `strict` ends the job at an error in this call.
+bool stops_at(const Arguments& arguments);
+// Prints it once for each `site`, as an error if it ends the job.
+void raise_finding(Announcement announcement, const void* site, bool stops);
+
+MPITUNE_COLD void after_failure(Arguments arguments) noexcept;
 
 }  // namespace mpitune

@@ -1,94 +1,110 @@
 #include "pmpi/checks/rules.h"
 
+#include "common/text.h"
+
 namespace mpitune {
 namespace {
 
-using Complaint = std::optional<std::string>;
-
-std::string but(const std::string& argument, const std::string& value, const std::string& rule) {
-  return fmt::format("{} is {}, but {}", argument, value, rule);
+std::string parameter_name(const Function& function, int place) {
+  const Strings names = split(function.parameters, " ");
+  return place >= 0 && place < std::ssize(names) ? names[place] : "an argument";
 }
 
-Complaint check_side(const SideFacts& side, bool may_be_in_place, const CallFacts& call) {
-  if (side.buffer.value == BufferKind::kInPlace) {  // its count and type are then ignored
-    if (may_be_in_place) return std::nullopt;
-    return but(side.buffer.name, "MPI_IN_PLACE", "this call does not allow that for this argument on this rank");
+const char* handle_fault(HandleState state) {
+  switch (state) {
+    case HandleState::kUncommitted:
+      return "is not committed, but communication needs MPI_Type_commit first";
+    case HandleState::kNull:
+      return "is a null handle, but the call needs an object";
+    case HandleState::kFreed:
+      return "is a handle that has been freed, but the call needs a live object";
+    default:
+      return "is not a handle of the right kind";
   }
-  if (side.count && side.count.value < 0)
-    return but(side.count.name, std::to_string(side.count.value), "a count must not be negative");
-  if (side.counts && side.counts.value == nullptr)
-    return but(side.counts.name, "NULL", "it must hold a count for each rank");
-  bool has_data = side.count.value > 0;
-  for (int peer = 0; side.counts && peer < call.size; ++peer) {
-    const int count = side.counts.value[peer];
-    if (count < 0)
-      return but(fmt::format("{}[{}]", side.counts.name, peer), std::to_string(count), "a count must not be negative");
-    has_data |= count > 0 && (call.role != Role::kReduceScatter || peer == call.rank);
-  }
-  if (has_data && side.type_is_null.value) return but(side.type_is_null.name, "MPI_DATATYPE_NULL", "data needs a type");
-  // With a derived type, NULL is MPI_BOTTOM.
-  if (has_data && side.buffer.value == BufferKind::kNull && side.type_is_predefined) {
-    return but(side.buffer.name, "NULL", "there is data of a predefined type for it");
-  }
-  return std::nullopt;
 }
 
-Complaint check_collective(const CallFacts& call) {
-  // Between two groups, other arguments count, and MPI_ROOT and MPI_PROC_NULL are roots.
-  if (call.is_inter) return std::nullopt;
-  if (call.root && (call.root.value < 0 || call.root.value >= call.size)) {
-    return but(call.root.name, std::to_string(call.root.value),
-               fmt::format("the communicator's ranks are 0 to {}", call.size - 1));
+std::string fault_of(const Broken& broken, const Function& function) {
+  const auto but = [&](const std::string& rule) { return fmt::format("is {}, but {}", broken.value, rule); };
+  switch (broken.law) {
+    case Law::kHandle:
+      return handle_fault(static_cast<HandleState>(broken.value));
+    case Law::kNullPointer:
+      return "is NULL, but the call reads or writes there";
+    case Law::kNegative:
+      return but("it must not be negative");
+    case Law::kNotPositive:
+      return but("it must be positive");
+    case Law::kNullBuffer:
+      return "is NULL, but there is data for it";
+    case Law::kInPlace:
+      return "is MPI_IN_PLACE, but this call does not allow that for this argument on this rank";
+    case Law::kOverlap:
+      return fmt::format("overlaps {}, but they must be apart; see MPI_IN_PLACE and MPI_Sendrecv_replace",
+                         parameter_name(function, function.place_of(Kind::kRecvBuffer)));
+    case Law::kRank:
+      return but(fmt::format("the communicator's ranks are 0 to {}", broken.detail));
+    case Law::kTag:
+      return but(fmt::format("tags are 0 to {}", broken.detail));
+    case Law::kOpOnType:
+      return fmt::format("is {}, but that is not defined for this datatype in this call",
+                         name_of(static_cast<Op>(broken.value)));
+    case Law::kNoTopology:
+      return "has no topology, but the call needs neighbours";
+    case Law::kIntercommunicator:
+      return "is an intercommunicator, but the call needs one group";
+    case Law::kNoMemory:
+      return fmt::format("is NULL, but a window of {} bytes needs memory", broken.value);
+    case Law::kLockType:
+      return but("it must be MPI_LOCK_SHARED or MPI_LOCK_EXCLUSIVE");
+    case Law::kAssertion:
+      return but("only this call's MPI_MODE_ flags may be set");
+    case Law::kSidesDiffer:
+      return broken.value != 0 ? fmt::format("has room for {} bytes too few", broken.value)
+                               : "has another type signature than the data that it is to take";
+    case Law::kOutsideWindow:
+      return but(fmt::format("the access then passes the target's window by {} bytes", broken.detail));
+    case Law::kNotPersistent:
+      return "is not a persistent request";
+    case Law::kActive:
+      return "is active already, but it must be completed before it is started again";
+    case Law::kPredefined:
+      return "is predefined, and cannot be freed";
+    case Law::kNone:
+      break;
   }
-  if (call.op_is_null.value) return but(call.op_is_null.name, "MPI_OP_NULL", "a reduction needs an operation");
-  const Shape shape = shape_of(call.role, call.rank, call.root.value);
-  if (auto broken = shape.sends ? check_side(call.send, shape.send_may_be_in_place, call) : std::nullopt) return broken;
-  if (auto broken = shape.receives ? check_side(call.recv, shape.recv_may_be_in_place, call) : std::nullopt)
-    return broken;
-  // With displacements or derived types, two buffers can start at one address and not overlap.
-  if (shape.sends && shape.receives && call.same_buffers && call.send.count.value > 0 && call.recv.count.value > 0 &&
-      call.send.type_is_predefined && call.recv.type_is_predefined) {
-    return but(call.send.buffer.name, fmt::format("the same as {}", call.recv.buffer.name),
-               "they must not overlap: use MPI_IN_PLACE");
-  }
-  return std::nullopt;
-}
-
-Complaint check_window(const CallFacts& call) {
-  if (call.is_inter) return but(call.comm_is_null.name, "an intercommunicator", "a window needs an intracommunicator");
-  if (call.window_size.value < 0)
-    return but(call.window_size.name, std::to_string(call.window_size.value), "a size must not be negative");
-  if (call.unit && call.unit.value <= 0)
-    return but(call.unit.name, std::to_string(call.unit.value), "it must be positive");
-  if (call.base_is_null.value && call.window_size.value > 0) {
-    return but(call.base_is_null.name, "NULL",
-               fmt::format("a window of {} bytes needs memory", call.window_size.value));
-  }
-  return std::nullopt;
-}
-
-Complaint check_transfer(const SideFacts& side, const CallFacts& call) {
-  if (!side.peer) return std::nullopt;
-  const bool receives = &side == &call.recv;
-  const int peer = side.peer.value;
-  if (!call.is_inter && peer != kNoPeer && !(receives && peer == kAny) && (peer < 0 || peer >= call.size)) {
-    return but(side.peer.name, peer == kAny ? "MPI_ANY_SOURCE" : std::to_string(side.given_peer),
-               fmt::format("the communicator's ranks are 0 to {}", call.size - 1));
-  }
-  if (side.tag.value < 0 && !(receives && side.tag_is_any))
-    return but(side.tag.name, std::to_string(side.tag.value), "a tag must not be negative");
-  return peer == kNoPeer ? std::nullopt : check_side(side, false, call);
+  return "";
 }
 
 }  // namespace
 
-std::optional<std::string> broken_rule(const CallFacts& call) {
-  if (call.comm_is_null.value) return but(call.comm_is_null.name, "MPI_COMM_NULL", "the call needs a communicator");
-  if (call.result_is_null.value) return but(call.result_is_null.name, "NULL", "the call returns its result there");
-  if (is_collective(call.role)) return check_collective(call);
-  if (makes_window(call.role)) return check_window(call);
-  if (auto broken = check_transfer(call.send, call)) return broken;
-  return check_transfer(call.recv, call);
+Broken check_window_memory(bool base_is_null, int64_t size, int64_t unit) {
+  if (size < 0) return {Law::kNegative, Kind::kSize, 0, size};
+  if (unit <= 0) return {Law::kNotPositive, Kind::kUnit, 0, unit};
+  return base_is_null && size > 0 ? Broken{Law::kNoMemory, Kind::kBase, 0, size} : Broken();
+}
+
+Broken check_reach(const Data& target, int64_t displacement, int64_t size, int64_t unit) {
+  if (target.bytes() == 0) return {};
+  const Datatype& type = *target.type;
+  const __int128_t last_item = __int128_t{target.count - 1} * type.extent;
+  const __int128_t start = __int128_t{displacement} * unit + type.true_lb;
+  const __int128_t excess = std::max(-(start + std::min<__int128_t>(last_item, 0)),
+                                     start + std::max<__int128_t>(last_item, 0) + type.true_extent - size);
+  if (excess <= 0) return {};
+  return {Law::kOutsideWindow, Kind::kTargetDisp, static_cast<int32_t>(std::min<__int128_t>(excess, INT32_MAX)), displacement};
+}
+
+Broken check_ends(const Data& from, const Data& into, Kind argument) {
+  if (from.bytes() > into.bytes()) return {Law::kSidesDiffer, argument, 0, static_cast<int64_t>(from.bytes() - into.bytes())};
+  return can_receive(from.type->signature, from.count, into.type->signature) ? Broken() : Broken{Law::kSidesDiffer, argument};
+}
+
+std::string describe(const Broken& broken, const Function& function) {
+  const bool by_place = broken.argument == Kind::kNone;
+  std::string name = parameter_name(function, by_place ? broken.detail - 1 : function.place_of(broken.argument));
+  if ((broken.law == Law::kNegative || broken.law == Law::kHandle) && broken.detail > 0)
+    name += fmt::format("[{}]", broken.detail - 1);
+  return name + " " + fault_of(broken, function);
 }
 
 }  // namespace mpitune

@@ -1,56 +1,87 @@
-// The rules that one call's arguments must keep, on facts that a binding has read off them. Pure.
+// The rules that one call's arguments must keep. They are pure, and inline since they run on every call.
 #pragma once
 
-#include <cstdint>
-#include <optional>
-#include <span>
 #include <string>
 
-#include "common/finding.h"
-#include "tracing/journal/record.h"
+#include "pmpi/api/function.h"
+#include "pmpi/checks/datatype.h"
 
 namespace mpitune {
 
-// A value with the standard's name for its parameter. The name is null if the call has no such parameter.
-template <class Value>
-struct Named {
-  const char* name = nullptr;
-  Value value{};
-
-  explicit operator bool() const { return name != nullptr; }
+enum class Law : uint8_t {
+  kNone, kHandle, kNullPointer, kNegative, kNotPositive, kNullBuffer, kInPlace, kOverlap, kRank, kTag, kOpOnType,
+  kNoTopology, kIntercommunicator, kNoMemory, kLockType, kAssertion, kSidesDiffer, kOutsideWindow, kNotPersistent,
+  kActive, kPredefined
 };
 
-enum class BufferKind { kOrdinary, kNull, kInPlace };
+// Small enough to be returned in registers.
+struct Broken {
+  Law law = Law::kNone;
+  Kind argument = Kind::kNone;
+  int32_t detail = 0;  // the limit, or 1 + the index of an array's item, or for kNullPointer 1 + the parameter's place
+  int64_t value = 0;
 
-// What a call sends, or what it receives.
-struct SideFacts {
-  Named<BufferKind> buffer;
-  Named<int> count;
-  Named<const int*> counts;
-  Named<bool> type_is_null;
-  bool type_is_predefined = false;  // asked only where a buffer is null or both are the same
-  Named<int> peer;                  // kAny and kNoPeer for the wildcard and the null rank
-  int given_peer = 0;
-  Named<int> tag;
-  bool tag_is_any = false;
+  explicit constexpr operator bool() const { return law != Law::kNone; }
 };
 
-struct CallFacts {
-  Role role = Role::kOther;
-  Named<bool> comm_is_null;
-  bool is_inter = false;
-  int rank = 0;
-  int size = 1;
-  SideFacts send;
-  SideFacts recv;
-  bool same_buffers = false;
-  Named<bool> op_is_null;
-  Named<int> root;
-  Named<bool> base_is_null;
-  Named<int64_t> window_size;
-  Named<int> unit;
-  Named<bool> result_is_null;  // a pointer through which the call returns something
+enum class BufferKind : uint8_t { kOrdinary, kNull, kInPlace };
+
+struct Data {
+  BufferKind kind;
+  uintptr_t buffer;
+  int64_t count;
+  const Datatype* type;
+
+  [[nodiscard]] constexpr uint64_t bytes() const { return count > 0 ? static_cast<uint64_t>(count) * type->size : 0; }
 };
+
+constexpr Broken check_handle(HandleState state, Kind argument) {
+  return state == HandleState::kUsable ? Broken() : Broken{Law::kHandle, argument, 0, static_cast<int64_t>(state)};
+}
+
+[[gnu::always_inline]] constexpr Broken check_data(const Data& data, const Side& side) {
+  if (data.kind == BufferKind::kInPlace) return {Law::kInPlace, side.buffer};
+  if (data.count < 0) return {Law::kNegative, side.count, 0, data.count};
+  if (data.count == 0) return {};
+  if (const Broken broken = check_handle(data.type->state, side.type)) return broken;
+  // With a derived type, NULL is MPI_BOTTOM, and the displacements are addresses.
+  if (data.kind == BufferKind::kNull && data.type->size != 0 && data.type->true_lb == 0)
+    return {Law::kNullBuffer, side.buffer};
+  return {};
+}
+
+// `peer` is kAny or kNoPeer for the wildcard and the null rank, and `given` is as the program wrote it.
+[[gnu::always_inline]] constexpr Broken check_peer(int peer, int given, int peers, Kind argument) {
+  if ((peer >= 0 && peer < peers) || peer == kNoPeer || (peer == kAny && argument == Kind::kSource)) return {};
+  return {Law::kRank, argument, peers - 1, given};
+}
+
+[[gnu::always_inline]] constexpr Broken check_tag(int tag, int highest, Kind argument) {
+  if ((tag >= 0 && tag <= highest) || (tag == kAny && argument == Kind::kRecvTag)) return {};
+  return {Law::kTag, argument, highest, tag};
+}
+
+// Only types without gaps are judged: others may interleave. A side holds `blocks` times its count.
+[[gnu::always_inline]] constexpr Broken check_apart(const Data& sent, uint64_t sent_blocks, const Data& received,
+                                                    uint64_t received_blocks) {
+  const bool overlap = sent.buffer < received.buffer + received.bytes() * received_blocks &&
+                       received.buffer < sent.buffer + sent.bytes() * sent_blocks;
+  return overlap && sent.type->predefined && received.type->predefined && sent.bytes() != 0 && received.bytes() != 0
+             ? Broken{Law::kOverlap, Kind::kSendBuffer}
+             : Broken();
+}
+
+[[gnu::always_inline]] constexpr Broken check_operation(const Operation& operation, const Data& data, uint16_t allowed) {
+  if (const Broken broken = check_handle(operation.state, Kind::kOp)) return broken;
+  if (data.count <= 0 || (allowed & bit_of(operation.op)) != 0) return {};
+  return {Law::kOpOnType, Kind::kOp, 0, static_cast<int64_t>(operation.op)};
+}
+
+Broken check_window_memory(bool base_is_null, int64_t size, int64_t unit);
+// Whether the data fits the window's size and displacement unit at the target.
+Broken check_reach(const Data& target, int64_t displacement, int64_t size, int64_t unit);
+// Of a one-sided call's two ends.
+Broken check_ends(const Data& from, const Data& into, Kind argument);
 
 // Which sides of a collective count on this rank, and how.
 struct Shape {
@@ -62,11 +93,11 @@ struct Shape {
   bool receives_from_each = false;
 };
 
-constexpr Shape shape_of(Role role, int rank, int root) {
+[[gnu::always_inline]] constexpr Shape shape_of(Role role, int rank, int root) {
   const bool at_root = rank == root;
   switch (role) {
-    case Role::kBroadcast:  // its one buffer stands on the sending side
-      return {.sends = true};
+    case Role::kBroadcast:
+      return {.sends = at_root, .receives = !at_root};
     case Role::kGather:
       return {.sends = true, .receives = at_root, .send_may_be_in_place = at_root, .receives_from_each = true};
     case Role::kScatter:
@@ -83,12 +114,27 @@ constexpr Shape shape_of(Role role, int rank, int root) {
     case Role::kReduceScatter:
     case Role::kScan:
       return {.sends = true, .receives = true, .send_may_be_in_place = true};
+    case Role::kNeighbourAllgather:
+      return {.sends = true, .receives = true, .receives_from_each = true};
+    case Role::kNeighbourAlltoall:
+      return {true, true, false, false, true, true};
     default:
       return {};
   }
 }
 
-// "count is -1, but it must not be negative", for the first rule that is broken.
-std::optional<std::string> broken_rule(const CallFacts& call);
+// The same between two groups, where `root` is kRootHere, kNoPeer or a rank of the other group.
+constexpr Shape shape_between_groups(Role role, int root) {
+  Shape shape = shape_of(role, 1, root == kRootHere ? 1 : 0);
+  shape.send_may_be_in_place = shape.recv_may_be_in_place = false;
+  if (role != Role::kBroadcast && role != Role::kScatter && role != Role::kGather && role != Role::kReduce) return shape;
+  const bool root_sends = role == Role::kBroadcast || role == Role::kScatter;
+  shape.sends = root != kNoPeer && (root == kRootHere) == root_sends;
+  shape.receives = root != kNoPeer && !shape.sends;
+  return shape;
+}
+
+// "count is -1, but it must not be negative"
+std::string describe(const Broken& broken, const Function& function);
 
 }  // namespace mpitune

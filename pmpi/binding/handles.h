@@ -1,0 +1,115 @@
+// What is known of each handle of one kind. A thread that has met a handle finds it again without a lock.
+#pragma once
+
+#include <atomic>
+#include <deque>
+#include <mutex>
+#include <unordered_map>
+
+#include "pmpi/binding/abi.h"
+
+namespace mpitune {
+
+// `learn` describes a handle that no wrapped call has made. The lock is never held during a call to the MPI, which may
+// hold its own while it calls back.
+template <class Value, Value (*learn)(Word)>
+class HandleTable {
+ public:
+  // Entries are used again but never deleted, so a thread's pointer to one cannot dangle.
+  struct Entry {
+    std::atomic<Word> handle = kNothing;
+    Value value;
+    uint64_t generation = 0;
+  };
+
+  class Cache {
+   public:
+    Cache() { entries_.fill(&nothing()); }
+    MPITUNE_HOT Value& operator[](Word handle) {
+      Entry* const entry = entries_[place_of(handle)];
+      return entry->handle.load(std::memory_order_relaxed) == handle ? entry->value : miss(handle);
+    }
+
+   private:
+    static size_t place_of(Word handle) { return (handle * 0x9E3779B97F4A7C15U) >> 57U; }
+    // Two handles with one place take turns in it and its neighbour.
+    [[gnu::noinline]] Value& miss(Word handle) noexcept {
+      Entry*& entry = entries_[place_of(handle)];
+      std::swap(entry, entries_[place_of(handle) ^ 1U]);
+      if (entry->handle != handle) entry = &table().find(handle);
+      return entry->value;
+    }
+    std::array<Entry*, 128> entries_{};
+  };
+
+  static HandleTable& table() {
+    static auto* const only = new HandleTable;
+    return *only;
+  }
+
+  Entry& find(Word handle) noexcept {
+    try {
+      if (const std::lock_guard held(lock_); index_.contains(handle)) return *index_.at(handle);
+      Value learnt = learn(handle);
+      const std::lock_guard held(lock_);
+      return index_.contains(handle) ? *index_.at(handle) : put_locked(handle, std::move(learnt));
+    } catch (const std::exception&) {
+      return nothing();
+    }
+  }
+
+  void put(Word handle, Value value) {
+    const std::lock_guard held(lock_);
+    put_locked(handle, std::move(value));
+  }
+
+  // After the MPI has freed it, unless another thread has been given the handle since `generation` was read.
+  void retire(Word handle, uint64_t generation) {
+    constexpr size_t kRetiredKept = 1024;
+    const std::lock_guard held(lock_);
+    if (!index_.contains(handle) || index_.at(handle)->generation != generation) return;
+    retired_.emplace_back(handle, put_locked(handle, Value{.state = HandleState::kFreed}).generation);
+    if (retired_.size() <= kRetiredKept) return;
+    const auto oldest = index_.find(retired_.front().first);
+    if (oldest != index_.end() && oldest->second->generation == retired_.front().second) {
+      oldest->second->handle = kNothing;
+      spare_.push_back(oldest->second);
+      index_.erase(oldest);
+    }
+    retired_.pop_front();
+  }
+
+  template <class Visit>
+  void for_each(Visit visit) {
+    const std::lock_guard held(lock_);
+    for (const auto& [handle, entry] : index_) visit(entry->value);
+  }
+
+ private:
+  static constexpr Word kNothing = ~Word{0} - 1;
+
+  static Entry& nothing() {
+    static auto* const entry = new Entry{.value = {.state = HandleState::kGarbage}};
+    return *entry;
+  }
+
+  Entry& put_locked(Word handle, Value value) {
+    if (spare_.empty()) spare_.push_back(&entries_.emplace_back());
+    const auto [place, is_new] = index_.try_emplace(handle, spare_.back());
+    if (is_new) spare_.pop_back();
+    Entry& entry = *place->second;
+    entry.value = std::move(value);
+    entry.generation = ++generations_;
+    entry.handle = handle;
+    return entry;
+  }
+
+  std::mutex lock_;
+  std::unordered_map<Word, Entry*> index_;
+  std::deque<Entry> entries_;
+  std::deque<Entry*> spare_;
+  std::deque<std::pair<Word, uint64_t>> retired_;
+  uint64_t generations_ = 0;
+};
+
+}  // namespace mpitune

@@ -1,0 +1,77 @@
+#include "pmpi/binding/snapshot.h"
+
+#include <map>
+
+#include "common/files.h"
+#include "pmpi/binding/requests.h"
+
+namespace mpitune {
+namespace {
+
+Strings& library_threads() {
+  static auto* const threads = new Strings;
+  return *threads;
+}
+
+Strings all_threads() { return list_folder("/proc/self/task"); }
+
+std::vector<Wait> waits_in(const Request& request) {
+  const Communicator& communicator = *request.communicator;
+  const Wait unknown{.function = request.function->name};
+  if (communicator.world_ranks == nullptr || request.function->has(Kind::kMessage)) return {unknown};
+  if (!request.is_transfer()) {
+    if (request.collective == 0 || communicator.vague || request.function->role == Role::kWindowAccess) return {unknown};
+    return {{Wait::kCollective, unknown.function, communicator.id, kAny, 0, request.collective}};
+  }
+  std::vector<Wait> waits;
+  for (const auto& [type, half] : {std::pair{Wait::kSend, request.send}, std::pair{Wait::kReceive, request.receive}}) {
+    if (half) waits.push_back({type, unknown.function, communicator.id, half.peer == kAny ? kAny : communicator.world_ranks[half.peer], half.tag, 0, half.bytes});
+  }
+  return waits;
+}
+
+void add_progress(Snapshot& snapshot, const Communicator& communicator) {
+  if (communicator.world_ranks == nullptr) return;
+  const Membership& membership = *communicator.membership;
+  snapshot.communicators.push_back({communicator.id, membership.remote.empty() ? membership.members : membership.members + "," + membership.remote, communicator.collectives.get()});
+}
+
+}  // namespace
+
+void note_library_threads(bool before) {
+  Strings threads = all_threads();
+  if (!before) std::erase_if(threads, [](const std::string& thread) { return library_threads().empty() || has(library_threads(), thread); });
+  library_threads() = std::move(threads);
+}
+
+Snapshot take_snapshot() {
+  Snapshot snapshot{.is_whole = !watch.lost_track, .is_finalizing = watch.finalizing};
+  if (watch.thread_level == MPI_THREAD_MULTIPLE) {
+    for (const auto& thread : all_threads()) snapshot.threads += has(library_threads(), thread) ? 0 : 1;
+  }
+  std::map<Word, std::vector<Wait>> by_handle;
+  for_each_request([&](const Request& request) {
+    std::vector<Wait>& waits = by_handle[request.handle];
+    if (!request.active) return;
+    const std::vector<Wait> own = waits_in(request);
+    append(snapshot.pending, own);
+    append(waits, own);
+  });
+  for_each_thread([&](Thread& thread) {
+    AwaitedRequests& awaited = snapshot.awaited.emplace_back(AwaitedRequests{thread.own_lane->thread()});
+    for (const Word handle : thread.awaited.latest()) {
+      if (handle == word_of(MPI_REQUEST_NULL)) continue;
+      if (!by_handle.contains(handle)) awaited.waits.emplace_back();
+      if (by_handle.contains(handle)) append(awaited.waits, std::exchange(by_handle.at(handle), {}));
+    }
+  });
+  Communicators::table().for_each([&](const CommunicatorEntry& entry) {
+    if (entry.object) add_progress(snapshot, *entry.object);
+  });
+  Windows::table().for_each([&](const WindowEntry& entry) {
+    if (entry.object) add_progress(snapshot, *entry.object->collectives);
+  });
+  return snapshot;
+}
+
+}  // namespace mpitune

@@ -1,0 +1,184 @@
+#include "pmpi/binding/start_and_end.h"
+
+#include "pmpi/binding/collectives.h"
+#include "pmpi/binding/error_handlers.h"
+#include "pmpi/binding/leftovers.h"
+#include "pmpi/binding/message_checks.h"
+#include "pmpi/binding/plain.h"
+#include "pmpi/binding/snapshot.h"
+#include "pmpi/lifecycle/lifecycle.h"
+
+namespace mpitune {
+namespace {
+
+std::atomic<bool> has_started = false;
+std::atomic<int> exit_status = -1;
+const Arguments* finalize_call = nullptr;
+
+Communicator& communicator_behind(MPI_Comm handle) { return *Communicators::table().find(word_of(handle)).value.object; }
+
+// Open MPI connects lazily. Every rank is known to have the library, and takes part.
+void talk_between_hosts(Lifecycle& lifecycle) {
+  MPI_Comm own = MPI_COMM_NULL;
+  PMPI_Comm_dup(MPI_COMM_WORLD, &own);
+  const int partner = lifecycle.roster()->hosts[1].ranks[0];
+  char byte = 0;
+  if (lifecycle.rank() == 0 || lifecycle.rank() == partner) {
+    const int peer = partner - lifecycle.rank();
+    PMPI_Sendrecv_replace(&byte, 1, MPI_BYTE, peer, 0, peer, 0, own, MPI_STATUS_IGNORE);
+  }
+  lifecycle.note_transport(true);
+  PMPI_Barrier(own);  // nobody goes on before rank 0 has looked
+  PMPI_Comm_free(&own);
+}
+
+void close_books(const Arguments& arguments) {
+  Lifecycle& lifecycle = *watch.lifecycle;
+  if (watch.checks) check_leftovers(arguments);
+  watch.finalizing = true;
+  if (Communicator& world = communicator_behind(MPI_COMM_WORLD); world.shadow) {
+    const Terms terms{id::MPI_Finalize};
+    const uint64_t number = world.collectives.get() + 1;
+    world.balance.shape += Shares::of(terms, number, world.rank, world.size).shape;
+    compare_collectives(arguments, world, {arguments.function, arguments.caller, number, terms}, nullptr);
+    release_notes();
+    free_shadow(world);
+    free_shadow(communicator_behind(MPI_COMM_SELF));
+  }
+  lifecycle.note_transport(false);
+  if (watch.checks && !watch.lost_track) lifecycle.note_balances(all_balances());
+}
+
+// The attributes of MPI_COMM_SELF are deleted first thing in MPI_Finalize, the oldest last. So this runs after the
+// program's own clean-up callbacks, while MPI can still be called.
+int after_last_call(MPI_Comm /*comm*/, int /*key*/, void* /*value*/, void* /*state*/) {
+  if (watch.on && finalize_call != nullptr && watch.sessions == 0) or_nothing([] { close_books(*finalize_call); });
+  return MPI_SUCCESS;
+}
+
+void watch_world() {
+  const int* highest_tag = nullptr;
+  int found = 0;
+  PMPI_Comm_get_attr(MPI_COMM_WORLD, MPI_TAG_UB, static_cast<void*>(&highest_tag), &found);
+  if (found != 0) watch.highest_tag = *highest_tag;
+  int key = MPI_KEYVAL_INVALID;
+  PMPI_Comm_create_keyval([](MPI_Comm, int, void*, void*, void*, int* copied) { return *copied = MPI_SUCCESS; }, after_last_call, &key, nullptr);
+  PMPI_Comm_set_attr(MPI_COMM_SELF, key, nullptr);
+  PMPI_Comm_free_keyval(&key);
+  const Settings& settings = watch.lifecycle->settings();
+  for (auto handle : {MPI_COMM_WORLD, MPI_COMM_SELF}) {
+    make_shadow(handle, communicator_behind(handle));
+    if (settings.check == Check::kStrict && settings.mode == Mode::kOn) catch_errors_on(handle);
+  }
+}
+
+void begin(bool has_world) noexcept {
+  Lifecycle& lifecycle = *watch.lifecycle;
+  try {
+    note_library_threads(false);
+    watch.together = has_world && lifecycle.is_together();
+    watch.strict = watch.together && lifecycle.settings().check == Check::kStrict;
+    if (has_world) PMPI_Query_thread(&watch.thread_level);
+    if (has_world) watch_world();
+    on_exit([](int status, void* /*data*/) { exit_status = status; }, nullptr);
+    lifecycle.link().describe_with(take_snapshot);
+    start_watching();
+  } catch (const std::exception& error) {
+    lifecycle.announce({feature_off("recording", error.what())});
+  }
+}
+
+// After every exit handler, since a program may finalize in one.
+[[gnu::destructor]] void at_very_end() {
+  if (!watch.on) return;
+  int initialized = 0;
+  int finalized = 0;
+  PMPI_Initialized(&initialized);
+  PMPI_Finalized(&finalized);
+  if (initialized == finalized && watch.sessions == 0) {
+    stop_watching();
+    watch.lifecycle->finish(Fate::kFinalized);
+  } else if (exit_status == 0 && watch.checks) {
+    or_nothing(warn_of_exit);
+  }
+}
+
+}  // namespace
+
+int handle_init(Arguments arguments) {
+  Lifecycle& lifecycle = *watch.lifecycle;
+  int initialized = 0;
+  PMPI_Initialized(&initialized);
+  if (has_started.exchange(true) || initialized != 0) {
+    if (initialized != 0 && watch.on) or_nothing([&] { object(arguments, "MPI has been initialized already"); });
+    return shared_plain(arguments);
+  }
+  or_nothing([] { note_library_threads(true); });
+  lifecycle.before_init(arguments.function->name, arguments.is(id::MPI_Init) ? -1 : from_word<int>(arguments.words[2]));
+  const int status = arguments.forward();
+  int size = 0;
+  if (status == MPI_SUCCESS) PMPI_Comm_size(MPI_COMM_WORLD, &size);
+  if (!lifecycle.after_init(size)) return status;
+  lifecycle.must_show_transport() ? talk_between_hosts(lifecycle) : lifecycle.note_transport(true);
+  begin(true);
+  return status;
+}
+
+// Ranks need not all start a session, so there is no roll call, and no tuning.
+int handle_session_init(Arguments arguments) {
+  Lifecycle& lifecycle = *watch.lifecycle;
+  const bool is_first = !has_started.exchange(true);
+  if (is_first) {
+    lifecycle.note_early_start(arguments.function->name, true);
+    lifecycle.before_init(arguments.function->name, -1);
+  }
+  const int status = is_first ? arguments.forward() : shared_plain(arguments);
+#ifdef OPEN_MPI
+  using Session = void*;  // the headers of version 4 have none
+#else
+  using Session = int;
+#endif
+  if (status == MPI_SUCCESS) or_nothing([&] { note_session(word_of(*from_word<Session*>(arguments.words[2])), true); });
+  if (is_first && lifecycle.after_session_init(status == MPI_SUCCESS)) begin(false);
+  return status;
+}
+
+int handle_session_finalize(Arguments arguments) {
+  const Word session = arguments.words[0] == 0 ? 0 : word_of(*from_word<const MPI_Comm*>(arguments.words[0]));
+  if (watch.on && watch.sessions == 1) watch.lifecycle->note_transport(false);
+  const int status = shared_plain(arguments);
+  if (status == MPI_SUCCESS) or_nothing([&] { note_session(session, false); });
+  return status;
+}
+
+int handle_tool_init(Arguments arguments) {
+  if (!has_started) watch.lifecycle->note_early_start(arguments.function->name, false);
+  return arguments.forward();
+}
+
+int handle_finalize(Arguments arguments) {
+  int status = MPI_SUCCESS;
+  if (Call call(arguments); call) {
+    finalize_call = &arguments;
+    status = call.pass();
+    finalize_call = nullptr;
+  } else {
+    return arguments.forward();
+  }
+  if (watch.sessions != 0) return status;
+  stop_watching();
+  watch.lifecycle->finish(Fate::kFinalized);
+  return status;
+}
+
+int handle_abort(Arguments arguments) {
+  Call call(arguments);
+  if (call) {
+    call.enter();
+    watch.lifecycle->note_transport(false);
+  }
+  watch.lifecycle->before_abort();
+  return call ? call.leave(call.forward()) : arguments.forward();
+}
+
+}  // namespace mpitune

@@ -1,0 +1,156 @@
+#include "pmpi/binding/thread.h"
+
+#include <pthread.h>
+
+#include "pmpi/binding/callers.h"
+#include "pmpi/binding/fortran.h"
+#include "pmpi/binding/validation.h"
+#include "pmpi/lifecycle/lifecycle.h"
+#include "tracing/counters/papi.h"
+
+namespace mpitune {
+namespace {
+
+// A thread that exits leaves its state to the next, so that short-lived threads do not add up.
+struct ThreadPool {
+  std::mutex lock;
+  std::deque<Thread> all;
+  std::vector<Thread*> spare;
+  std::atomic<size_t> size = 0;
+  std::atomic<Thread*> last_to_enter = nullptr;
+  Thread* first = nullptr;
+  pthread_key_t key{};
+};
+
+ThreadPool& pool() {
+  static auto* const only = new ThreadPool;
+  return *only;
+}
+
+void give_back(void* state) noexcept {
+  auto* const thread = static_cast<Thread*>(state);
+  this_thread = nullptr;
+  if (!watch.on) return;
+  delete std::exchange(thread->counters, nullptr);
+  thread->epoch = 0;
+  for (Lane* lane : {thread->own_lane, thread->side_lane}) {
+    if (lane != nullptr) lane->disown();
+  }
+  const std::lock_guard held(pool().lock);
+  if (thread != pool().first) or_nothing([&] { pool().spare.push_back(thread); });
+}
+
+Thread& take_thread(Lane* lane) {
+  const std::lock_guard held(pool().lock);
+  if (pool().spare.empty()) {
+    if (lane == nullptr) lane = &watch.lifecycle->add_lane(true);
+    Thread& fresh = pool().all.emplace_back();
+    fresh.lane = fresh.own_lane = lane;
+    fresh.last_request = uint64_t{pool().size++} << 40U;
+    pool().spare.push_back(&fresh);
+    ++watch.epoch;
+  }
+  Thread& thread = *pool().spare.back();
+  pool().spare.pop_back();
+  for (Lane* used : {thread.own_lane, thread.side_lane}) {
+    if (used != nullptr) used->adopt_this_thread();
+  }
+  pthread_setspecific(pool().key, &thread);
+  this_thread = &thread;
+  thread.counters = watch.lifecycle->start_counters().release();
+  return thread;
+}
+
+Lane& side_lane_of(Thread& thread) {
+  if (thread.side_lane == nullptr) thread.side_lane = &watch.lifecycle->add_lane(false);
+  return *thread.side_lane;
+}
+
+void follow_pause(Thread& thread) {
+  Lane* const wanted = watch.paused ? &side_lane_of(thread) : thread.own_lane;
+  if (wanted == thread.lane) return;
+  thread.own_lane->append({thread.own_lane->now(), wanted == thread.own_lane ? RecordKind::kResume : RecordKind::kPause});
+  thread.lane = wanted;
+  thread.polling = false;
+  thread.polls_folded = 0;
+}
+
+// Returns whether this thread's later calls need the same look.
+bool check_thread_level(const Arguments& arguments, Thread& thread) {
+  if (!watch.checks || watch.thread_level == MPI_THREAD_MULTIPLE || pool().size < 2) return false;
+  if (watch.thread_level != MPI_THREAD_SERIALIZED && &thread == pool().first) return false;
+  if (arguments.function->role == Role::kLocal) return true;
+  if (watch.thread_level != MPI_THREAD_SERIALIZED) {
+    object(arguments, fmt::format("it is called from a second thread, but the thread level is {}",
+                                  watch.thread_level == MPI_THREAD_SINGLE ? "MPI_THREAD_SINGLE" : "MPI_THREAD_FUNNELED"));
+    return false;
+  }
+  const Thread* const before = pool().last_to_enter.exchange(&thread);
+  if (before != nullptr && before != &thread && before->depth.get() != 0)
+    object(arguments, "another thread is inside MPI, but the thread level is MPI_THREAD_SERIALIZED");
+  return true;
+}
+
+Admission admit_watched(Arguments& arguments) {
+  Thread& thread = this_thread != nullptr ? *this_thread : take_thread(nullptr);
+  const Origin origin = fortran_origin(arguments);
+  const bool nested = thread.depth.get() != 0;
+  if (nested && (origin.is_incidental || is_inside_mpi(origin.caller))) return {};
+  arguments.caller = origin.caller;
+  if (const uint64_t epoch = watch.epoch; !nested && thread.epoch != epoch) {
+    follow_pause(thread);
+    if (!check_thread_level(arguments, thread)) thread.epoch = epoch;
+  }
+  return {&thread, origin.is_incidental ? &side_lane_of(thread) : thread.lane, origin.caller, origin.next};
+}
+
+}  // namespace
+
+bool Awaited::grow(size_t size) noexcept {
+  return or_nothing([&] {
+    const std::lock_guard held(lock_);
+    handles_.resize(2 * size);
+    return true;
+  });
+}
+
+std::vector<Word> Awaited::latest() {
+  const std::lock_guard held(lock_);
+  std::vector<Word> handles;
+  for (size_t index = first_.get(); index < handles_.size() && handles.size() < count_.get(); ++index)
+    handles.push_back(std::atomic_ref(handles_[index]).load(std::memory_order_relaxed));
+  return handles;
+}
+
+Admission admit(Arguments arguments) noexcept {
+  return or_nothing([&] {
+    if (watch.on) return admit_watched(arguments);
+    check_timing(arguments);
+    return Admission();
+  });
+}
+
+void start_watching() {
+  pthread_key_create(&pool().key, give_back);
+  pool().first = &take_thread(watch.lifecycle->first_lane());
+  // A forked child shares the lanes, and must not write to them.
+  pthread_atfork(nullptr, nullptr, [] {
+    watch.checks = false;
+    stop_watching();
+  });
+  watch.on = true;
+}
+
+void stop_watching() {
+  watch.on = false;
+  ++watch.epoch;
+}
+
+void for_each_thread(const std::function<void(Thread&)>& visit) {
+  const std::lock_guard held(pool().lock);
+  std::for_each(pool().all.begin(), pool().all.end(), visit);
+}
+
+bool has_several_threads() { return pool().size > 1; }
+
+}  // namespace mpitune

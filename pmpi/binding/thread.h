@@ -1,0 +1,96 @@
+// One thread's part in the watching of calls.
+#pragma once
+
+#include <functional>
+
+#include "pmpi/binding/communicators.h"
+#include "pmpi/binding/datatypes.h"
+#include "pmpi/binding/windows.h"
+
+namespace mpitune {
+
+class ThreadCounters;
+
+// The requests of the wait or test in progress, or of the last one. The MPI overwrites the program's array, and the
+// watchdog asks from another thread.
+class Awaited {
+ public:
+  // Calls nest, so each has a stretch of its own, from the index that this returns. Null if memory has run out.
+  MPITUNE_HOT std::optional<size_t> push(const MPI_Request* requests, size_t count) {
+    if (top_ + count > handles_.size() && !grow(top_ + count)) return std::nullopt;
+    for (size_t index = 0; index < count; ++index)
+      std::atomic_ref(handles_[top_ + index]).store(word_of(requests[index]), std::memory_order_relaxed);
+    first_.set(top_);
+    count_.set(count);
+    return std::exchange(top_, top_ + count);
+  }
+  void pop(size_t first) { top_ = first; }
+  Word operator[](size_t index) const { return handles_[index]; }
+  std::vector<Word> latest();
+
+ private:
+  MPITUNE_COLD bool grow(size_t size) noexcept;
+
+  std::vector<Word> handles_;
+  size_t top_ = 0;
+  Tally first_;
+  Tally count_;
+  std::mutex lock_;
+};
+
+struct Thread {
+  uint64_t epoch = 0;  // while it equals the watch's, calls take the fast path
+  Lane* lane = nullptr;
+  ThreadCounters* counters = nullptr;
+  Tally depth;
+  bool polling = false;  // the last call that involved other ranks was a poll that found nothing
+  uint16_t polled = 0;
+  uint64_t polls_folded = 0;
+  uint64_t last_request = 0;
+  bool error_is_pending = false;  // `strict` has let an error through, to learn more before it ends the job
+  Lane* own_lane = nullptr;
+  Lane* side_lane = nullptr;
+  Awaited awaited;
+  Communicators::Cache communicators;
+  Datatypes::Cache datatypes;
+  Operations::Cache operations;
+  Windows::Cache windows;
+
+  MPITUNE_HOT const CommunicatorEntry& communicator(const Arguments& arguments) {
+    return communicators[word_of(arguments.get<MPI_Comm>(Kind::kComm))];
+  }
+  MPITUNE_HOT const Datatype& datatype(const Arguments& arguments, Kind kind) {
+    return datatypes[word_of(arguments.get<MPI_Datatype>(kind))];
+  }
+  MPITUNE_HOT const Operation& operation(const Arguments& arguments) {
+    return operations[word_of(arguments.get<MPI_Op>(Kind::kOp))];
+  }
+  // A type that no data has may hold anything, and is not shown to the MPI.
+  MPITUNE_HOT Data data(const Arguments& arguments, const Side& side, int64_t count, MPI_Datatype type) {
+    const Word buffer = arguments.has(side.buffer) ? arguments.get<Word>(side.buffer) : 1;
+    const BufferKind kind = buffer == word_of(MPI_IN_PLACE) ? BufferKind::kInPlace : buffer == 0 ? BufferKind::kNull : BufferKind::kOrdinary;
+    return {kind, buffer, count, count > 0 ? &datatypes[word_of(type)] : &kNoDatatype};
+  }
+  MPITUNE_HOT Data data(const Arguments& arguments, const Side& side) {
+    return data(arguments, side, arguments.has(side.count) ? arguments.count(side.count) : 1, arguments.get<MPI_Datatype>(side.type));
+  }
+};
+
+[[gnu::tls_model("initial-exec")]] inline constinit thread_local Thread* this_thread = nullptr;
+
+// The slow path into a call. No thread means that the call is not watched.
+struct Admission {
+  Thread* thread = nullptr;
+  Lane* lane = nullptr;
+  const void* caller = nullptr;
+  void* next = nullptr;
+};
+[[gnu::noinline]] Admission admit(Arguments arguments) noexcept;
+
+// Calls are watched only between these two. The calling thread takes the rank's first lane.
+void start_watching();
+void stop_watching();
+void for_each_thread(const std::function<void(Thread&)>& visit);
+bool has_several_threads();
+
+}  // namespace mpitune

@@ -1,0 +1,27 @@
+// A finding on its way to being printed.
+#pragma once
+
+#include "common/finding.h"
+#include "platform/modules.h"
+
+namespace mpitune {
+
+class Symbols;
+
+struct Announcement {
+  Finding finding;
+  // Return addresses that its text names by module and offset. A rank does not read debug information.
+  std::vector<CodeAddress> sites;
+  MPITUNE_FIELDS(finding, sites)
+
+  // The text to stand for the site.
+  std::string mention(const CodeAddress& site) {
+    sites.push_back(site);
+    return "<" + site.text() + ">";
+  }
+};
+
+// The finding, with a source line for each site that has one.
+Finding with_source_lines(const Announcement& announcement, Symbols& symbols);
+
+}  // namespace mpitune

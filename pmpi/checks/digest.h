@@ -1,0 +1,64 @@
+// Collective calls, boiled down so that ranks can compare them with one sum. Pure.
+#pragma once
+
+#include "pmpi/checks/rules.h"
+
+namespace mpitune {
+
+constexpr uint64_t scramble(uint64_t value) {
+  value = (value ^ (value >> 32U)) * 0x9E3779B97F4A7C15U;
+  return value ^ (value >> 29U);
+}
+
+// An amount of data, as two ranks must agree on it.
+struct Block {
+  uint64_t bytes = 0;
+  uint64_t pattern = 1;  // 0 matches any other
+
+  [[gnu::always_inline]] static constexpr Block of(const Data& data) {
+    return data.bytes() == 0 ? Block() : Block{data.bytes(), data.type->signature.pattern};
+  }
+  [[nodiscard]] constexpr bool matches(const Block& other) const {
+    return bytes == other.bytes && (pattern == other.pattern || pattern == 0 || other.pattern == 0);
+  }
+};
+
+// What every member of a collective call must give alike.
+struct Terms {
+  uint16_t family = 0;
+  int root = kNoPeer;
+  Op op = Op::kNone;
+  Block block;
+
+  // For a kEnter record: the operation, then 14 bits each for the bytes and for the types.
+  [[nodiscard, gnu::always_inline]] constexpr int32_t brief() const {
+    const auto types = static_cast<uint32_t>(block.pattern == 0 ? 0 : (block.pattern & kBriefBits) | 1U);
+    return static_cast<int32_t>(static_cast<uint32_t>(op) << 28U |
+                                static_cast<uint32_t>(scramble(block.bytes) & kBriefBits) << 14U | types);
+  }
+  static constexpr uint32_t kBriefBits = (1U << 14U) - 1;
+};
+
+// A rank's shares in a Balance.
+struct Shares {
+  uint64_t shape = 0;
+  uint64_t types = 0;
+
+  // Rank 0 stands against all the others, so that equal terms cancel.
+  [[gnu::always_inline]] static constexpr Shares of(const Terms& terms, uint64_t number, int rank, int size) {
+    const uint64_t weight = rank == 0 ? static_cast<uint64_t>(size) - 1 : UINT64_MAX;
+    const uint64_t call = scramble(number << 16U | uint64_t{terms.family} << 4U | static_cast<uint64_t>(terms.op));
+    return {weight * scramble(call + (static_cast<uint64_t>(terms.root) << 40U) + terms.block.bytes),
+            weight * scramble(call + terms.block.pattern)};
+  }
+  // A block of its own from one rank to another: the sender adds it, and the receiver takes it away.
+  constexpr void add(const Block& block, uint64_t number, int from, int to, bool sends) {
+    if (block.bytes == 0) return;
+    const uint64_t route = scramble(scramble(number) + (static_cast<uint64_t>(from) << 32U) + static_cast<uint64_t>(to));
+    const uint64_t sign = sends ? 1 : UINT64_MAX;
+    shape += sign * scramble(route + block.bytes);
+    types += sign * scramble(route + block.pattern);
+  }
+};
+
+}  // namespace mpitune

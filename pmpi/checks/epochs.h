@@ -1,0 +1,32 @@
+// The epochs that one rank has open on one window. Pure.
+#pragma once
+
+#include <set>
+#include <vector>
+
+namespace mpitune {
+
+enum class Sync { kFence, kLastFence, kPost, kWait, kStart, kComplete, kLock, kUnlock, kLockAll, kUnlockAll, kFlush, kFlushAll, kAccess, kRequestAccess, kFree, kOther };
+
+class Epochs {
+ public:
+  // What is wrong with this step now, or null. `target` is a rank of the window's group.
+  [[nodiscard]] const char* objection(Sync step, int target) const;
+  // `group` is for kStart.
+  void take(Sync step, int target, std::vector<int> group = {});
+
+ private:
+  [[nodiscard]] bool is_locked(int target) const { return locked_all_ || locked_.contains(target); }
+  [[nodiscard]] bool is_passive() const { return locked_all_ || !locked_.empty(); }
+  [[nodiscard]] const char* objection_to_opening(Sync step, int target) const;
+
+  bool fenced_ = false;
+  bool accessed_in_fence_ = false;
+  bool posted_ = false;
+  bool started_ = false;
+  bool locked_all_ = false;
+  std::set<int> locked_;
+  std::vector<int> started_on_;
+};
+
+}  // namespace mpitune
