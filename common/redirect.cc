@@ -34,19 +34,32 @@ class Module {
       : path_(info.dlpi_name), bias_(info.dlpi_addr), segments_(info.dlpi_phdr, info.dlpi_phnum) {}
 
   void redirect(const Redirection& redirection) const {
-    const auto* symbols = table<Elf64_Sym>(DT_SYMTAB);
-    const auto* names = table<char>(DT_STRTAB);
-    for (const auto& [start, size] : {std::pair{DT_JMPREL, DT_PLTRELSZ}, std::pair{DT_RELA, DT_RELASZ}}) {
-      for (const auto& relocation : std::span(table<Elf64_Rela>(start), dynamic(size) / sizeof(Elf64_Rela))) {
-        if (!is_import(ELF64_R_TYPE(relocation.r_info))) continue;
-        const char* name = names + symbols[ELF64_R_SYM(relocation.r_info)].st_name;
-        auto* slot = reinterpret_cast<void**>(bias_ + relocation.r_offset);
-        if (void* replacement = redirection(name, [&] { return target_of(*slot, name); })) store(slot, replacement);
-      }
-    }
+    for_each_import([&](const Elf64_Sym& /*symbol*/, const char* name, void** slot) {
+      if (void* replacement = redirection(name, [&] { return target_of(*slot, name); })) store(slot, replacement);
+    });
+  }
+
+  void clear_weak(const std::function<bool(std::string_view)>& unwanted) const {
+    for_each_import([&](const Elf64_Sym& symbol, const char* name, void** slot) {
+      if (ELF64_ST_BIND(symbol.st_info) == STB_WEAK && symbol.st_shndx == SHN_UNDEF && unwanted(name)) store(slot, nullptr);
+    });
   }
 
  private:
+  template <class Visit>
+  void for_each_import(Visit visit) const {
+    const auto* symbols = table<Elf64_Sym>(DT_SYMTAB);
+    const auto* names = table<char>(DT_STRTAB);
+    for (const auto& [start, size] : {std::pair{DT_JMPREL, DT_PLTRELSZ}, std::pair{DT_RELA, DT_RELASZ}}) {
+      const std::span relocations(table<Elf64_Rela>(start), dynamic(size) / sizeof(Elf64_Rela));
+      // The relative ones come first, and are most of a large library's.
+      for (const auto& relocation : relocations.subspan(start == DT_RELA ? dynamic(DT_RELACOUNT) : 0)) {
+        if (!is_import(ELF64_R_TYPE(relocation.r_info))) continue;
+        const Elf64_Sym& symbol = symbols[ELF64_R_SYM(relocation.r_info)];
+        visit(symbol, names + symbol.st_name, reinterpret_cast<void**>(bias_ + relocation.r_offset));
+      }
+    }
+  }
   [[nodiscard]] uintptr_t dynamic(int tag) const {
     for (const auto& segment : segments_) {
       if (segment.p_type != PT_DYNAMIC) continue;
@@ -98,9 +111,7 @@ class Module {
   std::span<const Elf64_Phdr> segments_;
 };
 
-}  // namespace
-
-void redirect_imports(ModuleFilter filter, const Redirection& redirection) {
+std::vector<Module> list_modules(ModuleFilter filter) {
   struct Search {
     ModuleFilter filter;
     std::vector<Module> modules;
@@ -113,7 +124,17 @@ void redirect_imports(ModuleFilter filter, const Redirection& redirection) {
         return 0;
       },
       &search);
-  for (const auto& module : search.modules) module.redirect(redirection);
+  return search.modules;
+}
+
+}  // namespace
+
+void redirect_imports(ModuleFilter filter, const Redirection& redirection) {
+  for (const auto& module : list_modules(filter)) module.redirect(redirection);
+}
+
+void clear_weak_imports(const std::function<bool(std::string_view)>& unwanted) {
+  for (const auto& module : list_modules([](std::string_view /*file*/) { return true; })) module.clear_weak(unwanted);
 }
 
 }  // namespace mpitune

@@ -14,6 +14,9 @@ using Redirection = std::function<void*(const char* symbol, const std::function<
 // Covers the modules that are loaded now. It may be repeated.
 void redirect_imports(ModuleFilter filter, const Redirection& redirection);
 
+// Makes the weak references to the `unwanted` symbols null, in all modules, as if nothing defined them.
+void clear_weak_imports(const std::function<bool(std::string_view symbol)>& unwanted);
+
 // Redirects one symbol, and stores in `original` where it led before.
 template <class Function>
 void redirect_import(ModuleFilter filter, std::string_view name, Function* replacement, Function*& original) {

@@ -1,6 +1,6 @@
 set(generated ${PROJECT_BINARY_DIR}/generated)
 add_custom_command(
-  OUTPUT ${generated}/function_list.h ${generated}/wrappers.inc
+  OUTPUT ${generated}/function_list.h ${generated}/functions.inc ${generated}/wrappers.inc
   COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/api/generate.py
           ${CMAKE_CURRENT_SOURCE_DIR}/api/functions.toml ${generated}
   DEPENDS api/generate.py api/functions.toml)

@@ -16,8 +16,8 @@ enum Function : uint16_t { MPITUNE_FUNCTIONS(MPITUNE_ID) kCount };
 #undef MPITUNE_ID
 }  // namespace id
 
-// A binding's one exported symbol. `slots` holds the next definition of each function, and the binding replaces
-// those that it wraps.
+// A binding's one exported symbol. `slots` holds the next definition of each function, or null if there is none, and
+// the binding replaces those that it wraps.
 using BindFunction = void(void** slots);
 constexpr const char* kBindSymbol = "mpitune_bind";
 

@@ -13,7 +13,7 @@ inline constexpr std::array<Function, id::kCount> kFunctions = {{
 // It is passed by value, so that no slow path makes the compiler forget which function it is.
 struct Arguments {
   const Function* function;
-  Word* words;
+  Word* words;  // and after them, the caller's stack pointer
   const void* caller;
   void* next;
 
@@ -33,6 +33,8 @@ struct Arguments {
     return function->large ? get<const int64_t*>(kind)[index] : get<const int*>(kind)[index];
   }
   [[nodiscard]] MPITUNE_HOT int peer(Kind kind) const { return has(kind) ? neutral_peer(get<int>(kind)) : kNoPeer; }
+
+  [[nodiscard]] Word frame() const { return words[function->arity]; }
 
   [[nodiscard]] MPITUNE_HOT Broken check_pointers() const {
     for (unsigned rest = function->needed; rest != 0; rest &= rest - 1) {

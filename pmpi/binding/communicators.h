@@ -33,6 +33,7 @@ struct Communicator : std::enable_shared_from_this<Communicator> {
   int sources = -1;                  // in its topology
   int destinations = -1;
   uint64_t parent = 0;
+  std::atomic<bool> errors_are_fatal = true;  // for requests, which outlive its handle
   std::string name;
   std::shared_ptr<const Membership> membership;
   std::shared_ptr<Shadow> shadow;  // in `strict`

@@ -169,9 +169,7 @@ Operation learn_operation(Word handle) {
 int handle_object(Arguments arguments) {
   Call call(arguments);
   if (!call) return arguments.forward();
-  if (call.check(check_plainly(arguments, call.thread()))) {
-    if (arguments.check_pointers()) return call.pass();
-  }
+  if (call.check(check_plainly(arguments, call.thread())) && arguments.check_pointers()) return call.pass();
   if (arguments.is(id::MPI_Type_commit)) return commit(call);
   if (arguments.is(id::MPI_Type_free)) {
     return free_object<Datatypes, MPI_Datatype>(call, Kind::kTypePointer, [&](const Datatype& type) {

@@ -3,6 +3,7 @@
 #include "pmpi/binding/callers.h"
 #include "pmpi/binding/plain.h"
 #include "pmpi/lifecycle/lifecycle.h"
+#include "tracing/journal/open_call.h"
 
 namespace mpitune {
 namespace {
@@ -33,7 +34,7 @@ bool report_refusal(int code) {
 }
 
 template <class Handle, int (*set)(Handle, MPI_Errhandler), int (*invoke)(Handle, int)>
-void on_error(Handle* handle, int* code, ...) {  // NOLINT(cert-dcl50-cpp): the standard's signature
+void on_error(Handle* handle, int* code, ...) {
   if (or_nothing([&] { return report_refusal(*code); })) return;
   set(*handle, MPI_ERRORS_ARE_FATAL);
   invoke(*handle, *code);
@@ -107,7 +108,11 @@ int handle_get_errhandler(Arguments arguments) {
 int handle_set_errhandler(Arguments arguments) {
   if (comm_handler != MPI_ERRHANDLER_NULL && watch.on && from_word<MPI_Errhandler>(arguments.words[1]) == MPI_ERRORS_ARE_FATAL)
     arguments.words[1] = word_of(arguments.has(Kind::kComm) ? comm_handler : window_handler);
-  return shared_plain(arguments);
+  const int status = shared_plain(arguments);
+  if (status != MPI_SUCCESS || !watch.strict || this_thread == nullptr || !arguments.has(Kind::kComm)) return status;
+  if (const auto& communicator = this_thread->communicator(arguments).object)
+    communicator->errors_are_fatal = is_ours(from_word<MPI_Errhandler>(arguments.words[1]));
+  return status;
 }
 
 }  // namespace mpitune

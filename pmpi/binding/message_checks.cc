@@ -171,7 +171,7 @@ void check_received(Arguments arguments, Communicator& communicator, const MPI_S
   });
 }
 
-std::shared_ptr<const Payload> make_payload(Arguments /*arguments*/, Data sent, Data received) noexcept {
+std::shared_ptr<const Payload> make_payload(Data sent, Data received) noexcept {
   return or_nothing([&] {
     return std::make_shared<const Payload>(Payload{Contents::of(sent), Contents::of(received), received.type->predefined ? received.buffer : 0});
   });

@@ -10,7 +10,7 @@ namespace mpitune {
 [[gnu::noinline]] void check_received(Arguments arguments, Communicator& communicator, const MPI_Status& status, int error, Data data) noexcept;
 
 // For requests. `arrived` is empty if no message came.
-[[gnu::noinline]] std::shared_ptr<const Payload> make_payload(Arguments arguments, Data sent, Data received) noexcept;
+[[gnu::noinline]] std::shared_ptr<const Payload> make_payload(Data sent, Data received) noexcept;
 [[gnu::noinline]] void begin_checked(const Request& request) noexcept;
 [[gnu::noinline]] void end_checked(const Request& request, Half arrived, int error) noexcept;
 

@@ -108,7 +108,7 @@ MPITUNE_HOT int handle_transfer(Arguments arguments) {
   const bool compares = communicator.shadow != nullptr;
   if (arguments.has(Kind::kRequest)) {
     return post_transfer(call, {0, &call.thread(), arguments.function, arguments.caller, entry.object, false, 0, send, receive, 0,
-                                compares ? make_payload(arguments, sent, received) : nullptr});
+                                compares ? make_payload(sent, received) : nullptr});
   }
   call.enter(journal_number(communicator), receive.peer, receive.tag);
   if (send) record_send(call, communicator, send, 0);

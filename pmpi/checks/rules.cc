@@ -69,6 +69,8 @@ std::string fault_of(const Broken& broken, const Function& function) {
       return "is active already, but it must be completed before it is started again";
     case Law::kPredefined:
       return "is predefined, and cannot be freed";
+    case Law::kBlocksDiffer:
+      return but("with its type that is another amount or kind of data than each rank sends");
     case Law::kNone:
       break;
   }

@@ -11,7 +11,7 @@ namespace mpitune {
 enum class Law : uint8_t {
   kNone, kHandle, kNullPointer, kNegative, kNotPositive, kNullBuffer, kInPlace, kOverlap, kRank, kTag, kOpOnType,
   kNoTopology, kIntercommunicator, kNoMemory, kLockType, kAssertion, kSidesDiffer, kOutsideWindow, kNotPersistent,
-  kActive, kPredefined
+  kActive, kPredefined, kBlocksDiffer
 };
 
 // Small enough to be returned in registers.

@@ -94,19 +94,25 @@ BindFunction* load_binding() {
 
 }  // namespace
 
+void* next_definition(const char* name) {
+  void* const next = dlsym(RTLD_NEXT, name);
+  return next != nullptr ? next : find_in_any_module(name);
+}
+
 void fill_slots(void** slots) {
   // Serial stand-ins for MPI, as MUMPS and PETSc have, lack the profiling interface.
   const bool has_mpi = make_mpi_global();
+  // An MPI lacks hundreds of the newer functions, and a search of all modules for each would take long.
+  const bool in_order = has_mpi && dlsym(RTLD_NEXT, "MPI_Init") != nullptr;
   std::array<void*, id::kCount> targets{};
-  for (size_t function = 0; function < targets.size(); ++function) {
-    void* next = dlsym(RTLD_NEXT, kNames[function]);
-    if (next == nullptr) next = find_in_any_module(kNames[function]);
-    targets[function] = next != nullptr ? next : reinterpret_cast<void*>(&lacking);
-  }
+  for (size_t function = 0; function < targets.size(); ++function)
+    targets[function] = in_order ? dlsym(RTLD_NEXT, kNames[function]) : next_definition(kNames[function]);
   if (BindFunction* const bind = has_mpi ? load_binding() : nullptr) bind(targets.data());
   dlerror();  // the program must not find our failed look-ups there
-  for (size_t function = 0; function < targets.size(); ++function)
-    __atomic_store_n(&slots[function], targets[function], __ATOMIC_RELEASE);
+  for (size_t function = 0; function < targets.size(); ++function) {
+    void* const target = targets[function] != nullptr ? targets[function] : reinterpret_cast<void*>(&lacking);
+    __atomic_store_n(&slots[function], target, __ATOMIC_RELEASE);
+  }
 }
 
 }  // namespace mpitune

@@ -61,6 +61,23 @@ MPITUNE_FUNCTIONS(MPITUNE_DEFINE_STUB)
 MPITUNE_FUNCTIONS(MPITUNE_EXPORT)
 // NOLINTEND(bugprone-macro-parentheses)
 
+// Fortran bindings may never call a function above, so these are where their calls get redirected. They also keep the
+// linker from dropping the library from a Fortran program. Every argument is a pointer, and the last may be absent.
+#define MPITUNE_FORTRAN_INIT(name)                                                                  \
+  extern "C" __attribute__((visibility("default"))) void name(Word one, Word two, Word three, Word four) { \
+    fill_slots_once();                                                                              \
+    if (void* const next = mpitune::next_definition(#name))                                         \
+      reinterpret_cast<void (*)(Word, Word, Word, Word)>(next)(one, two, three, four);              \
+  }
+MPITUNE_FORTRAN_INIT(mpi_init_)
+MPITUNE_FORTRAN_INIT(mpi_init__)
+MPITUNE_FORTRAN_INIT(mpi_init_f08_)
+MPITUNE_FORTRAN_INIT(mpi_init_thread_)
+MPITUNE_FORTRAN_INIT(mpi_init_thread__)
+MPITUNE_FORTRAN_INIT(mpi_init_thread_f08_)
+MPITUNE_FORTRAN_INIT(mpi_session_init_)
+MPITUNE_FORTRAN_INIT(mpi_session_init_f08_)
+
 // Under --as-needed the linker would drop an MPI whose every use the front satisfies. This reference keeps it, and
 // having no relocation, it does not stop the library from loading into a process without an MPI.
 asm(".globl PMPI_Init");

@@ -7,6 +7,7 @@
 #include "pmpi/watchdog/diagnosis.h"
 #include "tuner/agent/tuning.h"
 #include "tuner/cache/cache.h"
+#include "tuner/observe/open_mpi_state.h"
 #include "tuner/policy/compare.h"
 #include "tuner/policy/explain.h"
 #include "tuner/vendors/vendor.h"
@@ -78,16 +79,23 @@ void Lifecycle::end_span(Span& span) {
   link_.send("span", span);
 }
 
+void Lifecycle::start_recording() {
+  if (std::exchange(process_, getpid()) != 0) return;
+  environment_ = current_environment();
+  connect_to_launcher();
+  link_.connect(make_hello(settings(), launcher_, mpi_, environment_, functions_),
+                [this](int status) { abort_now(status); });
+  first_lane_ = &link_.add_lane(true);
+}
+
+void Lifecycle::prepare_to_announce() noexcept {
+  guarded("recording", [&] { start_recording(); });
+}
+
 void Lifecycle::before_init(const std::string& function, int thread_level) noexcept {
   guarded("recording", [&] {
     whole_init_ = {.name = function, .begin = clock_ns()};
-    process_ = getpid();
-    environment_ = current_environment();
-
-    connect_to_launcher();
-    link_.connect(make_hello(settings(), launcher_, mpi_, environment_, functions_),
-                  [this](int status) { abort_now(status); });
-    first_lane_ = link_.take_lane();
+    start_recording();
     link_.send("span", whole_init_);
   });
   guarded("tuning", [&] {
@@ -187,8 +195,7 @@ void Lifecycle::report_bad_settings() {
   Strings problems = config_.problems;
   if (!problems.empty() && (rank() == 0 || !roster_ || roster_->problems != digest(join(problems))))
     announce({bad_setting_finding(problems)});
-  if (rank() == 0 && !settings().papi.empty())
-    announce({feature_off("MPITUNE_PAPI", "this release records no counters")});
+  
 }
 
 void Lifecycle::apply_verdict() {
@@ -213,8 +220,7 @@ void Lifecycle::apply_verdict() {
   }
   if (!verdict_.end_job) return;
   if (rank() == 0) end_job(kExitError);
-  sleep_seconds(kLongestConversion);  // rank 0 ends the job once the report is written
-  abort_now(kExitError);
+  await_end();
 }
 
 // A program may start another MPI job, and what suited this one need not suit that. Open MPI has read its variables.
@@ -233,6 +239,7 @@ bool Lifecycle::after_init(int world_size) noexcept {
     end_span(real_init_);
     restore_environment();
     if (world_size == 0) return;
+    link_.send("notes", {{"cpus", own_cpus()}});
     if (mismatch && rank() == 0) announce({explain_launcher_mismatch(launcher_, mpi_, world_size)});
     if (!mismatch && world_size != launcher_.size) link_.send("notes", {{"ranks", std::max(world_size, rank() + 1)}});
     if (!mismatch && rank() == 0 && state_.attendance == Attendance::kNotTaken && verdict_.source == Source::kSkipped &&
@@ -250,7 +257,49 @@ bool Lifecycle::after_init(int world_size) noexcept {
   if (mismatch && rank() != 0) finish(Fate::kWithdrawn);
   if (world_size == 0) finish(Fate::kAborted);
   if (mismatch) launcher_.size = 1;
+  world_size_ = world_size;
   return !finished_;
+}
+
+// A session does not tell how many ranks there are.
+bool Lifecycle::after_session_init(bool succeeded) noexcept {
+  return after_init(succeeded ? std::max(launcher_.size, rank() + 1) : 0);
+}
+
+void Lifecycle::announce_window_findings(bool is_empty, bool speaks, const std::vector<int>& members) noexcept {
+  guarded("recording", [&] {
+    for (Finding finding : decision().window_findings) {
+      const bool about_empty = finding.id == "empty-window";
+      if (about_empty) finding.ranks = {rank()};
+      if (about_empty ? is_empty && !told_of_empty_window_.exchange(true)
+                      : speaks && !lie_on_one_of_several_hosts(members, *roster_) && !told_of_window_.exchange(true))
+        announce({finding});
+    }
+  });
+}
+
+void Lifecycle::define(const CommunicatorNote& communicator) { link_.send("communicator", communicator); }
+
+void Lifecycle::note_code(const CodeMap& code) { link_.send("notes", {{"code", code}}); }
+
+void Lifecycle::note_balances(const std::vector<CommunicatorBalance>& balances) {
+  if (!link_.is_blind()) link_.send("notes", {{"balances", balances}});
+}
+
+// All threads count what the first one could.
+std::unique_ptr<ThreadCounters> Lifecycle::start_counters() noexcept {
+  std::unique_ptr<ThreadCounters> counters;
+  if (settings().papi.empty() || settings().mode != Mode::kOn || (counted_events_ && counted_events_->empty())) return counters;
+  guarded("MPITUNE_PAPI", [&] {
+    const bool is_first = !counted_events_;
+    if (is_first) counted_events_.emplace();
+    Strings problems;
+    counters = std::make_unique<ThreadCounters>(is_first ? settings().papi : *counted_events_, problems);
+    if (is_first) link_.send("notes", {{"counters", *(counted_events_ = counters->names())}});
+    if (counters->names().empty() || counters->names() != *counted_events_) counters.reset();
+    if (!problems.empty()) announce({feature_off("counting some PAPI events", join(problems, "; "))});
+  });
+  return counters;
 }
 
 bool Lifecycle::must_show_transport() const {
@@ -263,6 +312,7 @@ void Lifecycle::note_transport(bool enforce) noexcept {
     const Transport transport =
         vendor_of(mpi_.family).transport_in_use(mpi_, find_neighbours(roster_, launcher_, environment_));
     if (!(transport == Transport())) link_.send("notes", {{"transport", transport}});
+    if (mpi_.is_open_mpi() && !enforce) link_.send("notes", {{"peer_transports", open_mpi_peer_transports()}});
     if (forbidden_word(transport, settings().forbid).empty() || (roster_ && rank() != 0)) return;
     announce({explain_forbidden(transport, settings().forbid)});
     if (enforce && settings().mode == Mode::kOn) end_job(kExitError);
@@ -280,16 +330,17 @@ void Lifecycle::remember_absence() {
 }
 
 void Lifecycle::finish(Fate fate) noexcept {
-  if (process_ != getpid() || std::exchange(finished_, true)) return;
+  if (process_ != getpid() || finished_.exchange(true)) return;
   guarded("recording", [&] {
     if (fate == Fate::kFinalized) remember_absence();
     link_.finish(fate);
     if (uplink_ && fate == Fate::kFinalized) uplink_->release();
+    is_released_ = fate == Fate::kFinalized;
   });
 }
 
 void Lifecycle::before_abort() noexcept {
-  if (process_ != getpid() || std::exchange(finished_, true)) return;
+  if (process_ != getpid() || finished_.exchange(true)) return;
   guarded("recording", [&] { link_.end_all(Fate::kAborted); });
 }
 
@@ -304,10 +355,15 @@ void Lifecycle::end_job(int status) noexcept {
   abort_now(status);
 }
 
+void Lifecycle::await_end() noexcept {
+  for (Stopwatch waited; waited.seconds() < kLongestConversion;) sleep_seconds(0.2);
+  abort_now(kExitError);
+}
+
 // _exit alone gives 9, 137, 255 or a hang, depending on the launcher.
 void Lifecycle::abort_now(int status) noexcept {
   guarded("ending the job through its launcher", [&] {
-    if (!uplink_) return;
+    if (!uplink_ || is_released_) return;
     uplink_->abort_job(status);
     sleep_seconds(1);
   });

@@ -5,6 +5,7 @@
 
 #include "common/config.h"
 #include "pmpi/watchdog/helper_link.h"
+#include "tracing/counters/papi.h"
 #include "tuner/policy/verdict.h"
 #include "tuner/rendezvous/roll_call.h"
 #include "tuner/rendezvous/uplink.h"
@@ -22,6 +23,12 @@ class Lifecycle {
   void before_init(const std::string& function, int thread_level) noexcept;
   // Returns whether this rank goes on recording. `world_size` is 0 if the init failed.
   bool after_init(int world_size) noexcept;
+  bool after_session_init(bool succeeded) noexcept;
+  // For a finding about a call that comes before any init.
+  void prepare_to_announce() noexcept;
+  [[nodiscard]] bool is_starting() const { return !whole_init_.name.empty() && whole_init_.end == 0 && !finished_; }
+  // Whether every rank has the library, with the same settings.
+  [[nodiscard]] bool is_together() const { return roster_ && roster_->objections.empty() && launcher_.size == world_size_; }
   // Whether only a message between hosts can show if the job keeps to MPITUNE_FORBID, and may be sent.
   [[nodiscard]] bool must_show_transport() const;
   // Records the transport, and ends the job if it is forbidden.
@@ -30,7 +37,19 @@ class Lifecycle {
   void before_abort() noexcept;
   [[noreturn]] void end_job(int status) noexcept;
 
+  // Another rank ends the job, once the report is written.
+  [[noreturn]] void await_end() noexcept;
+
   void announce(const Announcement& announcement) noexcept;
+  // What the trials found out about windows is told only to a program that makes such a window. `members` are its
+  // world ranks, for which one rank `speaks`.
+  void announce_window_findings(bool is_empty, bool speaks, const std::vector<int>& members) noexcept;
+  void define(const CommunicatorNote& communicator);
+  void note_code(const CodeMap& code);
+  void note_balances(const std::vector<CommunicatorBalance>& balances);
+  Lane& add_lane(bool recorded) { return link_.add_lane(recorded); }
+  // For the calling thread; null if there are none to count.
+  std::unique_ptr<ThreadCounters> start_counters() noexcept;
   [[nodiscard]] const Settings& settings() const { return config_.settings; }
   [[nodiscard]] const Decision& decision() const { return verdict_.decision; }
   [[nodiscard]] const std::optional<Roster>& roster() const { return roster_; }
@@ -44,6 +63,7 @@ class Lifecycle {
 
   template <class Step>
   void guarded(const char* feature, Step step) noexcept;
+  void start_recording();
   void connect_to_launcher();
   Board* choose_board();
   void take_roll(Board& board);
@@ -78,7 +98,12 @@ class Lifecycle {
   Variables edits_;
   Span whole_init_;
   Span real_init_;
-  bool finished_ = false;
+  int world_size_ = 0;
+  std::optional<Strings> counted_events_;
+  std::atomic<bool> told_of_empty_window_ = false;
+  std::atomic<bool> told_of_window_ = false;
+  std::atomic<bool> finished_ = false;
+  std::atomic<bool> is_released_ = false;
 };
 
 }  // namespace mpitune

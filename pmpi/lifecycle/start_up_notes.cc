@@ -69,6 +69,12 @@ Neighbours find_neighbours(const std::optional<Roster>& roster, const Launcher& 
   return {hosts < launcher.size, hosts != 1};
 }
 
+bool lie_on_one_of_several_hosts(const std::vector<int>& ranks, const Roster& roster) {
+  return roster.hosts.size() > 1 && !ranks.empty() && any(roster.hosts, [&](const HostRanks& host) {
+           return all(ranks, [&](int rank) { return std::binary_search(host.ranks.begin(), host.ranks.end(), rank); });
+         });
+}
+
 void print_survey(const Verdict& verdict, const Assignment& assignment) {
   const auto print = [](const char* type, const Json& body) {
     print_to_stderr(fmt::format("{}{} {}\n", kSurveyPrefix, type, dump(body)));

@@ -15,6 +15,7 @@ std::string describe_tuning(const Verdict& verdict);
 Finding explain_absence(const std::vector<int>& absent, double waited, bool remembered, bool by_folder);
 // From the roll call, or else from the launcher's variables.
 Neighbours find_neighbours(const std::optional<Roster>& roster, const Launcher& launcher, const Variables& environment);
+bool lie_on_one_of_several_hosts(const std::vector<int>& ranks, const Roster& roster);
 void print_survey(const Verdict& verdict, const Assignment& assignment);
 
 }  // namespace mpitune

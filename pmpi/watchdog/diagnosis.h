@@ -1,50 +1,16 @@
 // From what each rank is doing to one finding for the job. Pure.
 #pragma once
 
-#include "platform/stack.h"
-#include "pmpi/watchdog/protocol.h"
+#include "pmpi/watchdog/job_view.h"
 
 namespace mpitune {
 
-// One half of a point-to-point call.
-struct Transfer {
-  bool sends = false;
-  int peer = kAny;  // a world rank
-  int tag = kAny;
-  MPITUNE_FIELDS(sends, peer, tag)
-};
-
-struct ThreadView {
-  int rank = 0;
-  std::string host;
-  Phase phase = Phase::kRunning;
-  std::string call;  // empty outside the wrapped calls
-  double waited = 0;
-  uint64_t communicator = 0;
-  int communicator_size = 0;
-  uint64_t collective = 0;  // the number of this collective call on the communicator, or 0
-  std::vector<Transfer> transfers;
-  bool stopped = false;
-  bool traced = false;
-  Stack stack;
-  MPITUNE_FIELDS(rank, host, phase, call, waited, communicator, communicator_size, collective, transfers, stopped,
-                 traced, stack)
-};
-using ThreadViews = std::vector<ThreadView>;
-
-struct JobView {
-  MpiIdentity mpi;
-  int ranks = 0;
-  Attendance attendance = Attendance::kNotTaken;
-  Transport transport;
-  double limit = 0;
-  ThreadViews threads;
-};
-
 struct Diagnosis {
   std::optional<Finding> finding;
+  std::vector<CodeAddress> sites;  // as in an Announcement
   bool blames_transport = false;
   bool may_be_late = false;  // some rank has not arrived, or has only just
+  bool is_proven = false;    // some ranks can never go on
 };
 
 Diagnosis diagnose_start_up(const JobView& job);

@@ -7,6 +7,7 @@
 #include <sys/un.h>
 
 #include "common/clock.h"
+#include "common/files.h"
 #include "common/layout.h"
 #include "platform/processes.h"
 
@@ -42,7 +43,9 @@ Fd connect_or_start(const std::string& name) {
 
 void HelperLink::connect(const Hello& hello, std::function<void(int)> end_job) {
   const std::lock_guard held(lock_);
-  lossless_ = hello.settings.trace == Trace::kFull && hello.settings.mode == Mode::kOn;
+  lane_options_ = {.lossless = hello.settings.trace == Trace::kFull && hello.settings.mode == Mode::kOn,
+                   .coarse = hello.settings.mode == Mode::kObserve,
+                   .peers = static_cast<uint32_t>(std::max(hello.launcher.size, 1))};
   speaks_for_job_ = hello.launcher.rank == 0;
   try {
     join(hello);
@@ -79,13 +82,25 @@ void HelperLink::start_listening(std::function<void(int)> end_job) {
   start_quiet_thread([this, identity, orders = ours.release(), end_job = std::move(end_job)] {
     for (unsigned char order = 0;
          identity_of(orders) == identity && TEMP_FAILURE_RETRY(read(orders, &order, 1)) == 1;) {
-      if (order != kAllowTracing) end_job(order);
+      if (order == kDescribe) answer_on(orders);
       // Yama keeps one value, which MPIs set to this for CMA. Naming only the helper could take CMA away.
-      prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
+      if (order == kAllowTracing) prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
+      if (order != kDescribe && order != kAllowTracing) end_job(order);
     }
     const std::lock_guard held(lock_);
     if (is_usable()) fail("its helper process has gone");
   }).detach();
+}
+
+void HelperLink::answer_on(int socket) {
+  Channel borrowed{Fd(socket)};
+  try {
+    const auto describe = describe_.load();
+    borrowed.send("snapshot", describe != nullptr && !is_blind_ ? describe() : Snapshot());
+  } catch (const std::exception&) {
+    // The watchdog does without.
+  }
+  borrowed.abandon();
 }
 
 bool HelperLink::is_usable() {
@@ -127,9 +142,18 @@ void HelperLink::announce(const Announcement& announcement) {
   }
   // Without a helper, nothing keeps every rank from saying that the same part is off.
   if (announcement.finding.id == "feature-off" && !speaks_for_job_) return;
-  Finding finding = announcement.finding;
-  if (announcement.call_site) finding.message += ", at " + announcement.call_site->text();
-  print_finding(finding);
+  if (announcement.sites.empty()) return print_finding(announcement.finding);
+  try {
+    if (!exchange_folder_.empty() && !claim_file(exchange_folder_ + "said-" + digest(announcement.finding.id + announcement.finding.subject))) return;
+    auto [ours, theirs] = socket_pair();
+    spawn_detached(helper_command("stacks", theirs.get()));
+    theirs.reset();
+    Channel reader(std::move(ours));
+    reader.send("finding", announcement);
+    print_finding(reader.expect("answer", kAnswerWithin).get<Finding>());
+  } catch (const Error&) {
+    print_finding(announcement.finding);
+  }
 }
 
 void HelperLink::part(std::string_view type, Fate fate) {
@@ -143,31 +167,25 @@ void HelperLink::part(std::string_view type, Fate fate) {
   for (const auto& lane : lanes_) lane->stop_waiting();
 }
 
-Lane* HelperLink::take_lane() {
+Lane& HelperLink::add_lane(bool recorded) {
   const std::lock_guard held(lock_);
-  if (!spare_lanes_.empty()) {
-    Lane* const lane = spare_lanes_.back();
-    spare_lanes_.pop_back();
-    lane->adopt_this_thread();
-    return lane;
-  }
-  if (!is_usable()) return nullptr;
+  Lane::Options options = lane_options_;
+  options.recorded = recorded;
+  options.lossless &= recorded;
   try {
-    Lane& lane = *lanes_.emplace_back(std::make_unique<Lane>(Lane::Options{.lossless = lossless_}, [this] {
-      const std::lock_guard also_held(lock_);
-      if (is_usable()) fail("its helper process is stuck");
-    }));
-    send("lane", {}, lane.take_descriptor().get());
-    return &lane;
+    if (is_usable()) {
+      Lane& lane = *lanes_.emplace_back(std::make_unique<Lane>(options, [this] {
+        const std::lock_guard also_held(lock_);
+        if (is_usable()) fail("its helper process is stuck");
+      }));
+      send("lane", {}, lane.take_descriptor().get());
+      return lane;
+    }
   } catch (const Error& error) {
     announce({feature_off("recording, with the watchdog,", error.what())});
-    return nullptr;
   }
-}
-
-void HelperLink::give_back(Lane* lane) {
-  const std::lock_guard held(lock_);
-  spare_lanes_.push_back(lane);
+  is_blind_ = true;
+  return *lanes_.emplace_back(std::make_unique<Lane>(Lane::Options{.coarse = true, .peers = options.peers, .is_private = true}));
 }
 
 }  // namespace mpitune

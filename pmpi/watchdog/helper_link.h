@@ -9,6 +9,7 @@
 
 #include "common/channel.h"
 #include "pmpi/watchdog/protocol.h"
+#include "pmpi/watchdog/snapshot.h"
 
 namespace mpitune {
 
@@ -28,13 +29,17 @@ class HelperLink {
   void finish(Fate fate) { part("finish", fate); }
   void end_all(Fate fate) { part("end", fate); }
 
-  // A lane for the calling thread, or null. A thread that exits gives its lane back for another to use.
-  Lane* take_lane();
-  void give_back(Lane* lane);
+  // A lane for the calling thread. If the helper cannot be given one, it is private. It lives as long as the link.
+  Lane& add_lane(bool recorded);
+  // Whether some thread's calls are hidden from the helper.
+  [[nodiscard]] bool is_blind() const { return is_blind_; }
+  // For the watchdog. It is called on another thread.
+  void describe_with(Snapshot (*describe)()) { describe_ = describe; }
 
  private:
   void join(const Hello& hello);
   void start_listening(std::function<void(int)> end_job);
+  void answer_on(int socket);
   bool is_usable();
   void fail(const std::string& cause);
   void part(std::string_view type, Fate fate);
@@ -42,11 +47,13 @@ class HelperLink {
   std::recursive_mutex lock_;
   Channel channel_;
   ino_t socket_identity_ = 0;
-  bool lossless_ = false;
+  Lane::Options lane_options_;
+  std::atomic<Snapshot (*)()> describe_ = nullptr;
+  std::atomic<bool> is_blind_ = false;
   bool speaks_for_job_ = false;
   std::string exchange_folder_;
   std::vector<std::unique_ptr<Lane>> lanes_;
-  std::vector<Lane*> spare_lanes_;
+  
 };
 
 }  // namespace mpitune

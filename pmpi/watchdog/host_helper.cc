@@ -92,7 +92,8 @@ class HostHelper {
     rank.note = {.rank = hello.launcher.rank,
                  .ranks = std::max(hello.launcher.size, hello.launcher.rank + 1),
                  .program = hello.program,
-                 .mpi = hello.mpi.name()};
+                 .mpi = hello.mpi.name(),
+                 .checks = hello.settings.check != Check::kOff};
     const OutputFolder* folder = recorder_->folder();
     rank.channel.send("welcome", folder != nullptr ? folder->exchange_path("") : "");
   }
@@ -100,7 +101,7 @@ class HostHelper {
   void handle(WatchedRank& rank, Message& message) {
     const std::string& type = message.type;
     rank.note_changed |= type != "communicator";
-    if (type == "orders") rank.orders = std::move(message.fd);
+    if (type == "orders") rank.orders = Channel(std::move(message.fd));
     if (type == "lane") rank.lanes.emplace_back(std::move(message.fd));
     if (type == "state") rank.state = message.body.get<RankState>();
     if (type == "communicator") recorder_->add_communicator(rank, message.body.get<CommunicatorNote>());
@@ -135,9 +136,8 @@ class HostHelper {
     (begun != spans.end() ? *begun : spans.emplace_back()) = span;
   }
 
-  void announce(WatchedRank& rank, Announcement announcement) {
-    Finding& finding = announcement.finding;
-    if (announcement.call_site) finding.message += ", at " + symbols_.call_before(*announcement.call_site).text();
+  void announce(WatchedRank& rank, const Announcement& announcement) {
+    const Finding finding = with_source_lines(announcement, symbols_);
     rank.channel.send("answer", recorder_->add_finding(rank, finding) ? Json(finding) : Json());
   }
 

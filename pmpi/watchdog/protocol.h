@@ -1,7 +1,8 @@
 // What a rank and its host's helper say to each other.
 //
 //   "hello" Hello + the rank's stderr   -> "welcome" with the folder for exchanges between hosts
-//   "orders" + a socket, on which the helper writes one byte: kAllowTracing, or the status with which to end the job
+//   "orders" + a socket, on which the helper writes one byte: kAllowTracing; kDescribe, which is answered there with
+//       "snapshot" Snapshot; or the status with which to end the job
 //   "lane" + a thread's Lane
 //   "span" Span, "state" RankState, "communicator" CommunicatorNote
 //   "notes" with members of RankNote to replace
@@ -13,13 +14,14 @@
 
 #include "common/settings.h"
 #include "platform/launcher.h"
-#include "platform/modules.h"
+#include "pmpi/checks/announcement.h"
 #include "tracing/journal/notes.h"
 #include "tuner/policy/situation.h"
 
 namespace mpitune {
 
 constexpr unsigned char kAllowTracing = 0;
+constexpr unsigned char kDescribe = 1;
 constexpr unsigned kLongestConversion = 120;  // seconds
 // The helper keeps this many definitions. A rank defines a communicator again when its definition is half as old.
 constexpr uint32_t kCommunicatorsKept = 8192;
@@ -51,10 +53,6 @@ struct RankState {
   MPITUNE_FIELDS(phase, attendance, speaks_to_launcher, cache_entry, candidate)
 };
 
-struct Announcement {
-  Finding finding;
-  std::optional<CodeAddress> call_site;  // the helper adds its source line to the message
-  MPITUNE_FIELDS(finding, call_site)
-};
+
 
 }  // namespace mpitune

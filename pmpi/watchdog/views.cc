@@ -1,9 +1,12 @@
 #include "pmpi/watchdog/views.h"
 
+#include <sys/syscall.h>
+
 #include "common/files.h"
 #include "common/layout.h"
 #include "platform/processes.h"
 #include "platform/symbols.h"
+#include "tracing/journal/open_call.h"
 
 namespace mpitune {
 namespace {
@@ -15,27 +18,100 @@ struct StackRequest {
   MPITUNE_FIELDS(process, thread, inside_mpi)
 };
 
-// From the call's kEnter on; none outside a call.
-std::vector<Record> open_records(const Lane& lane) {
-  std::vector<Record> records = lane.read_latest(3).records;
-  const auto last = std::find_if(records.rbegin(), records.rend(), [](const Record& record) {
-    return record.kind == RecordKind::kEnter || record.kind == RecordKind::kLeave;
-  });
-  if (last == records.rend() || last->kind == RecordKind::kLeave) return {};
-  return {std::prev(last.base()), records.end()};
+// A polling thread is between calls as often as in one, and its last poll stands for all.
+std::vector<Record> current_records(const Hello& job, const WatchedLane& watched) {
+  const std::vector<Record> latest = watched.lane.read_latest(Lane::kFlightRecords).records;
+  const auto is_poll = [&](const Record& record) {
+    return record.kind == RecordKind::kEnter && record.function < job.functions.size() && job.functions[record.function].role != Role::kLocal;
+  };
+  if (!watched.is_polling()) return open_call(latest);
+  const auto poll = std::find_if(latest.rbegin(), latest.rend(), is_poll);
+  return poll != latest.rend() ? std::vector{*poll} : std::vector<Record>();
 }
 
-void describe_call(ThreadView& view, const WatchedRank& rank, const std::vector<Record>& records) {
-  if (records.empty() || !rank.communicators.contains(records[0].communicator)) return;
-  const CommunicatorNote& communicator = rank.communicators.at(records[0].communicator);
-  const std::vector<int> members = parse_ranges(communicator.members);
-  view.communicator = communicator.id;
-  view.communicator_size = static_cast<int>(members.size());
-  view.collective = records[0].second;
-  for (const auto& record : std::span(records).subspan(1)) {
-    const int peer = record.peer >= 0 && record.peer < view.communicator_size ? members[record.peer] : kAny;
-    view.transfers.push_back({record.kind == RecordKind::kSend, peer, record.tag});
+std::vector<Wait> waits_in_records(const WatchedRank& rank, const FunctionInfo& function, const std::vector<Record>& records) {
+  const Record& entered = records[0];
+  if (!rank.communicators.contains(entered.communicator)) return {};
+  const CommunicatorNote& communicator = rank.communicators.at(entered.communicator);
+  if (entered.second != 0) return {{Wait::kCollective, function.name, communicator.id, kAny, 0, entered.second}};
+  if (function.role != Role::kPointToPoint) return {};
+  const std::vector<int> peers = parse_ranges(communicator.remote.empty() ? communicator.members : communicator.remote);
+  std::vector<Wait> waits;
+  for (const auto& record : records) {
+    const bool sends = record.kind == RecordKind::kSend;
+    if ((!sends && &record != &entered) || record.peer == kNoPeer || record.peer >= std::ssize(peers)) continue;
+    waits.push_back({sends ? Wait::kSend : Wait::kReceive, function.name, communicator.id, record.peer < 0 ? kAny : peers[record.peer],
+                     record.tag, 0, sends ? record.first : 0});
   }
+  return waits;
+}
+
+// pthread_join sleeps, with no time limit, on a word that holds the other thread's id.
+bool joins_another(const WatchedRank& rank, pid_t thread) {
+  const Strings call = split(read_fact(fmt::format("/proc/{}/task/{}/syscall", rank.pid, thread)), " ");
+  return call.size() > 4 && parse_integer(call[0]) == SYS_futex && call[4] == "0x0" &&
+         any(rank.lanes, [&](const WatchedLane& other) { return other.lane.thread() != 0 && call[3] == fmt::format("{:#x}", other.lane.thread()); });
+}
+
+ThreadView view_thread(const WatchedRank& rank, WatchedLane& watched, const Hello& job, const Snapshot& snapshot) {
+  ThreadView view{.rank = rank.note.rank, .host = job.host, .phase = rank.state.phase, .waited = watched.still.seconds(),
+                  .polls = watched.is_polling(), .stopped = process_is_stopped(rank.pid), .traced = process_is_traced(rank.pid)};
+  const std::vector<Record> records = current_records(job, watched);
+  if (view.phase != Phase::kRunning) {
+    view.call = name_of(view.phase);
+  } else if (!records.empty() && records[0].function < job.functions.size()) {
+    const FunctionInfo& function = job.functions[records[0].function];
+    view.call = function.name;
+    view.waits = waits_in_records(rank, function, records);
+    view.any_will_do = view.call.ends_with("any") || view.call.ends_with("some");
+    for (const auto& awaited : snapshot.awaited) {
+      if (function.role == Role::kCompletion && !view.call.starts_with("MPI_Request") && awaited.thread == watched.lane.thread()) view.waits = awaited.waits;
+    }
+  } else if (view.polls) {
+    view.call = "a polling loop";
+  } else {
+    view.joins = joins_another(rank, thread_seen_from_here(rank.pid, watched.lane.thread()));
+  }
+  return view;
+}
+
+Snapshot receive_snapshot(WatchedRank& rank, double until) {
+  try {
+    return rank.orders.expect("snapshot", std::max(until - now_seconds(), 0.01)).get<Snapshot>();
+  } catch (const Error&) {
+    return {};
+  }
+}
+
+RankView view_rank(WatchedRank& rank, const Hello& job, double until) {
+  constexpr size_t kCollectivesKept = 32;
+  RankView view{rank.note.rank};
+  if (rank.is_live() && rank.state.phase == Phase::kRunning) view.snapshot = receive_snapshot(rank, until);
+  if (rank.note.fate == Fate::kFinalized) view.snapshot = {.is_whole = !rank.note.balances.empty(), .is_finalizing = true};
+  std::map<int, PeerTotal> traffic;
+  for (const auto& watched : rank.lanes) {
+    for (int peer = 0; const auto& tally : watched.lane.peers()) {
+      if (tally.sent.get() + tally.received.get() != 0) {
+        PeerTotal& sum = traffic[peer];
+        sum = {peer, sum.sent + tally.sent.get(), sum.sent_envelopes + tally.sent_envelopes.get(), 0,
+               sum.received + tally.received.get(), sum.received_envelopes + tally.received_envelopes.get()};
+      }
+      ++peer;
+    }
+    CollectiveCalls calls;
+    add_collective_calls(calls, watched.lane.read_latest(512).records, rank.note, job.functions, rank.communicators);
+    view.latest_collectives.insert(view.latest_collectives.end(), calls.end() - static_cast<ptrdiff_t>(std::min(calls.size(), kCollectivesKept)), calls.end());
+  }
+  for (const auto& entry : traffic) view.traffic.push_back(entry.second);
+  return view;
+}
+
+// A thread has a second lane while MPI_Pcontrol has paused it.
+bool is_shown(const WatchedRank& rank, const WatchedLane& watched) {
+  if (is_waiting(rank, watched)) return true;
+  return &watched == &rank.lanes.front() && !any(rank.lanes, [&](const WatchedLane& other) {
+    return other.lane.thread() == watched.lane.thread() && is_waiting(rank, other);
+  });
 }
 
 void add_stacks(ThreadViews& views, const std::vector<StackRequest>& requests) {
@@ -53,49 +129,71 @@ void add_stacks(ThreadViews& views, const std::vector<StackRequest>& requests) {
   }
 }
 
+void ask_for_snapshots(std::list<WatchedRank>& ranks) {
+  const bool has_yama = read_fact("/proc/sys/kernel/yama/ptrace_scope") == "1";
+  for (auto& rank : ranks) {
+    try {
+      while (rank.orders.fd() >= 0 && rank.orders.receive(0)) {
+        // An answer that came too late for an earlier look.
+      }
+    } catch (const Error&) {
+      continue;
+    }
+    if (has_yama) rank.order(kAllowTracing);
+    if (rank.is_live() && rank.state.phase == Phase::kRunning) rank.order(kDescribe);
+  }
+  if (has_yama) sleep_seconds(0.1);
+}
+
 }  // namespace
 
 bool is_waiting(const WatchedRank& rank, const WatchedLane& watched) {
-  return rank.state.phase != Phase::kRunning || !open_records(watched.lane).empty();
+  if (rank.state.phase != Phase::kRunning) return true;
+  return watched.lane.thread() != 0 && (watched.is_polling() || !open_call(watched.lane.read_latest(Lane::kFlightRecords).records).empty());
 }
 
-std::string current_call(const Hello& job, const Lane& lane) {
-  const auto records = open_records(lane);
+std::string current_call(const Hello& job, const WatchedLane& watched) {
+  const auto records = current_records(job, watched);
   return records.empty() || records[0].function >= job.functions.size() ? "" : job.functions[records[0].function].name;
 }
 
-ThreadViews view_ranks(std::list<WatchedRank>& ranks, const Hello& job) {
-  ThreadViews views;
+JobView view_ranks(std::list<WatchedRank>& ranks, const Hello& job) {
+  JobView view{job.mpi};
   std::vector<StackRequest> requests;
+  ask_for_snapshots(ranks);
+  const double until = now_seconds() + 0.8;
   for (auto& rank : ranks) {
+    if (!rank.greeted) continue;
+    view.ranks = std::max(view.ranks, rank.note.ranks);
+    view.attendance = std::max(view.attendance, rank.state.attendance);
+    view.transport.fill_gaps_from(rank.note.transport);
+    view.transport.fill_gaps_from(rank.note.trial_transport);
+    Snapshot& snapshot = view.states.emplace_back(view_rank(rank, job, until)).snapshot;
+    const size_t first = view.threads.size();
     for (auto& watched : rank.lanes) {
-      if (!rank.is_live() || (&watched != &rank.lanes.front() && !is_waiting(rank, watched))) continue;
-      const Phase phase = rank.state.phase;
-      ThreadView& view = views.emplace_back(
-          ThreadView{.rank = rank.note.rank,
-                     .host = job.host,
-                     .phase = phase,
-                     .call = phase == Phase::kRunning ? current_call(job, watched.lane) : std::string(name_of(phase)),
-                     .waited = watched.still.seconds(),
-                     .stopped = process_is_stopped(rank.pid),
-                     .traced = process_is_traced(rank.pid)});
-      describe_call(view, rank, open_records(watched.lane));
-      requests.push_back({rank.pid, thread_seen_from_here(rank.pid, watched.lane.thread()), !view.call.empty()});
+      if (!rank.is_live() || !is_shown(rank, watched)) continue;
+      const ThreadView& thread = view.threads.emplace_back(view_thread(rank, watched, job, snapshot));
+      requests.push_back({rank.pid, thread_seen_from_here(rank.pid, watched.lane.thread()), !thread.call.empty() && !thread.polls});
     }
+    // What was read of a rank that has moved meanwhile does not belong together.
+    if (rank.is_live() && any(rank.lanes, [&](const WatchedLane& watched) { return watched.seen != rank.progress_of(watched); })) {
+      snapshot.is_whole = false;
+      for (size_t index = first; index < view.threads.size(); ++index) view.threads[index].waits.clear();
+    }
+    snapshot.awaited.clear();
   }
-  if (read_fact("/proc/sys/kernel/yama/ptrace_scope") == "1") {
-    for (const auto& rank : ranks) rank.order(kAllowTracing);
-    sleep_seconds(0.1);
-  }
-  add_stacks(views, requests);
-  return views;
+  add_stacks(view.threads, requests);
+  return view;
 }
 
 int run_stack_reader() {
-  Channel watchdog{Fd(kParentChannel)};
+  Channel asker{Fd(kParentChannel)};
   Symbols symbols;
-  for (const auto& request : watchdog.expect("threads", 10).get<std::vector<StackRequest>>()) {
-    watchdog.send("stack", read_stack(request.process, request.thread, request.inside_mpi, symbols));
+  const auto message = asker.receive(10);
+  if (message && message->type == "finding") asker.send("answer", with_source_lines(message->body.get<Announcement>(), symbols));
+  if (!message || message->type != "threads") return 0;
+  for (const auto& request : message->body.get<std::vector<StackRequest>>()) {
+    asker.send("stack", read_stack(request.process, request.thread, request.inside_mpi, symbols));
   }
   return 0;
 }

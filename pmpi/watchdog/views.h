@@ -1,18 +1,18 @@
-// What this host's ranks are doing, from their lanes and their stacks.
+// What this host's ranks are doing, from their lanes, their own word and their stacks.
 #pragma once
 
-#include "pmpi/watchdog/diagnosis.h"
-#include "pmpi/watchdog/recorder.h"
+#include "pmpi/watchdog/job_view.h"
+#include "pmpi/watchdog/watched.h"
 
 namespace mpitune {
 
-// Whether the thread is inside the start-up or a wrapped call.
+// Whether the thread is inside the start-up or a call, or keeps polling.
 bool is_waiting(const WatchedRank& rank, const WatchedLane& watched);
-std::string current_call(const Hello& job, const Lane& lane);
-// One for each rank's first thread, and for each other thread that is inside a call.
-ThreadViews view_ranks(std::list<WatchedRank>& ranks, const Hello& job);
+std::string current_call(const Hello& job, const WatchedLane& watched);
+// It has each rank's first thread, and each other thread that is waiting.
+JobView view_ranks(std::list<WatchedRank>& ranks, const Hello& job);
 
-// The body of the process that reads the stacks.
+// The body of the process that reads stacks and source lines.
 int run_stack_reader();
 
 }  // namespace mpitune

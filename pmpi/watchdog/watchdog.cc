@@ -4,6 +4,8 @@
 
 #include "common/files.h"
 #include "platform/processes.h"
+#include "platform/symbols.h"
+#include "pmpi/watchdog/status.h"
 #include "pmpi/watchdog/views.h"
 #include "tuner/agent/tuning.h"
 #include "tuner/cache/cache.h"
@@ -39,8 +41,14 @@ void Watchdog::track_progress() {
   bool waiting = false;
   for (auto& rank : ranks_) {
     for (auto& watched : rank.lanes) {
-      const uint64_t progress = watched.lane.written() + static_cast<uint64_t>(rank.state.phase);
+      const uint64_t progress = rank.progress_of(watched);
+      const uint64_t polls = watched.lane.polls().get();
+      const bool was_polling = watched.is_polling();
+      const bool has_polled = std::exchange(watched.polls_seen, polls) != polls;
+      if (has_polled) watched.polled_at = now_seconds();
+      if (has_polled && !was_polling) watched.still.restart();
       if (std::exchange(watched.seen, progress) != progress) {
+        watched.polled_at = 0;
         watched.still.restart();
         watched.next_look = 1;
         if (reported_ && reported_->lane == &watched) clear_report();
@@ -61,12 +69,12 @@ void Watchdog::look() {
   looked_at_ = now_seconds();
   track_progress();
   follow_other_hosts();
+  if (++looks_ % 4 == 0) answer_status();
   // Rank 0's host goes first, since its cache is the one that the next start reads.
   const double delay = any(ranks_, [](const WatchedRank& rank) { return rank.greeted && rank.note.rank == 0; }) ? 0 : 1;
   for (auto& rank : ranks_) {
     for (auto& watched : rank.lanes) {
-      if (!over_ && rank.is_live() && is_waiting(rank, watched) &&
-          watched.still.seconds() >= watched.next_look * limit_for(rank) + delay) {
+      if (!over_ && rank.is_live() && watched.still.seconds() >= watched.next_look * limit_for(rank) + delay && is_waiting(rank, watched)) {
         return investigate(rank, watched);
       }
     }
@@ -88,12 +96,19 @@ void Watchdog::follow_other_hosts() {
   }
 }
 
+void Watchdog::answer_status() {
+  const OutputFolder* folder = recorder_.folder();
+  const std::string token = folder != nullptr && !over_ ? file_name_for(read_fact(folder->exchange_path(kStatusQuestion))) : "";
+  if (token.size() < 8 || std::exchange(status_answered_, token) == token) return;
+  replace_file(folder->exchange_path(status_answer_name(token, folder->name())), encode(view_ranks(ranks_, recorder_.job())));
+}
+
 // Whatever has waited long by now is covered by this inquiry, and starts no other.
-ThreadViews Watchdog::view_host() {
+JobView Watchdog::view_host() {
   for (auto& rank : ranks_) {
     for (auto& watched : rank.lanes) {
       const double timeouts = watched.still.seconds() / limit_for(rank);
-      if (timeouts < 0.5) continue;
+      if (timeouts < 0.5 || !is_waiting(rank, watched)) continue;
       const bool look_again = rank.state.phase != Phase::kRunning && timeouts < kTimeoutsUntilEnd - 0.5;
       watched.next_look = look_again ? kTimeoutsUntilEnd : std::numeric_limits<double>::infinity();
     }
@@ -101,11 +116,11 @@ ThreadViews Watchdog::view_host() {
   return view_ranks(ranks_, recorder_.job());
 }
 
-ThreadViews Watchdog::gather_views() {
+JobView Watchdog::gather_views() {
   const std::string prefix = inquiry_name(inquiries_++) + "-";
-  ThreadViews threads = view_host();
+  JobView job = view_host();
   const OutputFolder* folder = recorder_.folder();
-  if (folder == nullptr) return threads;
+  if (folder == nullptr) return job;
   // In `observe`, the other hosts make themselves known only now.
   if (recorder_.job().settings.mode == Mode::kObserve && std::ssize(ranks_) < recorder_.job().launcher.size)
     sleep_seconds(4 * kLookEvery);
@@ -115,11 +130,11 @@ ThreadViews Watchdog::gather_views() {
     const Strings present = list_folder(folder->exchange_path(""));
     std::erase_if(awaited, [&](const std::string& host) {
       if (!std::binary_search(present.begin(), present.end(), prefix + host)) return false;
-      append(threads, decode<ThreadViews>(read_file(folder->exchange_path(prefix + host)).value_or("[]")));
+      job.add(decode<JobView>(read_file(folder->exchange_path(prefix + host)).value_or("{}")));
       return true;
     });
   }
-  return threads;
+  return job;
 }
 
 void Watchdog::investigate(WatchedRank& rank, WatchedLane& lane) {
@@ -130,9 +145,9 @@ void Watchdog::investigate(WatchedRank& rank, WatchedLane& lane) {
   } catch (const Error&) {
     // With a full disk, each host reports what it sees.
   }
-  JobView job{recorder_.job().mpi, rank.note.ranks, rank.state.attendance,
-              rank.note.transport, limit_for(rank), gather_views()};
-  job.transport.fill_gaps_from(rank.note.trial_transport);
+  JobView job = gather_views();
+  job.attendance = rank.state.attendance;
+  job.limit = limit_for(rank);
   if (any(job.threads, [](const ThreadView& thread) { return thread.stopped; })) {
     lane.still.restart();
     lane.next_look = 1;
@@ -144,15 +159,16 @@ void Watchdog::investigate(WatchedRank& rank, WatchedLane& lane) {
 void Watchdog::act_on(const Diagnosis& diagnosis, const JobView& job, WatchedRank& rank, WatchedLane& lane) {
   const bool starting = rank.state.phase != Phase::kRunning;
   if (diagnosis.finding) {
-    Finding finding = *diagnosis.finding;
+    Symbols symbols;
+    Finding finding = with_source_lines({*diagnosis.finding, diagnosis.sites}, symbols);
     // A program that waits long in a loop is reported once for each call that it waits in.
-    if (!starting) finding.subject = current_call(recorder_.job(), lane.lane);
+    if (!starting && finding.severity != Severity::kError) finding.subject = current_call(recorder_.job(), lane);
     if (diagnosis.blames_transport) mark_bad(rank, starting ? "hung in MPI_Init" : "stalled with matching calls");
     recorder_.announce(rank, finding);
     reported_ = Report{&rank, &lane, finding.subject};
   }
   const Settings& settings = recorder_.job().settings;
-  const bool hopeless = starting && !diagnosis.may_be_late && lane.still.seconds() >= kTimeoutsUntilEnd * job.limit;
+  const bool hopeless = diagnosis.is_proven || (starting && !diagnosis.may_be_late && lane.still.seconds() >= kTimeoutsUntilEnd * job.limit);
   const bool debugged = any(job.threads, [](const ThreadView& thread) { return thread.traced; });
   if (settings.mode == Mode::kOn && !debugged &&
       (settings.on_hang == OnHang::kAbort || (settings.on_hang == OnHang::kAuto && hopeless))) {

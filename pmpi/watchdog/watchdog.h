@@ -31,8 +31,9 @@ class Watchdog {
   void track_progress();
   void follow_other_hosts();
   void investigate(WatchedRank& rank, WatchedLane& lane);
-  ThreadViews view_host();
-  ThreadViews gather_views();
+  void answer_status();
+  JobView view_host();
+  JobView gather_views();
   void act_on(const Diagnosis& diagnosis, const JobView& job, WatchedRank& rank, WatchedLane& lane);
   void mark_bad(const WatchedRank& rank, const std::string& what);
   void clear_report();
@@ -43,6 +44,8 @@ class Watchdog {
   std::list<WatchedRank>& ranks_;
   int inquiries_ = 0;
   double looked_at_ = 0;
+  int looks_ = 0;
+  std::string status_answered_;
   std::optional<Report> reported_;
   std::optional<BadMark> mark_;
   bool over_ = false;

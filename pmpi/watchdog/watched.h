@@ -16,11 +16,16 @@ struct WatchedLane {
   uint64_t seen = 0;  // its progress when the watchdog last looked
   Stopwatch still;
   double next_look = 1;  // in timeouts
+  uint64_t polls_seen = 0;
+  double polled_at = 0;  // when it was last seen to have polled in vain, and done nothing else
+
+  // A thread that computes, and polls now and then, is not waiting.
+  [[nodiscard]] bool is_polling() const { return now_seconds() - polled_at < 1.5; }
 };
 
 struct WatchedRank {
   Channel channel;
-  Fd orders;
+  Channel orders;
   pid_t pid = 0;
   bool greeted = false;
   RankNote note;
@@ -30,7 +35,10 @@ struct WatchedRank {
   bool note_changed = true;
 
   // A rank that has gone needs no order.
-  void order(unsigned char what) const { static_cast<void>(!write(orders.get(), &what, 1)); }
+  void order(unsigned char what) const { static_cast<void>(!write(orders.fd(), &what, 1)); }
+  [[nodiscard]] uint64_t progress_of(const WatchedLane& watched) const {
+    return watched.lane.progress().get() + static_cast<uint64_t>(state.phase);
+  }
   [[nodiscard]] bool is_live() const { return greeted && note.fate == Fate::kRunning; }
 };
 

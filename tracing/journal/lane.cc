@@ -13,12 +13,13 @@ Lane::Lane(Options options, std::function<void()> on_stuck)
     : capacity_(options.lossless ? kFullRecords : kFlightRecords),
       bytes_(bytes_for(capacity_, options.peers)),
       on_stuck_(std::move(on_stuck)),
-      memory_(memfd_create("mpitune journal", MFD_CLOEXEC)) {
+      memory_(options.is_private ? -1 : memfd_create("mpitune journal", MFD_CLOEXEC)) {
   // Growing a file past this limit raises a signal that would kill the program.
-  if (rlimit limit{}; getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < bytes_) {
+  if (rlimit limit{}; memory_ && getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < bytes_) {
     throw Error("the limit on file size is too low for the journal");
   }
-  if (!memory_ || ftruncate(memory_.get(), static_cast<off_t>(bytes_)) != 0) throw_errno("no memory for the journal");
+  if (!options.is_private && (!memory_ || ftruncate(memory_.get(), static_cast<off_t>(bytes_)) != 0))
+    throw_errno("no memory for the journal");
   map();
   shared_->lossless.store(options.lossless);
   shared_->recorded = options.recorded;
@@ -44,7 +45,7 @@ Lane::Lane(Fd memory) : memory_(std::move(memory)) {
 Lane::~Lane() { munmap(shared_, bytes_); }
 
 void Lane::map() {
-  void* const start = mmap(nullptr, bytes_, PROT_READ | PROT_WRITE, MAP_SHARED, memory_.get(), 0);
+  void* const start = mmap(nullptr, bytes_, PROT_READ | PROT_WRITE, memory_ ? MAP_SHARED : MAP_PRIVATE | MAP_ANONYMOUS, memory_.get(), 0);
   if (start == MAP_FAILED) throw_errno("no memory for the journal");
   shared_ = static_cast<Shared*>(start);
 }

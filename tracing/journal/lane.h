@@ -62,6 +62,7 @@ class Lane {
     bool recorded = true;   // or else it only serves the watchdog, while MPI_Pcontrol has paused the thread's own
     bool coarse = false;    // the time is what the reader last told, which costs nothing
     uint32_t peers = 0;
+    bool is_private = false;  // there is no reader, so it needs no descriptor
   };
 
   // For the writer. It calls `on_stuck` when it has waited for the reader in vain.

@@ -94,6 +94,7 @@ struct RankNote {
   Strings counters;                           // the names of the PAPI events in its kCounters records
   CodeMap code;                               // for the return addresses in its records
   std::vector<CommunicatorBalance> balances;  // at MPI_Finalize
+  bool checks = false;
   Fate fate = Fate::kRunning;
   uint64_t last_seen = 0;
   // The helper sums these from the lanes.
@@ -102,7 +103,7 @@ struct RankNote {
   std::vector<uint64_t> sizes;  // messages sent, by size class
   std::vector<PeerTotal> traffic;
   MPITUNE_FIELDS(rank, ranks, program, mpi, spans, findings, tuning, settings, transport, trial_transport,
-                 peer_transports, cpus, counters, code, balances, fate, last_seen, totals, sites, sizes, traffic)
+                 peer_transports, cpus, counters, code, balances, checks, fate, last_seen, totals, sites, sizes, traffic)
 };
 
 // One communicator may be defined again under another number, and with another name, of which the last counts.

@@ -5,6 +5,7 @@
 
 #include <cstring>
 #include <memory>
+#include <set>
 #include <span>
 
 #include "common/fd.h"
@@ -18,6 +19,7 @@ namespace {
 
 // Offsets that hold in 4.x and 5.x without --enable-debug. Every value read is checked.
 constexpr uintptr_t kComponentName = 84;  // mca_base_component_t::mca_component_name
+constexpr uintptr_t kProcName = 40;  // opal_proc_t::proc_name: the job, then the rank in it
 constexpr uintptr_t kProcFlags = 52;      // opal_proc_t::proc_flags
 constexpr uintptr_t kProcEndpoint = 72;   // ompi_proc_t::proc_endpoints[BML]
 constexpr uint16_t kOnThisNode = 0x0004;  // OPAL_PROC_ON_HOST
@@ -58,18 +60,34 @@ std::string btl_of(uintptr_t proc) {
   return "";
 }
 
-Transport ob1_transport() {
+struct Ob1Peer {
+  uint32_t job;
+  int rank;
+  bool local;
+  std::string path;  // "ob1/self" for this process
+};
+
+std::vector<Ob1Peer> ob1_peers() {
   const auto list_procs = reinterpret_cast<uintptr_t* (*)(size_t*)>(symbol("ompi_proc_get_allocated"));
   size_t count = 0;
   const std::unique_ptr<uintptr_t, void (*)(void*)> procs(list_procs != nullptr ? list_procs(&count) : nullptr, free);
-  Transport transport;
+  std::map<bool, std::string> interfaces;
+  std::vector<Ob1Peer> peers;
   for (const uintptr_t proc : std::span(procs.get(), procs ? count : 0)) {
     const bool local = (peek<uint16_t>(proc + kProcFlags).value_or(0) & kOnThisNode) != 0;
-    std::string& path = local ? transport.intra_node : transport.inter_node;
-    const std::string btl = path.empty() ? btl_of(proc) : "";
-    if (btl.empty() || btl == "self") continue;
-    const std::string interfaces = btl == "tcp" ? join(interfaces_of_new_connections(local)) : "";
-    if (btl != "tcp" || !interfaces.empty()) path = "ob1/" + btl + (interfaces.empty() ? "" : " on " + interfaces);
+    const std::string btl = btl_of(proc);
+    if (btl == "tcp" && !interfaces.contains(local)) interfaces[local] = join(interfaces_of_new_connections(local));
+    if (btl.empty() || (btl == "tcp" && interfaces[local].empty())) continue;
+    peers.push_back({peek<uint32_t>(proc + kProcName).value_or(0), peek<int>(proc + kProcName + 4).value_or(-1), local,
+                     "ob1/" + btl + (btl == "tcp" ? " on " + interfaces[local] : "")});
+  }
+  return peers;
+}
+
+Transport ob1_transport() {
+  Transport transport;
+  for (const auto& peer : ob1_peers()) {
+    if (peer.path != "ob1/self") transport.fill_gaps_from(peer.local ? Transport{peer.path} : Transport{"", peer.path});
   }
   return transport;
 }
@@ -90,6 +108,18 @@ void watch_open_mpi() {
   remember_open_sockets();
   redirect_import([](std::string_view file) { return file.starts_with("libmpi.so"); },
                   "mca_base_framework_components_open", &components_open, real_components_open);
+}
+
+std::map<std::string, std::string> open_mpi_peer_transports() {
+  if (component_name(symbol("mca_pml_base_selected_component")) != "ob1") return {};
+  const uint32_t own_job = peek<uint32_t>(pointer_at(symbol("ompi_proc_local_proc")) + kProcName).value_or(0);
+  std::map<std::string, std::set<int>> ranks;
+  for (const auto& peer : ob1_peers()) {
+    if (peer.job == own_job && peer.rank >= 0) ranks[peer.path].insert(peer.rank);
+  }
+  std::map<std::string, std::string> transports;
+  for (const auto& [path, peers] : ranks) transports[path] = format_ranges({peers.begin(), peers.end()});
+  return transports;
 }
 
 Transport open_mpi_transport(bool intra_node, bool inter_node) {

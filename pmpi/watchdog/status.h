@@ -1,0 +1,15 @@
+// The watchdog's picture of a running job, on demand. The question and the answers are files in its output folder.
+#pragma once
+
+#include "pmpi/watchdog/job_view.h"
+
+namespace mpitune {
+
+constexpr const char* kStatusQuestion = "status";
+inline std::string status_answer_name(const std::string& token, const std::string& host) { return "status-" + token + "-" + host; }
+
+// Throws if no job is running there, or no host answers. `silent` gets the hosts that do not.
+JobView ask_for_status(const std::string& folder, Strings& silent);
+std::string format_status(const JobView& job, const Strings& silent);
+
+}  // namespace mpitune

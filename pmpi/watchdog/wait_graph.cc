@@ -1,0 +1,329 @@
+#include "pmpi/watchdog/wait_graph.h"
+
+#include <unordered_map>
+
+namespace mpitune {
+namespace {
+
+// An MPI sends this much without waiting for the receive, so such a send can only be held by the transport.
+constexpr uint64_t kSurelyEager = 256;
+
+// Sent and not received, from one rank to another. Sends count when they are posted and receives when they end, so
+// views that were taken at different moments can only hide a deadlock, never make one up.
+struct UnderWay {
+  int64_t count = 0;
+  uint64_t envelopes = 0;
+};
+
+struct Party {
+  const RankView* state = nullptr;
+  std::vector<const ThreadView*> threads;
+  std::vector<const Wait*> receives;
+  std::unordered_map<int, UnderWay> incoming;
+  bool in_mpi = false;
+  bool has_unknown_requests = false;
+
+  [[nodiscard]] bool is_known() const { return state != nullptr && state->snapshot.is_whole; }
+  [[nodiscard]] bool has_finished() const { return is_known() && state->snapshot.is_finalizing; }
+};
+
+struct Circle {
+  std::vector<int> members;
+  std::unordered_map<int, uint64_t> begun;
+  uint64_t fewest = UINT64_MAX;
+  bool all_known = true;
+  bool all_in_mpi = true;
+  int node = 0;
+  uint64_t latest_awaited = 0;
+};
+
+// An operation is matched, or needs a node of the graph to move; with neither, nothing is known.
+struct Need {
+  bool matched = false;
+  std::optional<int> node;
+};
+
+uint64_t envelope_of(const Wait& wait) { return wait.communicator << 32U | static_cast<uint32_t>(wait.tag); }
+
+bool takes(const Wait& receive, int sender, uint64_t envelope) {
+  const unsigned ignored = receive.tag == kAny ? 32 : 0;
+  return (receive.peer == kAny || receive.peer == sender) && envelope_of(receive) >> ignored == envelope >> ignored;
+}
+
+// Its nodes are the ranks, then the communicators, which can move if any member can, then the threads.
+class Graph {
+ public:
+  Graph(const JobView& job, const std::set<uint64_t>& mismatched) : job_(job), mismatched_(mismatched), parties_(job.ranks) {
+    gather_parties();
+    gather_circles();
+    nodes_.resize(parties_.size() + circles_.size());
+    for (const auto& [id, circle] : circles_) {
+      for (const int member : circle.members) nodes_[member].enables.push_back(circle.node);
+    }
+    for (int rank = 0; rank < job.ranks; ++rank) add_rank(rank);
+    spread_freedom();
+  }
+
+  WaitGraph result() && {
+    for (int rank = 0; rank < job_.ranks; ++rank) {
+      if (is_stuck(rank)) result_.stuck.push_back(rank);
+    }
+    link_circles_to_laggards();
+    find_culprits();
+    find_awaited();
+    return std::move(result_);
+  }
+
+ private:
+  struct Node {
+    int lacks = 1;  // how many of the nodes that enable it must move before it can
+    std::vector<int> enables;
+    std::vector<int> waits_for;
+  };
+
+  [[nodiscard]] bool is_rank(int rank) const { return rank >= 0 && rank < job_.ranks; }
+  [[nodiscard]] bool is_stuck(int rank) const { return nodes_[rank].lacks > 0 && !parties_[rank].has_finished(); }
+
+  void gather_parties() {
+    const auto note_wait = [](Party& party, const Wait& wait) {
+      if (wait.type == Wait::kReceive) party.receives.push_back(&wait);
+      party.has_unknown_requests |= wait.type == Wait::kUnknown;
+    };
+    for (const auto& state : job_.states) {
+      if (!is_rank(state.rank)) continue;
+      parties_[state.rank].state = &state;
+      for (const auto& wait : state.snapshot.pending) note_wait(parties_[state.rank], wait);
+      for (const auto& total : state.traffic) {
+        if (!is_rank(total.peer)) continue;
+        UnderWay& out = parties_[total.peer].incoming[state.rank];
+        out = {out.count + static_cast<int64_t>(total.sent), out.envelopes + total.sent_envelopes};
+        UnderWay& in = parties_[state.rank].incoming[total.peer];
+        in = {in.count - static_cast<int64_t>(total.received), in.envelopes - total.received_envelopes};
+      }
+    }
+    for (const auto& thread : job_.threads) {
+      if (!is_rank(thread.rank)) continue;
+      Party& party = parties_[thread.rank];
+      party.threads.push_back(&thread);
+      party.in_mpi |= job_.is_held(thread);
+      for (const auto& wait : thread.waits) {
+        if (wait.function == thread.call) note_wait(party, wait);  // a request's stands among the pending
+      }
+    }
+    for (auto& party : parties_) std::erase_if(party.incoming, [](const auto& from) { return from.second.count == 0; });
+  }
+
+  // Only those that somebody waits on.
+  void gather_circles() {
+    for (const auto& thread : job_.threads) {
+      for (const auto& wait : thread.waits) {
+        if (wait.type == Wait::kCollective || (wait.type == Wait::kReceive && wait.peer == kAny)) circles_[wait.communicator];
+      }
+    }
+    for (const auto& state : job_.states) {
+      for (const auto& progress : state.snapshot.communicators) {
+        const auto found = circles_.find(progress.id);
+        if (found == circles_.end()) continue;
+        if (found->second.members.empty()) found->second.members = parse_ranges(progress.members);
+        found->second.begun[state.rank] = progress.collectives;
+      }
+    }
+    for (int node = job_.ranks; auto& [id, circle] : circles_) {
+      circle.node = node++;
+      circle.all_known = std::erase_if(circle.members, [&](int member) { return !is_rank(member); }) == 0 && !circle.members.empty();
+      for (const int member : circle.members) {
+        circle.all_known &= circle.begun.contains(member);
+        circle.all_in_mpi &= parties_[member].in_mpi;
+        if (circle.begun.contains(member)) circle.fewest = std::min(circle.fewest, circle.begun.at(member));
+      }
+    }
+  }
+
+  // Whether the receiver has posted a receive for each message that is under way, and no more.
+  [[nodiscard]] bool all_pair_up(int sender, int receiver, const UnderWay& way) const {
+    UnderWay posted;
+    for (const Wait* receive : parties_[receiver].receives) {
+      if (way.count == 1 ? takes(*receive, sender, way.envelopes) : receive->peer == sender)
+        posted = {posted.count + 1, posted.envelopes + envelope_of(*receive)};
+    }
+    return posted.count == way.count && (way.count == 1 || posted.envelopes == way.envelopes);
+  }
+
+  [[nodiscard]] Need need_of_receive(int rank, const Wait& wait) const {
+    const auto& incoming = parties_[rank].incoming;
+    const auto first = wait.peer == kAny ? incoming.begin() : incoming.find(wait.peer);
+    for (auto from = first; from != incoming.end() && (wait.peer == kAny || from == first); ++from) {
+      const auto& [sender, way] = *from;
+      if (way.count == 1 && !takes(wait, sender, way.envelopes)) continue;
+      const bool is_sure = way.count == 1 || wait.peer == sender;
+      const bool several_alike = parties_[rank].receives.size() == 1 && way.count > 0 && way.envelopes == way.count * envelope_of(wait);
+      return {parties_[sender].in_mpi && ((is_sure && all_pair_up(sender, rank, way)) || several_alike)};
+    }
+    if (wait.peer != kAny) return is_rank(wait.peer) ? Need{false, wait.peer} : Need();
+    const Circle& circle = circles_.at(wait.communicator);
+    return circle.members.empty() ? Need() : Need{false, circle.node};
+  }
+
+  [[nodiscard]] Need need_of_send(int rank, const Wait& wait) const {
+    if (!is_rank(wait.peer)) return {};
+    const Party& receiver = parties_[wait.peer];
+    const auto way = receiver.incoming.find(rank);
+    if (way == receiver.incoming.end()) return {receiver.in_mpi};  // it has been received
+    if (any(receiver.receives, [&](const Wait* receive) { return takes(*receive, rank, envelope_of(wait)); }))
+      return {receiver.in_mpi && all_pair_up(rank, wait.peer, way->second)};
+    const std::string function = lower(wait.function);
+    const bool needs_receive = !contains(function, "bsend") && (contains(function, "ssend") || wait.bytes > kSurelyEager || wait.peer == rank);
+    return needs_receive && way->second.count > 0 && !receiver.has_unknown_requests ? Need{false, wait.peer} : Need();
+  }
+
+  // A collective need not wait for all members, so any one that moves may be the one that it waits for.
+  Need need_of_collective(const Wait& wait) {
+    Circle& circle = circles_.at(wait.communicator);
+    circle.latest_awaited = std::max(circle.latest_awaited, wait.number);
+    if (!circle.all_known) return {};
+    if (circle.fewest >= wait.number && !mismatched_.contains(wait.communicator)) return {circle.all_in_mpi && circle.members.size() > 1};
+    return {false, circle.node};
+  }
+
+  Need need_of(int rank, const Wait& wait) {
+    if (wait.type == Wait::kCollective) return need_of_collective(wait);
+    if (wait.type == Wait::kUnknown) return {};
+    return wait.type == Wait::kSend ? need_of_send(rank, wait) : need_of_receive(rank, wait);
+  }
+
+  void add_thread(const ThreadView& thread) {
+    // Of several requests, a send or a collective may have ended unseen. A receive with no message has not.
+    const bool by_receives = !thread.any_will_do && any(thread.waits, [](const Wait& wait) { return wait.type == Wait::kReceive; });
+    const int self = static_cast<int>(nodes_.size());
+    nodes_.push_back({by_receives ? 0 : 1, {thread.rank}});
+    size_t matched = 0;
+    bool is_free = thread.polls || thread.waits.empty();
+    for (const auto& wait : thread.waits) {
+      const Need need = need_of(thread.rank, wait);
+      matched += need.matched ? 1 : 0;
+      is_free |= !by_receives && !need.node;
+      if (need.node) nodes_[thread.rank].waits_for.push_back(*need.node);
+      if (!need.node && is_rank(wait.peer) && !parties_[wait.peer].in_mpi) nodes_[thread.rank].waits_for.push_back(wait.peer);
+      if (!need.node || (by_receives && wait.type != Wait::kReceive)) continue;
+      nodes_[*need.node].enables.push_back(self);
+      nodes_[self].lacks += by_receives ? 1 : 0;
+    }
+    if (is_free) nodes_[self].lacks = 0;
+    if (matched > 0 && (thread.any_will_do || matched == thread.waits.size())) result_.matched.push_back(&thread);
+  }
+
+  void add_rank(int rank) {
+    const Party& party = parties_[rank];
+    if (party.has_finished()) return;
+    int accounted = 0;
+    for (const ThreadView* thread : party.threads) {
+      accounted += job_.is_held(*thread) || thread->joins ? 1 : 0;
+      if (job_.is_held(*thread)) add_thread(*thread);
+    }
+    if (!party.is_known() || !party.in_mpi || accounted < party.state->snapshot.threads) nodes_[rank].lacks = 0;
+  }
+
+  void spread_freedom() {
+    std::vector<int> freed;
+    for (int node = 0; node < std::ssize(nodes_); ++node) {
+      if (nodes_[node].lacks == 0) freed.push_back(node);
+    }
+    while (!freed.empty()) {
+      const int node = freed.back();
+      freed.pop_back();
+      for (const int next : nodes_[node].enables) {
+        if (--nodes_[next].lacks == 0) freed.push_back(next);
+      }
+    }
+  }
+
+  // For blame, a collective waits for the members that have not come to it, if there are any.
+  void link_circles_to_laggards() {
+    for (const auto& [id, circle] : circles_) {
+      for (const int member : circle.members) {
+        const bool lags = !circle.begun.contains(member) || circle.begun.at(member) < circle.latest_awaited;
+        if (lags || circle.fewest >= circle.latest_awaited) nodes_[circle.node].waits_for.push_back(member);
+      }
+    }
+  }
+
+  void note_left_out(const ThreadView& thread) {
+    for (const auto& wait : thread.waits) {
+      if (wait.type != Wait::kCollective || !is_stuck(thread.rank) || result_.left_waiting != nullptr) continue;
+      Circle& circle = circles_.at(wait.communicator);
+      if (std::exchange(circle.latest_awaited, 0) == 0) continue;  // each is looked at once
+      for (const auto& [member, begun] : circle.begun) {
+        if (parties_[member].has_finished() && begun < wait.number) result_.left_out.push_back(member);
+      }
+      if (!result_.left_out.empty()) result_.left_waiting = &thread;
+    }
+    std::sort(result_.left_out.begin(), result_.left_out.end());
+  }
+
+  // Those that nobody waits for are taken away, until only cycles are left.
+  [[nodiscard]] std::vector<bool> find_cycles() const {
+    const size_t count = parties_.size() + circles_.size();
+    std::vector<bool> kept(count);
+    std::vector<int> waiters(count);
+    for (size_t node = 0; node < count; ++node) {
+      kept[node] = nodes_[node].lacks > 0;
+      for (const int other : kept[node] ? nodes_[node].waits_for : std::vector<int>()) ++waiters[other];
+    }
+    std::vector<size_t> unwanted;
+    for (size_t node = 0; node < count; ++node) {
+      if (kept[node] && waiters[node] == 0) unwanted.push_back(node);
+    }
+    while (!unwanted.empty()) {
+      const size_t node = unwanted.back();
+      unwanted.pop_back();
+      kept[node] = false;
+      for (const int other : nodes_[node].waits_for) {
+        if (--waiters[other] == 0 && kept[other]) unwanted.push_back(other);
+      }
+    }
+    return kept;
+  }
+
+  void find_culprits() {
+    const std::vector<bool> in_cycle = find_cycles();
+    const auto has_finished = [&](int node) { return is_rank(node) && parties_[node].has_finished(); };
+    for (const int rank : result_.stuck) {
+      if (in_cycle[rank] || any(nodes_[rank].waits_for, has_finished)) result_.culprits.push_back(rank);
+    }
+    if (result_.culprits.empty()) result_.culprits = result_.stuck;
+    for (const auto& thread : job_.threads) {
+      if (is_rank(thread.rank)) note_left_out(thread);
+    }
+    for (const int rank : result_.culprits) {
+      for (const auto& [sender, way] : parties_[rank].incoming) {
+        if (way.count != 1 || result_.strays.size() >= 3) continue;
+        result_.strays.push_back(fmt::format("a message from rank {} to rank {} with tag {} has not been received", sender, rank, static_cast<uint32_t>(way.envelopes)));
+      }
+    }
+  }
+
+  void find_awaited() {
+    std::vector<bool> awaited(parties_.size());
+    for (const auto& node : nodes_) {
+      for (const int other : node.waits_for) {
+        if (is_rank(other)) awaited[other] = !parties_[other].in_mpi && !parties_[other].has_finished();
+      }
+    }
+    for (int rank = 0; rank < job_.ranks; ++rank) {
+      if (awaited[rank]) result_.awaited.push_back(rank);
+    }
+  }
+
+  const JobView& job_;
+  const std::set<uint64_t>& mismatched_;
+  std::vector<Party> parties_;
+  std::unordered_map<uint64_t, Circle> circles_;
+  std::vector<Node> nodes_;
+  WaitGraph result_;
+};
+
+}  // namespace
+
+WaitGraph analyse_waits(const JobView& job, const std::set<uint64_t>& mismatched) { return Graph(job, mismatched).result(); }
+
+}  // namespace mpitune
