@@ -41,7 +41,8 @@ class Module {
 
   void clear_weak(const std::function<bool(std::string_view)>& unwanted) const {
     for_each_import([&](const Elf64_Sym& symbol, const char* name, void** slot) {
-      if (ELF64_ST_BIND(symbol.st_info) == STB_WEAK && symbol.st_shndx == SHN_UNDEF && unwanted(name)) store(slot, nullptr);
+      if (ELF64_ST_BIND(symbol.st_info) == STB_WEAK && symbol.st_shndx == SHN_UNDEF && unwanted(name))
+        store(slot, nullptr);
     });
   }
 

@@ -11,12 +11,50 @@
 namespace mpitune {
 
 enum class Kind : uint8_t {
-  kComm, kCommPointer, kNewComm, kGroup,
-  kSendBuffer, kSendCount, kSendCounts, kSendType, kSendTypes, kDest, kSendTag,
-  kRecvBuffer, kRecvCount, kRecvCounts, kRecvType, kRecvTypes, kSource, kRecvTag,
-  kTypePointer, kNewType, kBlockLength, kBlockLengths, kTypes, kOp, kOpPointer, kRoot, kStringTag,
-  kStatus, kRequest, kMessage, kFlag, kIndex, kOutcount,
-  kBase, kSize, kUnit, kWindow, kWindowPointer, kTarget, kTargetDisp, kTargetCount, kTargetType, kAssertion, kLockType,
+  kComm,
+  kCommPointer,
+  kNewComm,
+  kGroup,
+  kSendBuffer,
+  kSendCount,
+  kSendCounts,
+  kSendType,
+  kSendTypes,
+  kDest,
+  kSendTag,
+  kRecvBuffer,
+  kRecvCount,
+  kRecvCounts,
+  kRecvType,
+  kRecvTypes,
+  kSource,
+  kRecvTag,
+  kTypePointer,
+  kNewType,
+  kBlockLength,
+  kBlockLengths,
+  kTypes,
+  kOp,
+  kOpPointer,
+  kRoot,
+  kStringTag,
+  kStatus,
+  kRequest,
+  kMessage,
+  kFlag,
+  kIndex,
+  kOutcount,
+  kBase,
+  kSize,
+  kUnit,
+  kWindow,
+  kWindowPointer,
+  kTarget,
+  kTargetDisp,
+  kTargetCount,
+  kTargetType,
+  kAssertion,
+  kLockType,
   kNone
 };
 
@@ -24,9 +62,12 @@ enum class Kind : uint8_t {
 struct Side {
   Kind buffer, count, counts, type, types, peer, tag;
 };
-constexpr Side kSending = {Kind::kSendBuffer, Kind::kSendCount, Kind::kSendCounts, Kind::kSendType, Kind::kSendTypes, Kind::kDest, Kind::kSendTag};
-constexpr Side kReceiving = {Kind::kRecvBuffer, Kind::kRecvCount, Kind::kRecvCounts, Kind::kRecvType, Kind::kRecvTypes, Kind::kSource, Kind::kRecvTag};
-constexpr Side kTargeted = {Kind::kNone, Kind::kTargetCount, Kind::kNone, Kind::kTargetType, Kind::kNone, Kind::kTarget, Kind::kNone};
+constexpr Side kSending = {Kind::kSendBuffer, Kind::kSendCount, Kind::kSendCounts, Kind::kSendType,
+                           Kind::kSendTypes,  Kind::kDest,      Kind::kSendTag};
+constexpr Side kReceiving = {Kind::kRecvBuffer, Kind::kRecvCount, Kind::kRecvCounts, Kind::kRecvType,
+                             Kind::kRecvTypes,  Kind::kSource,    Kind::kRecvTag};
+constexpr Side kTargeted = {Kind::kNone, Kind::kTargetCount, Kind::kNone, Kind::kTargetType,
+                            Kind::kNone, Kind::kTarget,      Kind::kNone};
 
 // For each kind, 1 + the place of its parameter, or 0.
 using Places = std::array<uint8_t, static_cast<size_t>(Kind::kNone) + 1>;

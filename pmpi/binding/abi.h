@@ -54,7 +54,8 @@ MPITUNE_HOT uint64_t bytes_in(const MPI_Status& status) { return status._ucount;
 MPITUNE_HOT bool was_cancelled(const MPI_Status& status) { return status._cancelled != 0; }
 #else
 MPITUNE_HOT uint64_t bytes_in(const MPI_Status& status) {
-  return static_cast<uint32_t>(status.count_lo) | uint64_t{static_cast<uint32_t>(status.count_hi_and_cancelled) >> 1U} << 32U;
+  return static_cast<uint32_t>(status.count_lo) | uint64_t{static_cast<uint32_t>(status.count_hi_and_cancelled) >> 1U}
+                                                      << 32U;
 }
 MPITUNE_HOT bool was_cancelled(const MPI_Status& status) { return (status.count_hi_and_cancelled & 1) != 0; }
 #endif

@@ -28,7 +28,9 @@ struct Arguments {
     words[function->place_of(kind)] = word_of(value);
   }
   // An int, or in a large-count call 64 bits.
-  [[nodiscard]] MPITUNE_HOT int64_t count(Kind kind) const { return function->large ? get<int64_t>(kind) : get<int>(kind); }
+  [[nodiscard]] MPITUNE_HOT int64_t count(Kind kind) const {
+    return function->large ? get<int64_t>(kind) : get<int>(kind);
+  }
   [[nodiscard]] MPITUNE_HOT int64_t count(Kind kind, int index) const {
     return function->large ? get<const int64_t*>(kind)[index] : get<const int*>(kind)[index];
   }

@@ -14,7 +14,8 @@ SiteTally& find_site(Lane& lane, uint64_t key) noexcept {
 void record_counters(Thread& thread, Lane& lane, uint64_t time) noexcept {
   const auto values = thread.counters->read();
   for (size_t index = 0; index < values.size(); index += 2) {
-    lane.append({time, RecordKind::kCounters, 0, 0, static_cast<int32_t>(index), 0, static_cast<uint64_t>(values[index]),
+    lane.append({time, RecordKind::kCounters, 0, 0, static_cast<int32_t>(index), 0,
+                 static_cast<uint64_t>(values[index]),
                  index + 1 < values.size() ? static_cast<uint64_t>(values[index + 1]) : 0});
   }
 }

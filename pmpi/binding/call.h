@@ -12,8 +12,8 @@ namespace mpitune {
 class Call {
  public:
   MPITUNE_HOT explicit Call(Arguments& arguments) : arguments_(arguments), thread_(this_thread) {
-    if (thread_ != nullptr && thread_->epoch == watch.epoch.load(std::memory_order_relaxed) && thread_->depth.get() == 0 &&
-        word_of(arguments.caller) - watch.fortran_first >= watch.fortran_span) [[likely]] {
+    if (thread_ != nullptr && thread_->epoch == watch.epoch.load(std::memory_order_relaxed) &&
+        thread_->depth.get() == 0 && word_of(arguments.caller) - watch.fortran_first >= watch.fortran_span) [[likely]] {
       lane_ = thread_->lane;
     } else {
       const Admission admission = admit(arguments);
@@ -63,7 +63,8 @@ class Call {
     note(RecordKind::kEnter, communicator, peer, tag, word_of(arguments_.caller), number);
   }
   // At the time of the entry, or once the MPI has returned, at that time.
-  MPITUNE_HOT void note(RecordKind kind, uint32_t communicator, int peer, int tag, uint64_t first, uint64_t second) const {
+  MPITUNE_HOT void note(RecordKind kind, uint32_t communicator, int peer, int tag, uint64_t first,
+                        uint64_t second) const {
     note({0, kind, function().id, communicator, peer, tag, first, second});
   }
   MPITUNE_HOT void note(Record record) const {

@@ -19,13 +19,15 @@ CodeAddress site_of(const void* address) {
   const auto found = std::find_if(loaded.begin(), loaded.end(), holds);
   // Code that was made at run time has no module, and is not looked for again.
   constexpr Word kPage = 4096;
-  used->push_back(found != loaded.end() ? *found : CodeRange{"", 0, place / kPage * kPage, (place / kPage + 1) * kPage});
+  used->push_back(found != loaded.end() ? *found
+                                        : CodeRange{"", 0, place / kPage * kPage, (place / kPage + 1) * kPage});
   watch.lifecycle->note_code(*used);
   return locate(*used, place);
 }
 
 bool is_inside_mpi(const void* address) {
-  return starts_with_any(base_name(site_of(address).module), {"libmpi.", "libmpich.", "mca_", "libmca_", "libopen-pal."});
+  return starts_with_any(base_name(site_of(address).module),
+                         {"libmpi.", "libmpich.", "mca_", "libmca_", "libopen-pal."});
 }
 
 }  // namespace mpitune

@@ -13,9 +13,11 @@ class Blocks {
 
   [[nodiscard]] Data at(int peer) const {
     const int index = each_ >= 0 ? peer : rank_;
-    const int64_t count = arguments_.has(side_.counts) ? arguments_.count(side_.counts, index) : arguments_.count(side_.count);
+    const int64_t count =
+        arguments_.has(side_.counts) ? arguments_.count(side_.counts, index) : arguments_.count(side_.count);
     return thread_.data(arguments_, side_, count,
-                        arguments_.has(side_.types) ? arguments_.get<const MPI_Datatype*>(side_.types)[index] : arguments_.get<MPI_Datatype>(side_.type));
+                        arguments_.has(side_.types) ? arguments_.get<const MPI_Datatype*>(side_.types)[index]
+                                                    : arguments_.get<MPI_Datatype>(side_.type));
   }
   [[nodiscard]] Broken check_arrays() const {
     for (const Kind kind : {side_.counts, side_.types}) {
@@ -31,14 +33,17 @@ class Blocks {
       bytes += data.bytes();
       // With a displacement for each rank, a null buffer may be MPI_BOTTOM.
       if (arguments_.has(side_.types) && data.kind == BufferKind::kNull) data.kind = BufferKind::kOrdinary;
-      if (Broken broken = check_data(data, side_); broken && !first) first = name_item(broken, each_ >= 0 ? peer : rank_);
+      if (Broken broken = check_data(data, side_); broken && !first)
+        first = name_item(broken, each_ >= 0 ? peer : rank_);
     }
     return bytes;
   }
 
  private:
   [[nodiscard]] Broken name_item(Broken broken, int index) const {
-    const Kind array = broken.argument == side_.count ? side_.counts : broken.argument == side_.type ? side_.types : Kind::kNone;
+    const Kind array = broken.argument == side_.count  ? side_.counts
+                       : broken.argument == side_.type ? side_.types
+                                                       : Kind::kNone;
     return arguments_.has(array) ? Broken{broken.law, array, index + 1, broken.value} : broken;
   }
 
@@ -83,8 +88,10 @@ void for_each_route(const Arguments& arguments, const Layout& layout, int size, 
   const int root = arguments.peer(Kind::kRoot);
   const Role role = arguments.function->role;
   for (int peer = 0; peer < size; ++peer) {
-    if (layout.shape.sends && (role != Role::kGather || peer == root)) visit(true, peer, Block::of(layout.out.at(peer)));
-    if (layout.shape.receives && (role != Role::kScatter || peer == root)) visit(false, peer, Block::of(layout.in.at(peer)));
+    if (layout.shape.sends && (role != Role::kGather || peer == root))
+      visit(true, peer, Block::of(layout.out.at(peer)));
+    if (layout.shape.receives && (role != Role::kScatter || peer == root))
+      visit(false, peer, Block::of(layout.in.at(peer)));
   }
 }
 
@@ -130,7 +137,8 @@ Routes find_routes(Arguments arguments, Thread& thread, const Communicator& comm
   Routes routes{std::vector<Block>(communicator.size), std::vector<Block>(communicator.size)};
   const Layout layout = layout_of(arguments, thread, communicator);
   if (check_arrays_of(arguments, layout, communicator)) return routes;
-  for_each_route(arguments, layout, communicator.size, [&](bool sends, int peer, const Block& block) { (sends ? routes.out : routes.in)[peer] = block; });
+  for_each_route(arguments, layout, communicator.size,
+                 [&](bool sends, int peer, const Block& block) { (sends ? routes.out : routes.in)[peer] = block; });
   return routes;
 }
 

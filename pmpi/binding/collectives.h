@@ -30,10 +30,13 @@ class Turn {
       communicator.balance.types += shares_.types;
       communicator.balance.untyped |= collective.untyped;
     }
-    call.enter(journal_number(communicator), collective.terms.root, collective.terms.brief(), communicator.vague ? 0 : number_);
+    call.enter(journal_number(communicator), collective.terms.root, collective.terms.brief(),
+               communicator.vague ? 0 : number_);
     if (communicator.shadow) [[unlikely]] {
       compare_collectives(call.arguments(), communicator,
-                          {&call.function(), call.arguments().caller, number_, collective.terms, collective.count, collective.type->name}, routes);
+                          {&call.function(), call.arguments().caller, number_, collective.terms, collective.count,
+                           collective.type->name},
+                          routes);
     }
   }
 
@@ -71,8 +74,11 @@ MPITUNE_HOT Collective read_regular(const Call& call, const Communicator& commun
   Collective collective{{arguments.function->family, arguments.peer(Kind::kRoot)}};
   const Shape shape = shape_of(arguments.function->role, communicator.rank, collective.terms.root);
   if (!shape.sends && !shape.receives) return collective;
-  const bool sends = shape.sends && !(shape.send_may_be_in_place && arguments.get<void*>(Kind::kSendBuffer) == MPI_IN_PLACE);
-  const bool receives = !sends || (shape.receives && !(shape.recv_may_be_in_place && arguments.get<void*>(Kind::kRecvBuffer) == MPI_IN_PLACE));
+  const bool sends =
+      shape.sends && !(shape.send_may_be_in_place && arguments.get<void*>(Kind::kSendBuffer) == MPI_IN_PLACE);
+  const bool receives =
+      !sends ||
+      (shape.receives && !(shape.recv_may_be_in_place && arguments.get<void*>(Kind::kRecvBuffer) == MPI_IN_PLACE));
   const Data own = sends ? call.thread().data(arguments, kSending) : call.thread().data(arguments, kReceiving);
   const uint64_t sent_blocks = shape.sends_to_each ? communicator.size : 1;
   const uint64_t received_blocks = shape.receives_from_each ? communicator.size : 1;
@@ -80,7 +86,8 @@ MPITUNE_HOT Collective read_regular(const Call& call, const Communicator& commun
   if (!broken && sends && receives) {
     const Data other = call.thread().data(arguments, kReceiving);
     broken = check_data(other, kReceiving);
-    if (!broken && !arguments.has(Kind::kOp) && !Block::of(own).matches(Block::of(other))) broken = {Law::kBlocksDiffer, Kind::kRecvCount, 0, other.count};
+    if (!broken && !arguments.has(Kind::kOp) && !Block::of(own).matches(Block::of(other)))
+      broken = {Law::kBlocksDiffer, Kind::kRecvCount, 0, other.count};
     if (!broken) broken = check_apart(own, sent_blocks, other, received_blocks);
   }
   if (arguments.has(Kind::kOp)) {
@@ -99,11 +106,13 @@ MPITUNE_HOT Collective read_regular(const Call& call, const Communicator& commun
 }
 
 // For all the others. It reports what is wrong.
-[[gnu::noinline]] Collective read_irregular(Arguments arguments, Thread& thread, const Communicator& communicator) noexcept;
+[[gnu::noinline]] Collective read_irregular(Arguments arguments, Thread& thread,
+                                            const Communicator& communicator) noexcept;
 Routes find_routes(Arguments arguments, Thread& thread, const Communicator& communicator);
 
 MPITUNE_HOT void record_collective_start(const Call& call, const Request& request) {
-  call.note({0, RecordKind::kCollectiveBegun, request.function->id, journal_number(*request.communicator), request.send.peer, 0, request.send.bytes, request.number});
+  call.note({0, RecordKind::kCollectiveBegun, request.function->id, journal_number(*request.communicator),
+             request.send.peer, 0, request.send.bytes, request.number});
   call.count_bytes(request.send.bytes + request.receive.bytes);
 }
 
@@ -117,17 +126,28 @@ MPITUNE_HOT int handle_collective(Arguments arguments) {
   if (broken) return call.pass_broken(broken);
   Communicator& communicator = *entry.object;
   const Role role = arguments.function->role;
-  const bool regular = !communicator.is_inter && !has_blocks_by_rank(arguments) && !is_neighbourly(role) && role != Role::kReduceScatter;
-  const Collective collective = regular ? read_regular(call, communicator) : read_irregular(arguments, call.thread(), communicator);
-  const Turn turn(call, communicator, collective, has_blocks_by_rank(arguments) && !is_neighbourly(role) ? find_routes : nullptr);
+  const bool regular =
+      !communicator.is_inter && !has_blocks_by_rank(arguments) && !is_neighbourly(role) && role != Role::kReduceScatter;
+  const Collective collective =
+      regular ? read_regular(call, communicator) : read_irregular(arguments, call.thread(), communicator);
+  const Turn turn(call, communicator, collective,
+                  has_blocks_by_rank(arguments) && !is_neighbourly(role) ? find_routes : nullptr);
   if (!arguments.has(Kind::kRequest)) {
     const int status = turn.forward(call);
     call.count_bytes(collective.sent + collective.received);
     return call.leave(status, journal_number(communicator), collective.sent, collective.received);
   }
   const bool begins = !arguments.function->persistent;
-  Request request{0, &call.thread(), arguments.function, arguments.caller, entry.object, begins, new_request_number(call.thread()),
-                  {collective.terms.root, 0, collective.sent}, {kNoPeer, 0, collective.received}, begins ? turn.number() : 0};
+  Request request{0,
+                  &call.thread(),
+                  arguments.function,
+                  arguments.caller,
+                  entry.object,
+                  begins,
+                  new_request_number(call.thread()),
+                  {collective.terms.root, 0, collective.sent},
+                  {kNoPeer, 0, collective.received},
+                  begins ? turn.number() : 0};
   if (begins) record_collective_start(call, request);
   const int status = turn.forward(call);
   if (status == MPI_SUCCESS) {

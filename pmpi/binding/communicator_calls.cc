@@ -10,11 +10,15 @@ namespace mpitune {
 namespace {
 
 bool is_dup(const Arguments& arguments) {
-  return has(std::array<uint16_t, 4>{id::MPI_Comm_dup, id::MPI_Comm_dup_with_info, id::MPI_Comm_idup, id::MPI_Comm_idup_with_info}, arguments.function->id);
+  return has(std::array<uint16_t, 4>{id::MPI_Comm_dup, id::MPI_Comm_dup_with_info, id::MPI_Comm_idup,
+                                     id::MPI_Comm_idup_with_info},
+             arguments.function->id);
 }
 
 // These are collective over the new communicator alone, and a tag tells them apart.
-bool is_made_by_tag(const Arguments& arguments) { return arguments.has(Kind::kSendTag) || arguments.has(Kind::kStringTag); }
+bool is_made_by_tag(const Arguments& arguments) {
+  return arguments.has(Kind::kSendTag) || arguments.has(Kind::kStringTag);
+}
 
 // Calls with the same groups and tag come in the same order on all members.
 void count_among_its_like(Communicator& made) {
@@ -35,9 +39,10 @@ std::shared_ptr<Communicator> describe_new(const Arguments& arguments, MPI_Comm 
   std::string origin;
   if (is_made_by_tag(arguments)) {
     // Only the leaders of MPI_Intercomm_create need give the same tag.
-    origin = arguments.has(Kind::kStringTag)           ? fmt::format("name {}", arguments.get<const char*>(Kind::kStringTag))
-             : arguments.is(id::MPI_Comm_create_group) ? fmt::format("tag {} of {}", arguments.get<int>(Kind::kSendTag), parent->id)
-                                                       : "two groups";
+    origin = arguments.has(Kind::kStringTag) ? fmt::format("name {}", arguments.get<const char*>(Kind::kStringTag))
+             : arguments.is(id::MPI_Comm_create_group)
+                 ? fmt::format("tag {} of {}", arguments.get<int>(Kind::kSendTag), parent->id)
+                 : "two groups";
   } else if (parent != nullptr && !parent->vague && !arguments.has(Kind::kRoot)) {
     origin = fmt::format("{}/{}", parent->id, parent->collectives.get());
   }
@@ -73,8 +78,13 @@ int handle_new_communicator(Arguments arguments) {
   const int status = whole_parent ? Turn(call, *parent, {terms}).forward(call) : call.forward();
   if (status == MPI_SUCCESS) or_nothing([&] { track_new(call, parent.get()); });
   if (status == MPI_SUCCESS && arguments.has(Kind::kRequest)) {
-    add_request({.handle = word_of(*arguments.get<MPI_Request*>(Kind::kRequest)), .owner = &call.thread(), .function = arguments.function,
-                 .site = arguments.caller, .communicator = parent, .active = true, .collective = parent->collectives.get()});
+    add_request({.handle = word_of(*arguments.get<MPI_Request*>(Kind::kRequest)),
+                 .owner = &call.thread(),
+                 .function = arguments.function,
+                 .site = arguments.caller,
+                 .communicator = parent,
+                 .active = true,
+                 .collective = parent->collectives.get()});
   }
   return call.leave(status);
 }
@@ -86,7 +96,8 @@ int handle_comm_free(Arguments arguments) {
   auto handle = *arguments.get<MPI_Comm*>(Kind::kCommPointer);
   const auto& entry = Communicators::table().find(word_of(handle));
   if (call.check(check_handle(entry.value.state, Kind::kCommPointer))) return call.pass();
-  if (handle == MPI_COMM_WORLD || handle == MPI_COMM_SELF) return call.pass_broken({Law::kPredefined, Kind::kCommPointer});
+  if (handle == MPI_COMM_WORLD || handle == MPI_COMM_SELF)
+    return call.pass_broken({Law::kPredefined, Kind::kCommPointer});
   const auto communicator = entry.value.object;
   const uint64_t generation = entry.generation;
   call.enter(journal_number(*communicator));

@@ -34,7 +34,8 @@ void record_transfer_end(const Call& call, const Request& request, const MPI_Sta
 class Completed {
  public:
   Completed(const Arguments& arguments, int count) : arguments_(arguments), count_(count) {
-    const bool has_one_status = !arguments.has(Kind::kSendCount) || (arguments.has(Kind::kIndex) && !arguments.has(Kind::kOutcount));
+    const bool has_one_status =
+        !arguments.has(Kind::kSendCount) || (arguments.has(Kind::kIndex) && !arguments.has(Kind::kOutcount));
     if (arguments.get<MPI_Status*>(Kind::kStatus) != MPI_STATUS_IGNORE) return;
     if (!has_one_status && count > std::ssize(few_)) many_.reset(new (std::nothrow) MPI_Status[count]);
     arguments.set(Kind::kStatus, has_one_status || count <= std::ssize(few_) ? few_.data() : many_.get());
@@ -54,7 +55,9 @@ class Completed {
     const int place = arguments_.has(Kind::kIndex) ? arguments_.get<const int*>(Kind::kIndex)[index] : index;
     return place < count_ ? place : -1;
   }
-  [[nodiscard]] const MPI_Status& status(int index) const { return arguments_.get<const MPI_Status*>(Kind::kStatus)[index]; }
+  [[nodiscard]] const MPI_Status& status(int index) const {
+    return arguments_.get<const MPI_Status*>(Kind::kStatus)[index];
+  }
 
  private:
   const Arguments& arguments_;
@@ -95,9 +98,11 @@ void record_completion(const Call& call, const Request& request, const MPI_Statu
   if (request.is_transfer()) return record_transfer_end(call, request, status, error);
   const uint32_t number = journal_number(*request.communicator);
   if (is_collective(request.function->role)) {
-    call.note({0, RecordKind::kCollectiveDone, request.function->id, number, request.send.peer, 0, request.receive.bytes, request.number});
+    call.note({0, RecordKind::kCollectiveDone, request.function->id, number, request.send.peer, 0,
+               request.receive.bytes, request.number});
   } else if (request.function->role == Role::kWindowAccess) {
-    call.note(RecordKind::kAccessDone, number, request.send.peer, static_cast<int>(request.collective), 0, request.number);
+    call.note(RecordKind::kAccessDone, number, request.send.peer, static_cast<int>(request.collective), 0,
+              request.number);
   }
 }
 
@@ -111,7 +116,8 @@ int handle_completion(Arguments arguments) {
   const Completed completed(arguments, count);
   const auto first = call.thread().awaited.push(arguments.get<const MPI_Request*>(Kind::kRequest), count);
   if (!first || (count > 0 && !completed.has_statuses())) {
-    arguments.set(Kind::kStatus, completed.has_statuses() ? arguments.get<MPI_Status*>(Kind::kStatus) : MPI_STATUS_IGNORE);
+    arguments.set(Kind::kStatus,
+                  completed.has_statuses() ? arguments.get<MPI_Status*>(Kind::kStatus) : MPI_STATUS_IGNORE);
     return call.pass_broken({});
   }
   std::optional<int> status;

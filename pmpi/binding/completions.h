@@ -19,7 +19,8 @@ MPITUNE_HOT Broken check_requests(const Arguments& arguments, int count) {
 }
 
 // `error` is of this request alone.
-[[gnu::noinline]] void record_completion(const Call& call, const Request& request, const MPI_Status& status, int error) noexcept;
+[[gnu::noinline]] void record_completion(const Call& call, const Request& request, const MPI_Status& status,
+                                         int error) noexcept;
 
 int handle_completion(Arguments arguments);
 int handle_cancel(Arguments arguments);

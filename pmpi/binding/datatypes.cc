@@ -21,8 +21,11 @@ bool is_basic(int combiner) {
 // MPICH refuses the older calls for a type that a large-count call has made.
 Recipe recipe_of(MPI_Datatype type, bool with_parts) {
   using Count = int64_t;
-  static const auto envelope = optional_function<MPI_Datatype, Count*, Count*, Count*, Count*, int*>("PMPI_Type_get_envelope_c");
-  static const auto contents = optional_function<MPI_Datatype, Count, Count, Count, Count, int*, MPI_Aint*, Count*, MPI_Datatype*>("PMPI_Type_get_contents_c");
+  static const auto envelope =
+      optional_function<MPI_Datatype, Count*, Count*, Count*, Count*, int*>("PMPI_Type_get_envelope_c");
+  static const auto contents =
+      optional_function<MPI_Datatype, Count, Count, Count, Count, int*, MPI_Aint*, Count*, MPI_Datatype*>(
+          "PMPI_Type_get_contents_c");
   Recipe recipe;
   std::array<Count, 4> sizes{};
   std::array<int, 3> small{};
@@ -37,9 +40,10 @@ Recipe recipe_of(MPI_Datatype type, bool with_parts) {
   std::vector<MPI_Aint> addresses(sizes[1] + 1);
   recipe.numbers.resize(sizes[2] + 1);
   recipe.parts.resize(sizes[3]);
-  const int status = envelope != nullptr
-          ? contents(type, sizes[0], sizes[1], sizes[2], sizes[3], integers.data(), addresses.data(), recipe.numbers.data(), recipe.parts.data())
-          : PMPI_Type_get_contents(type, small[0], small[1], small[2], integers.data(), addresses.data(), recipe.parts.data());
+  const int status = envelope != nullptr ? contents(type, sizes[0], sizes[1], sizes[2], sizes[3], integers.data(),
+                                                    addresses.data(), recipe.numbers.data(), recipe.parts.data())
+                                         : PMPI_Type_get_contents(type, small[0], small[1], small[2], integers.data(),
+                                                                  addresses.data(), recipe.parts.data());
   if (status != MPI_SUCCESS) recipe.parts.clear();
   if (sizes[2] == 0 && recipe.combiner == MPI_COMBINER_STRUCT) recipe.numbers.assign(integers.begin(), integers.end());
   return recipe;
@@ -85,7 +89,8 @@ void put_learnt(MPI_Datatype type, bool shared) {
 
 // It may be one that the program holds already, or has freed, and it is not known to be committed or not.
 void note_returned(MPI_Datatype type) {
-  if (first_impression(type, MPI_DATATYPE_NULL) == HandleState::kUsable && recipe_of(type, false).combiner != MPI_COMBINER_NAMED)
+  if (first_impression(type, MPI_DATATYPE_NULL) == HandleState::kUsable &&
+      recipe_of(type, false).combiner != MPI_COMBINER_NAMED)
     put_learnt(type, true);
 }
 
@@ -155,15 +160,18 @@ Datatype learn_datatype(Word handle) {
   const std::string name = learnt.predefined ? name_of_type(type) : "a derived type";
   name.copy(learnt.name.data(), learnt.name.size() - 1);
   if (is_basic(combiner) || combiner == MPI_COMBINER_DUP) learnt.reductions = operations_on(name);
-  learnt.accumulations = static_cast<uint16_t>((operations_on(name) & ~bit_of(Op::kUser)) | bit_of(Op::kReplace) | bit_of(Op::kNoOp));
+  learnt.accumulations =
+      static_cast<uint16_t>((operations_on(name) & ~bit_of(Op::kUser)) | bit_of(Op::kReplace) | bit_of(Op::kNoOp));
   return learnt;
 }
 
 Operation learn_operation(Word handle) {
-  const std::array<MPI_Op, 14> predefined = {MPI_MAX,  MPI_MIN, MPI_SUM,  MPI_PROD,   MPI_LAND,   MPI_LOR,     MPI_LXOR,
-                                             MPI_BAND, MPI_BOR, MPI_BXOR, MPI_MAXLOC, MPI_MINLOC, MPI_REPLACE, MPI_NO_OP};
+  const std::array<MPI_Op, 14> predefined = {MPI_MAX,    MPI_MIN,    MPI_SUM,     MPI_PROD, MPI_LAND,
+                                             MPI_LOR,    MPI_LXOR,   MPI_BAND,    MPI_BOR,  MPI_BXOR,
+                                             MPI_MAXLOC, MPI_MINLOC, MPI_REPLACE, MPI_NO_OP};
   auto op = from_word<MPI_Op>(handle);
-  return {first_impression(op, MPI_OP_NULL), static_cast<Op>(std::find(predefined.begin(), predefined.end(), op) - predefined.begin() + 1)};
+  return {first_impression(op, MPI_OP_NULL),
+          static_cast<Op>(std::find(predefined.begin(), predefined.end(), op) - predefined.begin() + 1)};
 }
 
 int handle_object(Arguments arguments) {

@@ -15,20 +15,25 @@ MPI_Errhandler window_handler = MPI_ERRHANDLER_NULL;
 bool report_refusal(int code) {
   int error_class = 0;
   PMPI_Error_class(code, &error_class);
-  const auto open = this_thread != nullptr ? open_call(this_thread->lane->read_latest(64).records) : std::vector<Record>();
+  const auto open =
+      this_thread != nullptr ? open_call(this_thread->lane->read_latest(64).records) : std::vector<Record>();
   if (open.empty()) return false;
   if (error_class == MPI_ERR_TRUNCATE || error_class == MPI_ERR_IN_STATUS) return this_thread->error_is_pending = true;
-  if (!has(std::array{MPI_ERR_BUFFER, MPI_ERR_COUNT, MPI_ERR_TYPE, MPI_ERR_TAG, MPI_ERR_COMM, MPI_ERR_RANK, MPI_ERR_REQUEST,
-                      MPI_ERR_ROOT, MPI_ERR_GROUP, MPI_ERR_OP, MPI_ERR_TOPOLOGY, MPI_ERR_DIMS, MPI_ERR_ARG, MPI_ERR_KEYVAL,
-                      MPI_ERR_BASE, MPI_ERR_DISP, MPI_ERR_SIZE, MPI_ERR_INFO, MPI_ERR_RMA_SYNC, MPI_ERR_RMA_RANGE}, error_class))
+  if (!has(std::array{MPI_ERR_BUFFER,   MPI_ERR_COUNT,   MPI_ERR_TYPE, MPI_ERR_TAG,      MPI_ERR_COMM,
+                      MPI_ERR_RANK,     MPI_ERR_REQUEST, MPI_ERR_ROOT, MPI_ERR_GROUP,    MPI_ERR_OP,
+                      MPI_ERR_TOPOLOGY, MPI_ERR_DIMS,    MPI_ERR_ARG,  MPI_ERR_KEYVAL,   MPI_ERR_BASE,
+                      MPI_ERR_DISP,     MPI_ERR_SIZE,    MPI_ERR_INFO, MPI_ERR_RMA_SYNC, MPI_ERR_RMA_RANGE},
+           error_class))
     return false;
   std::array<char, 1024> text{};
   int length = 0;
   PMPI_Error_string(code, text.data(), &length);
   const void* const site = from_word<const void*>(open[0].first);
-  Announcement announcement{{.id = "invalid-argument", .evidence = split(text.data(), "\n"), .remedy = "correct the call"}};
-  announcement.finding.message = fmt::format("{} on rank {}: the MPI refuses it, at {}", kFunctions[open[0].function].name,
-                                             watch.lifecycle->rank(), announcement.mention(site_of(site)));
+  Announcement announcement{
+      {.id = "invalid-argument", .evidence = split(text.data(), "\n"), .remedy = "correct the call"}};
+  announcement.finding.message =
+      fmt::format("{} on rank {}: the MPI refuses it, at {}", kFunctions[open[0].function].name,
+                  watch.lifecycle->rank(), announcement.mention(site_of(site)));
   raise_finding(announcement, site, true);
   return true;
 }
@@ -56,7 +61,8 @@ bool is_fatal(Handle handle, int (*get)(Handle, MPI_Errhandler*)) {
 
 // Only the MPI can make a reference to a handler that the program may free.
 template <class Handle>
-void give_fatal(Handle handle, MPI_Errhandler* given, int (*get)(Handle, MPI_Errhandler*), int (*set)(Handle, MPI_Errhandler)) {
+void give_fatal(Handle handle, MPI_Errhandler* given, int (*get)(Handle, MPI_Errhandler*),
+                int (*set)(Handle, MPI_Errhandler)) {
   MPI_Errhandler ours = *given;
   set(handle, MPI_ERRORS_ARE_FATAL);
   get(handle, given);
@@ -89,8 +95,8 @@ bool errors_are_fatal(const Arguments& arguments) {
   // Files and sessions return their errors unless told otherwise. Other errors go to the world, or since MPI 4 to self.
   int initialized = 0;
   PMPI_Initialized(&initialized);
-  return initialized != 0 && arguments.function->role != Role::kFile && is_fatal(MPI_COMM_WORLD, PMPI_Comm_get_errhandler) &&
-         is_fatal(MPI_COMM_SELF, PMPI_Comm_get_errhandler);
+  return initialized != 0 && arguments.function->role != Role::kFile &&
+         is_fatal(MPI_COMM_WORLD, PMPI_Comm_get_errhandler) && is_fatal(MPI_COMM_SELF, PMPI_Comm_get_errhandler);
 }
 
 int handle_get_errhandler(Arguments arguments) {
@@ -106,7 +112,8 @@ int handle_get_errhandler(Arguments arguments) {
 }
 
 int handle_set_errhandler(Arguments arguments) {
-  if (comm_handler != MPI_ERRHANDLER_NULL && watch.on && from_word<MPI_Errhandler>(arguments.words[1]) == MPI_ERRORS_ARE_FATAL)
+  if (comm_handler != MPI_ERRHANDLER_NULL && watch.on &&
+      from_word<MPI_Errhandler>(arguments.words[1]) == MPI_ERRORS_ARE_FATAL)
     arguments.words[1] = word_of(arguments.has(Kind::kComm) ? comm_handler : window_handler);
   const int status = shared_plain(arguments);
   if (status != MPI_SUCCESS || !watch.strict || this_thread == nullptr || !arguments.has(Kind::kComm)) return status;

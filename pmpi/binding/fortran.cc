@@ -66,7 +66,8 @@ Unwound unwind_to(Word return_address) {
 bool serves_other_function(Word return_address, const Function& function) {
   Dl_info module{};
   if (function.role != Role::kLocal || dladdr(from_word<void*>(return_address), &module) == 0) return false;
-  if (module.dli_sname != nullptr) return !contains(lower(module.dli_sname), lower(kFunctions[function.family].name + 4));
+  if (module.dli_sname != nullptr)
+    return !contains(lower(module.dli_sname), lower(kFunctions[function.family].name + 4));
   // MPICH's mpi_f08 has hidden functions for calls with buffers, which make types of array sections.
   return std::string_view(function.name).starts_with("MPI_Type_");
 }
@@ -77,7 +78,8 @@ const FrameShape* shape_at(Word return_address, const Function& function) {
     const FrameShape* known = place.load(std::memory_order_acquire);
     if (known != nullptr && known->return_address == return_address) return known;
     if (known != nullptr) continue;
-    auto shape = std::make_unique<FrameShape>(FrameShape{return_address, serves_other_function(return_address, function)});
+    auto shape =
+        std::make_unique<FrameShape>(FrameShape{return_address, serves_other_function(return_address, function)});
     // A large frame may hold an array whose size varies.
     const Unwound frame = unwind_to(return_address);
     for (Word slot = frame.bottom; frame.top - frame.bottom <= 4096 && slot < frame.top; slot += sizeof(Word)) {
@@ -108,7 +110,8 @@ void redirect_fortran_bindings(std::span<void* const> wrappers) {
     return wrappers[function->second];
   });
   for (const uint16_t function : called_publicly) bindings->direct[function] = nullptr;
-  std::sort(code.begin(), code.end(), [](const CodeRange& one, const CodeRange& other) { return one.first < other.first; });
+  std::sort(code.begin(), code.end(),
+            [](const CodeRange& one, const CodeRange& other) { return one.first < other.first; });
   watch.fortran_first = code.front().first;
   watch.fortran_span = code.back().end - code.front().first;
 }

@@ -15,8 +15,9 @@ using Leftovers = std::map<std::pair<const void*, const Function*>, int>;
 void report_leftovers(const Leftovers& leftovers, const char* what, const char* remedy, bool stops) {
   for (const auto& [origin, count] : leftovers) {
     Announcement announcement{{.id = "left-open", .remedy = remedy}};
-    announcement.finding.message = fmt::format("MPI_Finalize on rank {}: {} {}{} still open, from {}, at {}", watch.lifecycle->rank(), count,
-                                               what, count == 1 ? " is" : "s are", origin.second->name, announcement.mention(site_of(origin.first)));
+    announcement.finding.message =
+        fmt::format("MPI_Finalize on rank {}: {} {}{} still open, from {}, at {}", watch.lifecycle->rank(), count, what,
+                    count == 1 ? " is" : "s are", origin.second->name, announcement.mention(site_of(origin.first)));
     raise_finding(std::move(announcement), origin.first, stops);
   }
 }
@@ -34,13 +35,16 @@ void check_leftovers(const Arguments& finalize) {
     if (request.active) ++requests[{request.site, request.function}];
   });
   if (watch.lost_track) return;
-  report_leftovers(requests, "request", "wait for it first, or cancel it and wait", !requests.empty() && stops_at(finalize));
+  report_leftovers(requests, "request", "wait for it first, or cancel it and wait",
+                   !requests.empty() && stops_at(finalize));
 }
 
 void warn_of_exit() {
   const int rank = watch.lifecycle->rank();
-  watch.lifecycle->announce({{.id = "left-open", .message = fmt::format("rank {} exits without finalizing MPI", rank),
-                              .remedy = "call MPI_Finalize, or MPI_Session_finalize for each session", .ranks = {rank}}});
+  watch.lifecycle->announce({{.id = "left-open",
+                              .message = fmt::format("rank {} exits without finalizing MPI", rank),
+                              .remedy = "call MPI_Finalize, or MPI_Session_finalize for each session",
+                              .ranks = {rank}}});
 }
 
 }  // namespace mpitune

@@ -49,16 +49,20 @@ Outbox& outbox() {
 
 bool threads_may_interleave() { return watch.thread_level == MPI_THREAD_MULTIPLE && has_several_threads(); }
 
-void send_note(Communicator& communicator, const Half& send, const Contents& contents, const Function& function, const void* site) {
+void send_note(Communicator& communicator, const Half& send, const Contents& contents, const Function& function,
+               const void* site) {
   Shadow& shadow = *communicator.shadow;
   const CodeAddress place = site_of(site);
   decltype(Outbox::notes) notes;
-  auto& [note, request] = notes.emplace_back(MessageNote{communicator.id, contents, place.offset, function.id}, MPI_REQUEST_NULL);
+  auto& [note, request] =
+      notes.emplace_back(MessageNote{communicator.id, contents, place.offset, function.id}, MPI_REQUEST_NULL);
   const size_t size = offsetof(MessageNote, module) + place.module.copy(note.module.data(), note.module.size() - 1);
-  if (const std::lock_guard held(shadow.lock); true) note.in_order = shadow.compares_messages && !threads_may_interleave();
+  if (const std::lock_guard held(shadow.lock); true)
+    note.in_order = shadow.compares_messages && !threads_may_interleave();
   if (shadow.comm == MPI_COMM_NULL) return;
   PMPI_Isend(&note, static_cast<int>(size), MPI_BYTE, send.peer, send.tag, shadow.comm, &request);
-  if (const std::lock_guard held(outbox().lock); !outbox().notes.empty()) notes.splice(notes.end(), outbox().notes, outbox().notes.begin());
+  if (const std::lock_guard held(outbox().lock); !outbox().notes.empty())
+    notes.splice(notes.end(), outbox().notes, outbox().notes.begin());
   notes.remove_if([](auto& sent) {
     int done = 0;
     return PMPI_Test(&sent.second, &done, MPI_STATUS_IGNORE) != MPI_SUCCESS || done != 0;
@@ -72,7 +76,9 @@ std::optional<MessageNote> receive_note(Communicator& communicator, const Half& 
   const double end = now_seconds() + patience;
   for (int found = 0; communicator.shadow->comm != MPI_COMM_NULL;) {
     MPI_Message message = MPI_MESSAGE_NULL;
-    if (PMPI_Improbe(arrived.peer, arrived.tag, communicator.shadow->comm, &found, &message, MPI_STATUS_IGNORE) != MPI_SUCCESS) break;
+    if (PMPI_Improbe(arrived.peer, arrived.tag, communicator.shadow->comm, &found, &message, MPI_STATUS_IGNORE) !=
+        MPI_SUCCESS)
+      break;
     if (found == 0 && now_seconds() >= end) break;
     if (found == 0) continue;
     MessageNote note;
@@ -102,8 +108,8 @@ bool leave_queue(Shadow& shadow, uint64_t number, const Half& arrived) {
   return in_order;
 }
 
-void compare_message(Communicator& communicator, uint64_t number, const Half& arrived, const Contents& room, const Function& function,
-                     const void* site, bool stops) {
+void compare_message(Communicator& communicator, uint64_t number, const Half& arrived, const Contents& room,
+                     const Function& function, const void* site, bool stops) {
   Shadow& shadow = *communicator.shadow;
   std::unique_lock held(shadow.lock);
   const bool in_order = leave_queue(shadow, number, arrived);
@@ -118,14 +124,16 @@ void compare_message(Communicator& communicator, uint64_t number, const Half& ar
   if (fits && can_receive(sent.signature, sent.count, room.signature)) return;
   const int sender = communicator.world_ranks[arrived.peer];
   const int receiver = watch.lifecycle->rank();
-  Announcement announcement{{.id = "message-mismatch",
-      .message = fmt::format("a message from rank {} to rank {} with tag {} {}", sender, receiver, arrived.tag,
-                             fits ? "has another type signature than its receive" : "is longer than its receive"),
-      .remedy = "give both calls the same basic types, and the receive enough room",
-      .ranks = {std::min(sender, receiver), std::max(sender, receiver)}}};
-  announcement.finding.evidence = {
-      fmt::format("rank {}: {} of {}, at {}", sender, kFunctions.at(note->function).name, sent.text(), announcement.mention({note->module.data(), note->offset})),
-      fmt::format("rank {}: {} of {}, at {}", receiver, function.name, room.text(), announcement.mention(site_of(site)))};
+  Announcement announcement{
+      {.id = "message-mismatch",
+       .message = fmt::format("a message from rank {} to rank {} with tag {} {}", sender, receiver, arrived.tag,
+                              fits ? "has another type signature than its receive" : "is longer than its receive"),
+       .remedy = "give both calls the same basic types, and the receive enough room",
+       .ranks = {std::min(sender, receiver), std::max(sender, receiver)}}};
+  announcement.finding.evidence = {fmt::format("rank {}: {} of {}, at {}", sender, kFunctions.at(note->function).name,
+                                               sent.text(), announcement.mention({note->module.data(), note->offset})),
+                                   fmt::format("rank {}: {} of {}, at {}", receiver, function.name, room.text(),
+                                               announcement.mention(site_of(site)))};
   raise_finding(std::move(announcement), site, stops);
 }
 
@@ -139,19 +147,22 @@ bool has_message(int error) {
 void warn_of_overlap(const Request& request, const void* other) {
   Announcement announcement{{.id = "invalid-argument", .remedy = "give each pending receive memory of its own"}};
   const std::string here = announcement.mention(site_of(request.site));
-  announcement.finding.message = fmt::format("{} on rank {}: its buffer overlaps that of a pending receive from {}, at {}",
-                                             request.function->name, watch.lifecycle->rank(), announcement.mention(site_of(other)), here);
+  announcement.finding.message =
+      fmt::format("{} on rank {}: its buffer overlaps that of a pending receive from {}, at {}", request.function->name,
+                  watch.lifecycle->rank(), announcement.mention(site_of(other)), here);
   raise_finding(std::move(announcement), request.site, false);
 }
 
 void join_queue(const Request& request) {
   constexpr ptrdiff_t kLookedAt = 32;
   const Payload& payload = *request.payload;
-  const PostedReceive own{request.number, request.receive, payload.room, payload.room == 0 ? 0 : payload.room + payload.received.bytes, request.site};
+  const PostedReceive own{request.number, request.receive, payload.room,
+                          payload.room == 0 ? 0 : payload.room + payload.received.bytes, request.site};
   Shadow& shadow = *request.communicator->shadow;
   std::unique_lock held(shadow.lock);
-  const auto other = std::find_if(shadow.posted.end() - std::min(kLookedAt, std::ssize(shadow.posted)), shadow.posted.end(),
-                                  [&](const PostedReceive& posted) { return std::max(posted.first, own.first) < std::min(posted.end, own.end); });
+  const auto other = std::find_if(
+      shadow.posted.end() - std::min(kLookedAt, std::ssize(shadow.posted)), shadow.posted.end(),
+      [&](const PostedReceive& posted) { return std::max(posted.first, own.first) < std::min(posted.end, own.end); });
   const void* const overlapped = other != shadow.posted.end() ? other->site : nullptr;
   shadow.posted.push_back(own);
   held.unlock();
@@ -164,22 +175,26 @@ void announce_message(Arguments arguments, Communicator& communicator, Half send
   or_nothing([&] { send_note(communicator, send, Contents::of(data), *arguments.function, arguments.caller); });
 }
 
-void check_received(Arguments arguments, Communicator& communicator, const MPI_Status& status, int error, Data data) noexcept {
+void check_received(Arguments arguments, Communicator& communicator, const MPI_Status& status, int error,
+                    Data data) noexcept {
   if (!has_message(error)) return;
   or_nothing([&] {
-    compare_message(communicator, 0, {status.MPI_SOURCE, status.MPI_TAG}, Contents::of(data), *arguments.function, arguments.caller, stops_at(arguments));
+    compare_message(communicator, 0, {status.MPI_SOURCE, status.MPI_TAG}, Contents::of(data), *arguments.function,
+                    arguments.caller, stops_at(arguments));
   });
 }
 
 std::shared_ptr<const Payload> make_payload(Data sent, Data received) noexcept {
   return or_nothing([&] {
-    return std::make_shared<const Payload>(Payload{Contents::of(sent), Contents::of(received), received.type->predefined ? received.buffer : 0});
+    return std::make_shared<const Payload>(
+        Payload{Contents::of(sent), Contents::of(received), received.type->predefined ? received.buffer : 0});
   });
 }
 
 void begin_checked(const Request& request) noexcept {
   or_nothing([&] {
-    if (request.send) send_note(*request.communicator, request.send, request.payload->sent, *request.function, request.site);
+    if (request.send)
+      send_note(*request.communicator, request.send, request.payload->sent, *request.function, request.site);
     if (request.receive) join_queue(request);
   });
 }
@@ -187,8 +202,10 @@ void begin_checked(const Request& request) noexcept {
 void end_checked(const Request& request, Half arrived, int error) noexcept {
   Communicator& communicator = *request.communicator;
   or_nothing([&] {
-    if (!has_message(error) || (arrived && (arrived.peer < 0 || arrived.tag < 0))) stop_comparing_messages(communicator);
-    compare_message(communicator, request.number, has_message(error) ? arrived : Half(), request.payload->received, *request.function, request.site, communicator.errors_are_fatal);
+    if (!has_message(error) || (arrived && (arrived.peer < 0 || arrived.tag < 0)))
+      stop_comparing_messages(communicator);
+    compare_message(communicator, request.number, has_message(error) ? arrived : Half(), request.payload->received,
+                    *request.function, request.site, communicator.errors_are_fatal);
   });
 }
 

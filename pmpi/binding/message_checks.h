@@ -7,7 +7,8 @@ namespace mpitune {
 
 // For blocking calls.
 [[gnu::noinline]] void announce_message(Arguments arguments, Communicator& communicator, Half send, Data data) noexcept;
-[[gnu::noinline]] void check_received(Arguments arguments, Communicator& communicator, const MPI_Status& status, int error, Data data) noexcept;
+[[gnu::noinline]] void check_received(Arguments arguments, Communicator& communicator, const MPI_Status& status,
+                                      int error, Data data) noexcept;
 
 // For requests. `arrived` is empty if no message came.
 [[gnu::noinline]] std::shared_ptr<const Payload> make_payload(Data sent, Data received) noexcept;

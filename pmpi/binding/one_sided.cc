@@ -10,34 +10,48 @@ Sync sync_of(const Arguments& arguments) {
   switch (arguments.function->id) {
     case id::MPI_Win_fence:
       return (arguments.get<int>(Kind::kAssertion) & MPI_MODE_NOSUCCEED) != 0 ? Sync::kLastFence : Sync::kFence;
-    case id::MPI_Win_post: return Sync::kPost;
+    case id::MPI_Win_post:
+      return Sync::kPost;
     case id::MPI_Win_wait:
-    case id::MPI_Win_test: return Sync::kWait;
-    case id::MPI_Win_start: return Sync::kStart;
-    case id::MPI_Win_complete: return Sync::kComplete;
-    case id::MPI_Win_lock: return Sync::kLock;
-    case id::MPI_Win_unlock: return Sync::kUnlock;
-    case id::MPI_Win_lock_all: return Sync::kLockAll;
-    case id::MPI_Win_unlock_all: return Sync::kUnlockAll;
+    case id::MPI_Win_test:
+      return Sync::kWait;
+    case id::MPI_Win_start:
+      return Sync::kStart;
+    case id::MPI_Win_complete:
+      return Sync::kComplete;
+    case id::MPI_Win_lock:
+      return Sync::kLock;
+    case id::MPI_Win_unlock:
+      return Sync::kUnlock;
+    case id::MPI_Win_lock_all:
+      return Sync::kLockAll;
+    case id::MPI_Win_unlock_all:
+      return Sync::kUnlockAll;
     case id::MPI_Win_flush:
-    case id::MPI_Win_flush_local: return Sync::kFlush;
+    case id::MPI_Win_flush_local:
+      return Sync::kFlush;
     case id::MPI_Win_flush_all:
-    case id::MPI_Win_flush_local_all: return Sync::kFlushAll;
-    default: return Sync::kOther;
+    case id::MPI_Win_flush_local_all:
+      return Sync::kFlushAll;
+    default:
+      return Sync::kOther;
   }
 }
 
 Broken check_target(const Arguments& arguments, const Window& window) {
   if (!arguments.has(Kind::kTarget)) return {};
-  return check_peer(arguments.peer(Kind::kTarget), arguments.get<int>(Kind::kTarget), window.communicator->size, Kind::kTarget);
+  return check_peer(arguments.peer(Kind::kTarget), arguments.get<int>(Kind::kTarget), window.communicator->size,
+                    Kind::kTarget);
 }
 
 Broken check_sync_arguments(const Arguments& arguments) {
   constexpr int kModes = MPI_MODE_NOCHECK | MPI_MODE_NOSTORE | MPI_MODE_NOPUT | MPI_MODE_NOPRECEDE | MPI_MODE_NOSUCCEED;
-  if (const int modes = arguments.has(Kind::kAssertion) ? arguments.get<int>(Kind::kAssertion) : 0; (modes & ~kModes) != 0)
+  if (const int modes = arguments.has(Kind::kAssertion) ? arguments.get<int>(Kind::kAssertion) : 0;
+      (modes & ~kModes) != 0)
     return {Law::kAssertion, Kind::kAssertion, 0, modes};
   const int lock = arguments.has(Kind::kLockType) ? arguments.get<int>(Kind::kLockType) : MPI_LOCK_SHARED;
-  return lock == MPI_LOCK_SHARED || lock == MPI_LOCK_EXCLUSIVE ? Broken() : Broken{Law::kLockType, Kind::kLockType, 0, lock};
+  return lock == MPI_LOCK_SHARED || lock == MPI_LOCK_EXCLUSIVE ? Broken()
+                                                               : Broken{Law::kLockType, Kind::kLockType, 0, lock};
 }
 
 std::vector<int> ranks_in_window(const std::vector<int>& world_ranks, const Communicator& communicator) {
@@ -45,7 +59,9 @@ std::vector<int> ranks_in_window(const std::vector<int>& world_ranks, const Comm
   std::sort(sorted.begin(), sorted.end());
   std::vector<int> ranks;
   for (int rank = 0; rank < communicator.size; ++rank) {
-    if (communicator.world_ranks == nullptr || std::binary_search(sorted.begin(), sorted.end(), communicator.world_ranks[rank])) ranks.push_back(rank);
+    if (communicator.world_ranks == nullptr ||
+        std::binary_search(sorted.begin(), sorted.end(), communicator.world_ranks[rank]))
+      ranks.push_back(rank);
   }
   return ranks;
 }
@@ -57,20 +73,24 @@ uint32_t number_of_group(Window& window, const std::vector<int>& world_ranks) {
   if (window.groups.size() > 256) window.groups.clear();
   uint32_t& number = window.groups[members];
   if (number == 0 || communicator_numbers - number >= kCommunicatorsFresh)
-    watch.lifecycle->define({watch.lifecycle->rank(), number = ++communicator_numbers, stable_hash(members), "a group", members});
+    watch.lifecycle->define(
+        {watch.lifecycle->rank(), number = ++communicator_numbers, stable_hash(members), "a group", members});
   return number;
 }
 
 void record_sync(Call& call, Window& window, Sync step, int target) {
   const Arguments& arguments = call.arguments();
-  const auto group = arguments.has(Kind::kGroup) ? world_ranks_of(arguments.get<MPI_Group>(Kind::kGroup)) : std::vector<int>();
+  const auto group =
+      arguments.has(Kind::kGroup) ? world_ranks_of(arguments.get<MPI_Group>(Kind::kGroup)) : std::vector<int>();
   const std::lock_guard held(window.lock);
-  window.epochs.take(step, target, step == Sync::kStart ? ranks_in_window(group, *window.communicator) : std::vector<int>());
+  window.epochs.take(step, target,
+                     step == Sync::kStart ? ranks_in_window(group, *window.communicator) : std::vector<int>());
   uint32_t& numbered = step == Sync::kPost || step == Sync::kWait ? window.exposure_group : window.access_group;
   if (arguments.has(Kind::kGroup)) numbered = number_of_group(window, group);
   const bool has_group = step == Sync::kPost || step == Sync::kWait || step == Sync::kStart || step == Sync::kComplete;
   const bool exclusive = arguments.has(Kind::kLockType) && arguments.get<int>(Kind::kLockType) == MPI_LOCK_EXCLUSIVE;
-  call.note(RecordKind::kWindowSync, journal_number(*window.communicator), target, static_cast<int>(window.made_by), exclusive ? 1 : 0, has_group ? numbered : 0);
+  call.note(RecordKind::kWindowSync, journal_number(*window.communicator), target, static_cast<int>(window.made_by),
+            exclusive ? 1 : 0, has_group ? numbered : 0);
 }
 
 Broken check_access(const Call& call, const Window& window, int target, const Data& remote) {
@@ -82,13 +102,15 @@ Broken check_access(const Call& call, const Window& window, int target, const Da
   const Data result = arguments.has(Kind::kRecvBuffer) ? thread.data(arguments, kReceiving) : remote;
   for (const Broken& broken :
        {check_data(origin, kSending), check_data(result, kReceiving), check_data(remote, kTargeted),
-        arguments.has(Kind::kOp) ? check_operation(thread.operation(arguments), remote, remote.type->accumulations) : Broken(),
+        arguments.has(Kind::kOp) ? check_operation(thread.operation(arguments), remote, remote.type->accumulations)
+                                 : Broken(),
         gets ? check_ends(remote, origin, Kind::kSendBuffer) : check_ends(origin, remote, Kind::kTargetType),
         check_ends(remote, result, Kind::kRecvBuffer)}) {
     if (broken) return broken;
   }
   if (window.extents.empty()) return {};
-  return check_reach(remote, arguments.get<MPI_Aint>(Kind::kTargetDisp), window.extents[target].size, window.extents[target].unit);
+  return check_reach(remote, arguments.get<MPI_Aint>(Kind::kTargetDisp), window.extents[target].size,
+                     window.extents[target].unit);
 }
 
 // Null if the call is too wrong to be followed, or the window was made past the wrappers.
@@ -143,12 +165,21 @@ int handle_window_access(Arguments arguments) {
   check_epoch(call, *window, has_request ? Sync::kRequestAccess : Sync::kAccess, target);
   const uint64_t number = has_request ? new_request_number(call.thread()) : 0;
   call.enter();
-  call.note(RecordKind::kAccess, journal_number(*window->communicator), target, static_cast<int>(window->made_by), remote.bytes(), number);
+  call.note(RecordKind::kAccess, journal_number(*window->communicator), target, static_cast<int>(window->made_by),
+            remote.bytes(), number);
   call.count_bytes(remote.bytes());
   const int status = call.forward();
   if (status == MPI_SUCCESS && has_request) {
-    add_request({word_of(*arguments.get<MPI_Request*>(Kind::kRequest)), &call.thread(), arguments.function, arguments.caller,
-                 window->communicator, true, number, {target}, {}, window->made_by});
+    add_request({word_of(*arguments.get<MPI_Request*>(Kind::kRequest)),
+                 &call.thread(),
+                 arguments.function,
+                 arguments.caller,
+                 window->communicator,
+                 true,
+                 number,
+                 {target},
+                 {},
+                 window->made_by});
   }
   return call.leave(status);
 }

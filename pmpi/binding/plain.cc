@@ -33,7 +33,8 @@ Broken check_data_plainly(Arguments arguments, Thread& thread) noexcept {
   }
   const int64_t count = arguments.has(Kind::kSendCount) ? arguments.count(Kind::kSendCount) : 1;
   if (arguments.has(Kind::kSendType) && count > 0) {
-    if (const Broken broken = check_ingredient(thread.datatype(arguments, Kind::kSendType), Kind::kSendType)) return broken;
+    if (const Broken broken = check_ingredient(thread.datatype(arguments, Kind::kSendType), Kind::kSendType))
+      return broken;
   }
   if (arguments.has(Kind::kOp)) {
     const Data data = thread.data(arguments, kSending);

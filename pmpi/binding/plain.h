@@ -14,9 +14,12 @@ MPITUNE_HOT Broken check_plainly(const Arguments& arguments, Thread& thread) {
   HandleState state = HandleState::kUsable;
   if (arguments.has(Kind::kComm) && (state = thread.communicator(arguments).state) != HandleState::kUsable)
     return check_handle(state, Kind::kComm);
-  if (arguments.has(Kind::kWindow)) return check_handle(thread.windows[word_of(window_argument(arguments))].state, Kind::kWindow);
-  if (arguments.has(Kind::kGroup)) return check_handle(first_impression(arguments.get<MPI_Group>(Kind::kGroup), MPI_GROUP_NULL), Kind::kGroup);
-  return arguments.has(Kind::kSendType) || arguments.has(Kind::kTypes) ? check_data_plainly(arguments, thread) : Broken();
+  if (arguments.has(Kind::kWindow))
+    return check_handle(thread.windows[word_of(window_argument(arguments))].state, Kind::kWindow);
+  if (arguments.has(Kind::kGroup))
+    return check_handle(first_impression(arguments.get<MPI_Group>(Kind::kGroup), MPI_GROUP_NULL), Kind::kGroup);
+  return arguments.has(Kind::kSendType) || arguments.has(Kind::kTypes) ? check_data_plainly(arguments, thread)
+                                                                       : Broken();
 }
 
 MPITUNE_HOT int handle_plain(Arguments arguments) {

@@ -21,19 +21,28 @@ struct Testimony {
   MPITUNE_FIELDS(latest, latest_unwaited, stops, untyped, complaint)
 };
 
-CollectiveCall describe_step(const Step& step, const Communicator& communicator) {
+CollectiveCall describe_step(const CollectiveStep& step, const Communicator& communicator) {
   if (step.function == nullptr) return {};
-  return {watch.lifecycle->rank(), communicator.id, step.number, step.function->name, step.terms.root, step.terms.brief(),
-          step.count > 0 ? fmt::format("{} x {}", step.count, step.type.data()) : "", site_of(step.site)};
+  return {watch.lifecycle->rank(),
+          communicator.id,
+          step.number,
+          step.function->name,
+          step.terms.root,
+          step.terms.brief(),
+          step.count > 0 ? fmt::format("{} x {}", step.count, step.type.data()) : "",
+          site_of(step.site)};
 }
 
 std::string complaint_about(const Routes& routes, const Communicator& communicator) {
   std::vector<Block> sent(routes.in.size());
-  PMPI_Alltoall(routes.out.data(), sizeof(Block), MPI_BYTE, sent.data(), sizeof(Block), MPI_BYTE, communicator.shadow->comm);
+  PMPI_Alltoall(routes.out.data(), sizeof(Block), MPI_BYTE, sent.data(), sizeof(Block), MPI_BYTE,
+                communicator.shadow->comm);
   for (size_t peer = 0; peer < sent.size(); ++peer) {
     if (sent[peer].matches(routes.in[peer])) continue;
-    return fmt::format("rank {} gives {} bytes to rank {}, which expects {}", communicator.world_ranks[peer], sent[peer].bytes,
-                       watch.lifecycle->rank(), sent[peer].bytes == routes.in[peer].bytes ? "another type signature" : std::to_string(routes.in[peer].bytes));
+    return fmt::format(
+        "rank {} gives {} bytes to rank {}, which expects {}", communicator.world_ranks[peer], sent[peer].bytes,
+        watch.lifecycle->rank(),
+        sent[peer].bytes == routes.in[peer].bytes ? "another type signature" : std::to_string(routes.in[peer].bytes));
   }
   return "";
 }
@@ -46,7 +55,8 @@ std::vector<Testimony> hear_all(const Testimony& own, const Communicator& commun
   std::string texts(text.size() * communicator.size, ' ');
   PMPI_Allgather(text.data(), longest, MPI_BYTE, texts.data(), longest, MPI_BYTE, communicator.shadow->comm);
   std::vector<Testimony> heard;
-  for (size_t start = 0; start < texts.size(); start += longest) heard.push_back(decode<Testimony>(texts.substr(start, longest)));
+  for (size_t start = 0; start < texts.size(); start += longest)
+    heard.push_back(decode<Testimony>(texts.substr(start, longest)));
   return heard;
 }
 
@@ -64,7 +74,8 @@ std::optional<Announcement> judge(const std::vector<Testimony>& heard, bool shap
   CollectiveCalls both = calls_in(heard, &Testimony::latest_unwaited);
   append(both, latest);
   if (const auto mismatches = find_mismatches(both); !mismatches.empty()) return mismatches[0].announcement;
-  if (any(latest, [&](const CollectiveCall& call) { return call.number != latest[0].number; })) return explain_mismatch(latest, "order");
+  if (any(latest, [&](const CollectiveCall& call) { return call.number != latest[0].number; }))
+    return explain_mismatch(latest, "order");
   for (const auto& testimony : heard) {
     if (testimony.complaint.empty()) continue;
     Announcement announcement = explain_mismatch(latest, "counts or types");
@@ -83,7 +94,8 @@ void investigate(const Arguments& arguments, Communicator& communicator, RouteFi
   Testimony own{describe_step(shadow.latest, communicator), describe_step(shadow.latest_unwaited, communicator),
                 stops_at(arguments), communicator.balance.untyped};
   std::vector<Testimony> heard = hear_all(own, communicator);
-  if (routes != nullptr && all(heard, [&](const Testimony& other) { return other.latest.function == own.latest.function; })) {
+  if (routes != nullptr &&
+      all(heard, [&](const Testimony& other) { return other.latest.function == own.latest.function; })) {
     own.complaint = complaint_about(routes(arguments, *this_thread, communicator), communicator);
     heard = hear_all(own, communicator);
   }
@@ -127,7 +139,8 @@ void free_shadow(Communicator& communicator) {
   --live_shadows;
 }
 
-void compare_collectives(Arguments arguments, Communicator& communicator, const Step& step, RouteFinder routes) noexcept {
+void compare_collectives(Arguments arguments, Communicator& communicator, const CollectiveStep& step,
+                         RouteFinder routes) noexcept {
   Shadow& shadow = *communicator.shadow;
   if (arguments.has(Kind::kRequest)) {
     shadow.latest_unwaited = step;

@@ -8,7 +8,7 @@
 namespace mpitune {
 
 // A collective call, as this rank makes it.
-struct Step {
+struct CollectiveStep {
   const Function* function = nullptr;
   const void* site = nullptr;
   uint64_t number = 0;
@@ -29,8 +29,8 @@ struct PostedReceive {
 struct Shadow {
   MPI_Comm comm = MPI_COMM_NULL;
   bool compares_collectives = true;
-  Step latest;
-  Step latest_unwaited;  // a non-blocking call cannot wait for the others, and is compared at the next that can
+  CollectiveStep latest;
+  CollectiveStep latest_unwaited;  // a non-blocking call cannot wait for the others, and is compared at the next that can
   std::mutex lock;
   bool compares_messages = true;
   std::vector<PostedReceive> posted;
@@ -48,6 +48,7 @@ struct Routes {
 using RouteFinder = Routes (*)(Arguments, Thread&, const Communicator&);
 
 // Compares all collective calls so far, the latest included, and may end the job.
-[[gnu::noinline]] void compare_collectives(Arguments arguments, Communicator& communicator, const Step& step, RouteFinder routes) noexcept;
+[[gnu::noinline]] void compare_collectives(Arguments arguments, Communicator& communicator, const CollectiveStep& step,
+                                           RouteFinder routes) noexcept;
 
 }  // namespace mpitune

@@ -20,12 +20,15 @@ std::vector<Wait> waits_in(const Request& request) {
   const Wait unknown{.function = request.function->name};
   if (communicator.world_ranks == nullptr || request.function->has(Kind::kMessage)) return {unknown};
   if (!request.is_transfer()) {
-    if (request.collective == 0 || communicator.vague || request.function->role == Role::kWindowAccess) return {unknown};
+    if (request.collective == 0 || communicator.vague || request.function->role == Role::kWindowAccess)
+      return {unknown};
     return {{Wait::kCollective, unknown.function, communicator.id, kAny, 0, request.collective}};
   }
   std::vector<Wait> waits;
   for (const auto& [type, half] : {std::pair{Wait::kSend, request.send}, std::pair{Wait::kReceive, request.receive}}) {
-    if (half) waits.push_back({type, unknown.function, communicator.id, half.peer == kAny ? kAny : communicator.world_ranks[half.peer], half.tag, 0, half.bytes});
+    if (half)
+      waits.push_back({type, unknown.function, communicator.id,
+                       half.peer == kAny ? kAny : communicator.world_ranks[half.peer], half.tag, 0, half.bytes});
   }
   return waits;
 }
@@ -33,14 +36,18 @@ std::vector<Wait> waits_in(const Request& request) {
 void add_progress(Snapshot& snapshot, const Communicator& communicator) {
   if (communicator.world_ranks == nullptr) return;
   const Membership& membership = *communicator.membership;
-  snapshot.communicators.push_back({communicator.id, membership.remote.empty() ? membership.members : membership.members + "," + membership.remote, communicator.collectives.get()});
+  snapshot.communicators.push_back(
+      {communicator.id, membership.remote.empty() ? membership.members : membership.members + "," + membership.remote,
+       communicator.collectives.get()});
 }
 
 }  // namespace
 
 void note_library_threads(bool before) {
   Strings threads = all_threads();
-  if (!before) std::erase_if(threads, [](const std::string& thread) { return library_threads().empty() || has(library_threads(), thread); });
+  if (!before)
+    std::erase_if(
+        threads, [](const std::string& thread) { return library_threads().empty() || has(library_threads(), thread); });
   library_threads() = std::move(threads);
 }
 

@@ -15,7 +15,9 @@ std::atomic<bool> has_started = false;
 std::atomic<int> exit_status = -1;
 const Arguments* finalize_call = nullptr;
 
-Communicator& communicator_behind(MPI_Comm handle) { return *Communicators::table().find(word_of(handle)).value.object; }
+Communicator& communicator_behind(MPI_Comm handle) {
+  return *Communicators::table().find(word_of(handle)).value.object;
+}
 
 // Open MPI connects lazily. Every rank is known to have the library, and takes part.
 void talk_between_hosts(Lifecycle& lifecycle) {
@@ -62,7 +64,8 @@ void watch_world() {
   PMPI_Comm_get_attr(MPI_COMM_WORLD, MPI_TAG_UB, static_cast<void*>(&highest_tag), &found);
   if (found != 0) watch.highest_tag = *highest_tag;
   int key = MPI_KEYVAL_INVALID;
-  PMPI_Comm_create_keyval([](MPI_Comm, int, void*, void*, void*, int* copied) { return *copied = MPI_SUCCESS; }, after_last_call, &key, nullptr);
+  PMPI_Comm_create_keyval([](MPI_Comm, int, void*, void*, void*, int* copied) { return *copied = MPI_SUCCESS; },
+                          after_last_call, &key, nullptr);
   PMPI_Comm_set_attr(MPI_COMM_SELF, key, nullptr);
   PMPI_Comm_free_keyval(&key);
   const Settings& settings = watch.lifecycle->settings();

@@ -69,7 +69,8 @@ Lane& side_lane_of(Thread& thread) {
 void follow_pause(Thread& thread) {
   Lane* const wanted = watch.paused ? &side_lane_of(thread) : thread.own_lane;
   if (wanted == thread.lane) return;
-  thread.own_lane->append({thread.own_lane->now(), wanted == thread.own_lane ? RecordKind::kResume : RecordKind::kPause});
+  thread.own_lane->append(
+      {thread.own_lane->now(), wanted == thread.own_lane ? RecordKind::kResume : RecordKind::kPause});
   thread.lane = wanted;
   thread.polling = false;
   thread.polls_folded = 0;
@@ -81,8 +82,9 @@ bool check_thread_level(const Arguments& arguments, Thread& thread) {
   if (watch.thread_level != MPI_THREAD_SERIALIZED && &thread == pool().first) return false;
   if (arguments.function->role == Role::kLocal) return true;
   if (watch.thread_level != MPI_THREAD_SERIALIZED) {
-    object(arguments, fmt::format("it is called from a second thread, but the thread level is {}",
-                                  watch.thread_level == MPI_THREAD_SINGLE ? "MPI_THREAD_SINGLE" : "MPI_THREAD_FUNNELED"));
+    object(arguments,
+           fmt::format("it is called from a second thread, but the thread level is {}",
+                       watch.thread_level == MPI_THREAD_SINGLE ? "MPI_THREAD_SINGLE" : "MPI_THREAD_FUNNELED"));
     return false;
   }
   const Thread* const before = pool().last_to_enter.exchange(&thread);

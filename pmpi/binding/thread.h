@@ -68,11 +68,14 @@ struct Thread {
   // A type that no data has may hold anything, and is not shown to the MPI.
   MPITUNE_HOT Data data(const Arguments& arguments, const Side& side, int64_t count, MPI_Datatype type) {
     const Word buffer = arguments.has(side.buffer) ? arguments.get<Word>(side.buffer) : 1;
-    const BufferKind kind = buffer == word_of(MPI_IN_PLACE) ? BufferKind::kInPlace : buffer == 0 ? BufferKind::kNull : BufferKind::kOrdinary;
+    const BufferKind kind = buffer == word_of(MPI_IN_PLACE) ? BufferKind::kInPlace
+                            : buffer == 0                   ? BufferKind::kNull
+                                                            : BufferKind::kOrdinary;
     return {kind, buffer, count, count > 0 ? &datatypes[word_of(type)] : &kNoDatatype};
   }
   MPITUNE_HOT Data data(const Arguments& arguments, const Side& side) {
-    return data(arguments, side, arguments.has(side.count) ? arguments.count(side.count) : 1, arguments.get<MPI_Datatype>(side.type));
+    return data(arguments, side, arguments.has(side.count) ? arguments.count(side.count) : 1,
+                arguments.get<MPI_Datatype>(side.type));
   }
 };
 

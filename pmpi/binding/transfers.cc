@@ -24,8 +24,15 @@ void start_request(Call& call, Word handle) {
 }  // namespace
 
 uint64_t note_matched(Arguments arguments, Thread& thread, const Half& found) noexcept {
-  Request request{word_of(*arguments.get<MPI_Message*>(Kind::kMessage)), &thread, arguments.function, arguments.caller,
-                  thread.communicator(arguments).object, true, new_request_number(thread), {}, found};
+  Request request{word_of(*arguments.get<MPI_Message*>(Kind::kMessage)),
+                  &thread,
+                  arguments.function,
+                  arguments.caller,
+                  thread.communicator(arguments).object,
+                  true,
+                  new_request_number(thread),
+                  {},
+                  found};
   if (request.communicator->shadow) {
     const Data nothing{BufferKind::kOrdinary, 0, 0, &kNoDatatype};
     request.payload = make_payload(nothing, nothing);
@@ -70,8 +77,10 @@ int handle_start(Arguments arguments) {
   const int count = request_count(arguments);
   if (const Broken broken = check_requests(arguments, count)) return call.pass_broken(broken);
   call.enter();
-  for (auto* request = arguments.get<const MPI_Request*>(Kind::kRequest); const auto& handle : std::span(request, count)) {
-    if (!call.check(check_handle(first_impression(handle, MPI_REQUEST_NULL), Kind::kRequest))) start_request(call, word_of(handle));
+  for (auto* request = arguments.get<const MPI_Request*>(Kind::kRequest);
+       const auto& handle : std::span(request, count)) {
+    if (!call.check(check_handle(first_impression(handle, MPI_REQUEST_NULL), Kind::kRequest)))
+      start_request(call, word_of(handle));
   }
   return call.leave(call.forward());
 }

@@ -34,7 +34,9 @@ MPITUNE_HOT void record_arrival(const Call& call, Communicator& communicator, co
   }
 }
 
-MPITUNE_HOT Half half_in(const MPI_Status& status) { return {neutral_peer(status.MPI_SOURCE), status.MPI_TAG, bytes_in(status)}; }
+MPITUNE_HOT Half half_in(const MPI_Status& status) {
+  return {neutral_peer(status.MPI_SOURCE), status.MPI_TAG, bytes_in(status)};
+}
 
 // The source and size of a message are known only from its status.
 MPITUNE_HOT MPI_Status* status_for(const Arguments& arguments, MPI_Status& own) {
@@ -43,19 +45,23 @@ MPITUNE_HOT MPI_Status* status_for(const Arguments& arguments, MPI_Status& own) 
 }
 
 MPITUNE_HOT Broken check_status(const Arguments& arguments) {
-  const bool is_null = arguments.has(Kind::kStatus) && arguments.get<Word>(Kind::kStatus) == 0 && word_of(MPI_STATUS_IGNORE) != 0;
+  const bool is_null =
+      arguments.has(Kind::kStatus) && arguments.get<Word>(Kind::kStatus) == 0 && word_of(MPI_STATUS_IGNORE) != 0;
   return is_null ? Broken{Law::kNullPointer, Kind::kStatus} : Broken();
 }
 
 // Returns what keeps the call from being followed at all.
-MPITUNE_HOT Broken read_envelope(const Arguments& arguments, const Communicator& communicator, const Side& side, Half& half) {
+MPITUNE_HOT Broken read_envelope(const Arguments& arguments, const Communicator& communicator, const Side& side,
+                                 Half& half) {
   if (!arguments.has(side.peer)) return {};
   half = {arguments.peer(side.peer), arguments.get<int>(side.tag)};
-  if (const Broken broken = check_peer(half.peer, arguments.get<int>(side.peer), communicator.peers, side.peer)) return broken;
+  if (const Broken broken = check_peer(half.peer, arguments.get<int>(side.peer), communicator.peers, side.peer))
+    return broken;
   return half ? check_tag(half.tag, watch.highest_tag, side.tag) : Broken();
 }
 
-MPITUNE_HOT Broken read_envelopes(const Arguments& arguments, const CommunicatorEntry& entry, Half& send, Half& receive) {
+MPITUNE_HOT Broken read_envelopes(const Arguments& arguments, const CommunicatorEntry& entry, Half& send,
+                                  Half& receive) {
   if (const Broken broken = check_handle(entry.state, Kind::kComm)) return broken;
   if (const Broken broken = arguments.check_pointers()) return broken;
   if (const Broken broken = check_status(arguments)) return broken;
@@ -75,7 +81,8 @@ MPITUNE_HOT Data read_payload(const Call& call, const Side& side, Half& half) {
 MPITUNE_HOT void record_start(const Call& call, const Request& request) {
   if (request.send) record_send(call, *request.communicator, request.send, request.number);
   if (request.receive)
-    call.note(RecordKind::kReceivePosted, journal_number(*request.communicator), request.receive.peer, request.receive.tag, 0, request.number + 1);
+    call.note(RecordKind::kReceivePosted, journal_number(*request.communicator), request.receive.peer,
+              request.receive.tag, 0, request.number + 1);
 }
 
 MPITUNE_HOT int post_transfer(Call& call, Request request) {
@@ -107,8 +114,8 @@ MPITUNE_HOT int handle_transfer(Arguments arguments) {
   if (arguments.is(id::MPI_Sendrecv) || arguments.is(id::MPI_Isendrecv)) call.check(check_apart(sent, 1, received, 1));
   const bool compares = communicator.shadow != nullptr;
   if (arguments.has(Kind::kRequest)) {
-    return post_transfer(call, {0, &call.thread(), arguments.function, arguments.caller, entry.object, false, 0, send, receive, 0,
-                                compares ? make_payload(sent, received) : nullptr});
+    return post_transfer(call, {0, &call.thread(), arguments.function, arguments.caller, entry.object, false, 0, send,
+                                receive, 0, compares ? make_payload(sent, received) : nullptr});
   }
   call.enter(journal_number(communicator), receive.peer, receive.tag);
   if (send) record_send(call, communicator, send, 0);
@@ -136,7 +143,8 @@ MPITUNE_HOT int handle_probe(Arguments arguments) {
   const MPI_Status* const found = arguments.has(Kind::kMessage) ? status_for(arguments, own) : nullptr;
   std::optional<int> status;
   if (arguments.function->polls) {
-    status = call.poll(number, wanted.peer, wanted.tag, [flag = arguments.get<const int*>(Kind::kFlag)] { return *flag != 0; });
+    status = call.poll(number, wanted.peer, wanted.tag,
+                       [flag = arguments.get<const int*>(Kind::kFlag)] { return *flag != 0; });
   } else {
     call.enter(number, wanted.peer, wanted.tag);
     status = call.forward();
@@ -145,7 +153,8 @@ MPITUNE_HOT int handle_probe(Arguments arguments) {
   // The message is matched now, so this is its place in the order of receives.
   if (found != nullptr && *status == MPI_SUCCESS && wanted) {
     const Half message = half_in(*found);
-    call.note(RecordKind::kReceivePosted, number, message.peer, message.tag, 0, note_matched(arguments, call.thread(), message) + 1);
+    call.note(RecordKind::kReceivePosted, number, message.peer, message.tag, 0,
+              note_matched(arguments, call.thread(), message) + 1);
   }
   return call.leave(*status);
 }

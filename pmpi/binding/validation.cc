@@ -20,12 +20,15 @@ bool is_first_time(const void* site, const std::string& id) {
 
 void object_to(const Arguments& arguments, const std::string& fault, bool stops) {
   Announcement announcement{{.id = "invalid-argument", .remedy = "correct the call"}};
-  announcement.finding.message = fmt::format("{} on rank {}: {}, at {}", arguments.function->name, watch.lifecycle->rank(),
-                                             fault, announcement.mention(site_of(arguments.caller)));
+  announcement.finding.message =
+      fmt::format("{} on rank {}: {}, at {}", arguments.function->name, watch.lifecycle->rank(), fault,
+                  announcement.mention(site_of(arguments.caller)));
   raise_finding(std::move(announcement), arguments.caller, stops);
 }
 
-bool is_strict() { return watch.lifecycle->settings().check == Check::kStrict && watch.lifecycle->settings().mode == Mode::kOn; }
+bool is_strict() {
+  return watch.lifecycle->settings().check == Check::kStrict && watch.lifecycle->settings().mode == Mode::kOn;
+}
 
 }  // namespace
 
@@ -51,8 +54,9 @@ void report(Arguments arguments, Broken broken) noexcept {
 }
 
 void check_timing(const Arguments& arguments) {
-  if (!watch.checks || watch.sessions != 0 || !(arguments.has(Kind::kComm) || arguments.has(Kind::kWindow) || arguments.is(id::MPI_Finalize) ||
-                         arguments.has(Kind::kSendType) || arguments.function->role == Role::kCompletion))
+  if (!watch.checks || watch.sessions != 0 ||
+      !(arguments.has(Kind::kComm) || arguments.has(Kind::kWindow) || arguments.is(id::MPI_Finalize) ||
+        arguments.has(Kind::kSendType) || arguments.function->role == Role::kCompletion))
     return;
   int initialized = 0;
   int finalized = 0;
@@ -60,7 +64,8 @@ void check_timing(const Arguments& arguments) {
   PMPI_Finalized(&finalized);
   if ((initialized != 0 && finalized == 0) || watch.lifecycle->is_starting() || is_inside_mpi(arguments.caller)) return;
   watch.lifecycle->prepare_to_announce();
-  object_to(arguments, finalized != 0 ? "it is called after MPI_Finalize" : "it is called before MPI_Init", is_strict());
+  object_to(arguments, finalized != 0 ? "it is called after MPI_Finalize" : "it is called before MPI_Init",
+            is_strict());
 }
 
 void after_failure(Arguments arguments) noexcept {

@@ -28,10 +28,12 @@ void track_window(Call& call, const std::shared_ptr<Window>& window, const Windo
   Communicator& communicator = *window->communicator;
   window->collectives = copy_communicator(communicator, window->made_by);
   window->collectives->name = "a window's group";
-  if (watch.checks && watch.together && !communicator.vague && arguments.has(Kind::kSize) && communicator.size <= kMostRanksCompared) {
+  if (watch.checks && watch.together && !communicator.vague && arguments.has(Kind::kSize) &&
+      communicator.size <= kMostRanksCompared) {
     // Inside the program's own collective call, so the order is the same on all ranks.
     window->extents.resize(communicator.size);
-    PMPI_Allgather(&own, sizeof own, MPI_BYTE, window->extents.data(), sizeof own, MPI_BYTE, arguments.get<MPI_Comm>(Kind::kComm));
+    PMPI_Allgather(&own, sizeof own, MPI_BYTE, window->extents.data(), sizeof own, MPI_BYTE,
+                   arguments.get<MPI_Comm>(Kind::kComm));
   }
   auto handle = window_argument(arguments);
   catch_errors_in(handle);
@@ -45,17 +47,22 @@ int handle_window_create(Arguments arguments) {
   Call call(arguments);
   if (!call) return arguments.forward();
   Broken broken = check_plainly(arguments, call.thread());
-  if (!broken && call.thread().communicator(arguments).object->is_inter) broken = {Law::kIntercommunicator, Kind::kComm};
+  if (!broken && call.thread().communicator(arguments).object->is_inter)
+    broken = {Law::kIntercommunicator, Kind::kComm};
   const auto window = or_nothing([] { return std::make_shared<Window>(); });
   if (broken || !window) return call.pass_broken(broken);
   window->communicator = call.thread().communicator(arguments).object;
   window->function = arguments.function;
   window->site = arguments.caller;
   Communicator& communicator = *window->communicator;
-  const Window::Extent own = arguments.has(Kind::kSize) ? Window::Extent{arguments.get<MPI_Aint>(Kind::kSize), arguments.count(Kind::kUnit)} : Window::Extent{0, 1};
-  call.check(check_window_memory(arguments.has(Kind::kBase) && arguments.get<Word>(Kind::kBase) == 0, own.size, own.unit));
+  const Window::Extent own = arguments.has(Kind::kSize)
+                                 ? Window::Extent{arguments.get<MPI_Aint>(Kind::kSize), arguments.count(Kind::kUnit)}
+                                 : Window::Extent{0, 1};
+  call.check(
+      check_window_memory(arguments.has(Kind::kBase) && arguments.get<Word>(Kind::kBase) == 0, own.size, own.unit));
   const bool is_empty = arguments.has(Kind::kBase) && own.size == 0;
-  watch.lifecycle->announce_window_findings(is_empty, communicator.rank == 0 && !arguments.is(id::MPI_Win_allocate_shared), communicator.membership->peers);
+  watch.lifecycle->announce_window_findings(
+      is_empty, communicator.rank == 0 && !arguments.is(id::MPI_Win_allocate_shared), communicator.membership->peers);
   if (is_empty && watch.lifecycle->decision().window_mend.pad_empty_windows) {
     // No legal access reaches an empty window, so all of them can share one spare byte.
     alignas(64) static std::array<char, 64> spare;
@@ -64,7 +71,8 @@ int handle_window_create(Arguments arguments) {
     arguments.set(Kind::kBase, spare.data());
     arguments.set(Kind::kSize, 1);
   }
-  const Turn turn(call, communicator, {{arguments.function->family, kNoPeer, Op::kNone, {promised_alike(arguments, own)}}});
+  const Turn turn(call, communicator,
+                  {{arguments.function->family, kNoPeer, Op::kNone, {promised_alike(arguments, own)}}});
   window->made_by = turn.number();
   const int status = turn.forward(call);
   if (status == MPI_SUCCESS) or_nothing([&] { track_window(call, window, own); });
@@ -83,7 +91,8 @@ int handle_window_free(Arguments arguments) {
   check_epoch(call, *window, Sync::kFree, kNoPeer);
   const int status = Turn(call, *window->collectives, {{arguments.function->family}}).forward(call);
   if (status != MPI_SUCCESS) return call.leave(status);
-  call.note(RecordKind::kWindowFreed, journal_number(*window->communicator), kNoPeer, static_cast<int>(window->made_by), 0, 0);
+  call.note(RecordKind::kWindowFreed, journal_number(*window->communicator), kNoPeer, static_cast<int>(window->made_by),
+            0, 0);
   or_nothing([&] {
     settle(*window->collectives);
     Windows::table().retire(handle, generation);
@@ -93,7 +102,9 @@ int handle_window_free(Arguments arguments) {
 
 int handle_win_get_attr(Arguments arguments) {
   const int status = shared_plain(arguments);
-  const auto window = status == MPI_SUCCESS && watch.on ? Windows::table().find(word_of(window_argument(arguments))).value.object : nullptr;
+  const auto window = status == MPI_SUCCESS && watch.on
+                          ? Windows::table().find(word_of(window_argument(arguments))).value.object
+                          : nullptr;
   if (!window || !window->padded) return status;
   const int key = from_word<int>(arguments.words[1]);
   if (key == MPI_WIN_BASE) *from_word<void**>(arguments.words[2]) = window->base;

@@ -11,8 +11,8 @@ uint16_t operations_on(std::string_view type) {
   constexpr unsigned kBits = bit_of(Op::kBand) | bit_of(Op::kBor) | bit_of(Op::kBxor);
   constexpr unsigned kLocations = bit_of(Op::kMaxloc) | bit_of(Op::kMinloc);
   const auto with_users = [](unsigned bits) { return static_cast<uint16_t>(bits | bit_of(Op::kUser)); };
-  if (starts_with_any(type, {"MPI_2", "MPI_FLOAT_INT", "MPI_DOUBLE_INT", "MPI_LONG_INT", "MPI_SHORT_INT",
-                             "MPI_LONG_DOUBLE_INT"}))
+  if (starts_with_any(
+          type, {"MPI_2", "MPI_FLOAT_INT", "MPI_DOUBLE_INT", "MPI_LONG_INT", "MPI_SHORT_INT", "MPI_LONG_DOUBLE_INT"}))
     return with_users(kLocations);
   if (contains(type, "COMPLEX")) return with_users(kArithmetic);
   if (contains(type, "BOOL") || contains(type, "LOGICAL")) return with_users(kLogic);

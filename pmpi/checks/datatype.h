@@ -12,7 +12,22 @@ namespace mpitune {
 enum class HandleState : uint8_t { kUsable, kUncommitted, kNull, kFreed, kGarbage };
 
 enum class Op : uint8_t {
-  kNone, kMax, kMin, kSum, kProd, kLand, kLor, kLxor, kBand, kBor, kBxor, kMaxloc, kMinloc, kReplace, kNoOp, kUser
+  kNone,
+  kMax,
+  kMin,
+  kSum,
+  kProd,
+  kLand,
+  kLor,
+  kLxor,
+  kBand,
+  kBor,
+  kBxor,
+  kMaxloc,
+  kMinloc,
+  kReplace,
+  kNoOp,
+  kUser
 };
 MPITUNE_ENUM_NAMES(Op, "", "MPI_MAX", "MPI_MIN", "MPI_SUM", "MPI_PROD", "MPI_LAND", "MPI_LOR", "MPI_LXOR", "MPI_BAND",
                    "MPI_BOR", "MPI_BXOR", "MPI_MAXLOC", "MPI_MINLOC", "MPI_REPLACE", "MPI_NO_OP", "a user's operation")

@@ -54,7 +54,8 @@ struct Shares {
   // A block of its own from one rank to another: the sender adds it, and the receiver takes it away.
   constexpr void add(const Block& block, uint64_t number, int from, int to, bool sends) {
     if (block.bytes == 0) return;
-    const uint64_t route = scramble(scramble(number) + (static_cast<uint64_t>(from) << 32U) + static_cast<uint64_t>(to));
+    const uint64_t route =
+        scramble(scramble(number) + (static_cast<uint64_t>(from) << 32U) + static_cast<uint64_t>(to));
     const uint64_t sign = sends ? 1 : UINT64_MAX;
     shape += sign * scramble(route + block.bytes);
     types += sign * scramble(route + block.pattern);

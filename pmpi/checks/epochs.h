@@ -6,7 +6,24 @@
 
 namespace mpitune {
 
-enum class Sync { kFence, kLastFence, kPost, kWait, kStart, kComplete, kLock, kUnlock, kLockAll, kUnlockAll, kFlush, kFlushAll, kAccess, kRequestAccess, kFree, kOther };
+enum class Sync {
+  kFence,
+  kLastFence,
+  kPost,
+  kWait,
+  kStart,
+  kComplete,
+  kLock,
+  kUnlock,
+  kLockAll,
+  kUnlockAll,
+  kFlush,
+  kFlushAll,
+  kAccess,
+  kRequestAccess,
+  kFree,
+  kOther
+};
 
 class Epochs {
  public:

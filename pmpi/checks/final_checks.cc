@@ -70,10 +70,12 @@ Announcement explain_unbalanced(const Unbalanced& unbalanced, const CollectiveCa
   finding.message = "ranks made different numbers of collective calls on one communicator";
   const auto& [fewest, behind] = *unbalanced.ranks_by_calls.begin();
   finding.ranks = behind;
-  for (const auto& [count, ranks] : unbalanced.ranks_by_calls) finding.evidence.push_back(fmt::format("{}: {} calls", name_ranks(ranks), count));
+  for (const auto& [count, ranks] : unbalanced.ranks_by_calls)
+    finding.evidence.push_back(fmt::format("{}: {} calls", name_ranks(ranks), count));
   for (const auto& call : calls) {
     if (call.communicator != unbalanced.communicator || call.number != fewest + 1) continue;
-    finding.evidence.push_back(fmt::format("the first one left out is {}, at {}", call.function, announcement.mention(call.site)));
+    finding.evidence.push_back(
+        fmt::format("the first one left out is {}, at {}", call.function, announcement.mention(call.site)));
     break;
   }
   return announcement;
@@ -89,14 +91,16 @@ std::optional<Finding> find_unreceived(const Job& job) {
       in = {in.first - total.received, in.second - total.received_envelopes};
     }
   }
-  Finding finding{.id = "message-mismatch", .message = "some messages were sent and never received",
+  Finding finding{.id = "message-mismatch",
+                  .message = "some messages were sent and never received",
                   .remedy = "give each send a receive with the same communicator and tag"};
   for (const auto& [route, messages] : left) {
     if (static_cast<int64_t>(messages.first) < 0) return std::nullopt;  // some sends went past the wrappers
     if (messages.first == 0) continue;
     if (finding.ranks.empty() || finding.ranks.back() != route.first) finding.ranks.push_back(route.first);
     if (finding.evidence.size() >= 6) continue;
-    finding.evidence.push_back(fmt::format("{} from rank {} to rank {}{}", messages.first, route.first, route.second,
+    finding.evidence.push_back(
+        fmt::format("{} from rank {} to rank {}{}", messages.first, route.first, route.second,
                     messages.first == 1 ? fmt::format(", with tag {}", static_cast<uint32_t>(messages.second)) : ""));
   }
   return finding.ranks.empty() ? std::nullopt : std::optional(finding);

@@ -17,7 +17,9 @@ constexpr std::string_view kFunction = "function";
 constexpr std::string_view kRoot = "root";
 
 std::string_view difference_among(std::span<const CollectiveCall> calls) {
-  const auto differ = [&](auto part) { return any(calls, [&](const auto& call) { return part(call) != part(calls[0]); }); };
+  const auto differ = [&](auto part) {
+    return any(calls, [&](const auto& call) { return part(call) != part(calls[0]); });
+  };
   if (differ([](const CollectiveCall& call) { return family_of(call.function); })) return kFunction;
   if (differ([](const CollectiveCall& call) { return call.root; })) return kRoot;
   if (differ(op_of)) return "operation";
@@ -41,7 +43,8 @@ Announcement explain_mismatch(std::span<const CollectiveCall> calls, const std::
   using Likeness = std::tuple<std::string, int32_t, std::string>;
   std::map<Likeness, std::pair<const CollectiveCall*, std::vector<int>>> alike;
   for (const auto& call : calls) {
-    alike.try_emplace({describe_call(call), call.brief, call.site.text()}, &call, std::vector<int>()).first->second.second.push_back(call.rank);
+    alike.try_emplace({describe_call(call), call.brief, call.site.text()}, &call, std::vector<int>())
+        .first->second.second.push_back(call.rank);
   }
   std::vector<std::pair<const CollectiveCall*, std::vector<int>>> groups;
   groups.reserve(alike.size());
@@ -49,15 +52,19 @@ Announcement explain_mismatch(std::span<const CollectiveCall> calls, const std::
   std::sort(groups.begin(), groups.end(), [](const auto& one, const auto& other) {
     return std::pair(other.second.size(), one.second[0]) < std::pair(one.second.size(), other.second[0]);
   });
-  Announcement announcement{{.id = "collective-mismatch",
-                             .message = fmt::format("ranks differ in the {} of a collective call, number {} on its communicator", what, calls[0].number),
-                             .remedy = "make all members of the communicator call the same collectives, in the same order, with matching arguments"}};
+  Announcement announcement{
+      {.id = "collective-mismatch",
+       .message = fmt::format("ranks differ in the {} of a collective call, number {} on its communicator", what,
+                              calls[0].number),
+       .remedy = "make all members of the communicator call the same collectives, in the same order, with matching "
+                 "arguments"}};
   Finding& finding = announcement.finding;
   constexpr size_t kMostGroups = 6;
   const bool has_majority = groups.size() > 1 && groups[0].second.size() > groups[1].second.size();
   for (const auto& [call, ranks] : groups) {
     if (finding.evidence.size() < kMostGroups)
-      finding.evidence.push_back(fmt::format("{}: {}, at {}", name_ranks(ranks), describe_call(*call), announcement.mention(call->site)));
+      finding.evidence.push_back(
+          fmt::format("{}: {}, at {}", name_ranks(ranks), describe_call(*call), announcement.mention(call->site)));
     if (!has_majority || call != groups[0].first) append(finding.ranks, ranks);
   }
   std::sort(finding.ranks.begin(), finding.ranks.end());
@@ -79,7 +86,8 @@ std::vector<Mismatch> find_mismatches(CollectiveCalls calls) {
     const bool has_earlier = !mismatches.empty() && mismatches.back().communicator == first->communicator;
     if (what.empty() || (has_earlier && (mismatches.back().cannot_match || !cannot_match))) continue;
     if (has_earlier) mismatches.pop_back();
-    mismatches.push_back({explain_mismatch({first, end}, std::string(what)), first->communicator, first->number, cannot_match});
+    mismatches.push_back(
+        {explain_mismatch({first, end}, std::string(what)), first->communicator, first->number, cannot_match});
   }
   return mismatches;
 }
@@ -97,7 +105,8 @@ void add_collective_calls(CollectiveCalls& calls, std::span<const Record> record
     const bool one_group = communicator->second.remote.empty();
     open = calls.size();
     calls.push_back({rank.rank, communicator->second.id, record.second, functions[record.function].name,
-                     one_group ? record.peer : kNoPeer, one_group ? record.tag : 0, "", locate(rank.code, record.first)});
+                     one_group ? record.peer : kNoPeer, one_group ? record.tag : 0, "",
+                     locate(rank.code, record.first)});
   }
 }
 

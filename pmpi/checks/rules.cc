@@ -93,12 +93,15 @@ Broken check_reach(const Data& target, int64_t displacement, int64_t size, int64
   const __int128_t excess = std::max(-(start + std::min<__int128_t>(last_item, 0)),
                                      start + std::max<__int128_t>(last_item, 0) + type.true_extent - size);
   if (excess <= 0) return {};
-  return {Law::kOutsideWindow, Kind::kTargetDisp, static_cast<int32_t>(std::min<__int128_t>(excess, INT32_MAX)), displacement};
+  return {Law::kOutsideWindow, Kind::kTargetDisp, static_cast<int32_t>(std::min<__int128_t>(excess, INT32_MAX)),
+          displacement};
 }
 
 Broken check_ends(const Data& from, const Data& into, Kind argument) {
-  if (from.bytes() > into.bytes()) return {Law::kSidesDiffer, argument, 0, static_cast<int64_t>(from.bytes() - into.bytes())};
-  return can_receive(from.type->signature, from.count, into.type->signature) ? Broken() : Broken{Law::kSidesDiffer, argument};
+  if (from.bytes() > into.bytes())
+    return {Law::kSidesDiffer, argument, 0, static_cast<int64_t>(from.bytes() - into.bytes())};
+  return can_receive(from.type->signature, from.count, into.type->signature) ? Broken()
+                                                                             : Broken{Law::kSidesDiffer, argument};
 }
 
 std::string describe(const Broken& broken, const Function& function) {

@@ -9,9 +9,28 @@
 namespace mpitune {
 
 enum class Law : uint8_t {
-  kNone, kHandle, kNullPointer, kNegative, kNotPositive, kNullBuffer, kInPlace, kOverlap, kRank, kTag, kOpOnType,
-  kNoTopology, kIntercommunicator, kNoMemory, kLockType, kAssertion, kSidesDiffer, kOutsideWindow, kNotPersistent,
-  kActive, kPredefined, kBlocksDiffer
+  kNone,
+  kHandle,
+  kNullPointer,
+  kNegative,
+  kNotPositive,
+  kNullBuffer,
+  kInPlace,
+  kOverlap,
+  kRank,
+  kTag,
+  kOpOnType,
+  kNoTopology,
+  kIntercommunicator,
+  kNoMemory,
+  kLockType,
+  kAssertion,
+  kSidesDiffer,
+  kOutsideWindow,
+  kNotPersistent,
+  kActive,
+  kPredefined,
+  kBlocksDiffer
 };
 
 // Small enough to be returned in registers.
@@ -71,7 +90,8 @@ constexpr Broken check_handle(HandleState state, Kind argument) {
              : Broken();
 }
 
-[[gnu::always_inline]] constexpr Broken check_operation(const Operation& operation, const Data& data, uint16_t allowed) {
+[[gnu::always_inline]] constexpr Broken check_operation(const Operation& operation, const Data& data,
+                                                        uint16_t allowed) {
   if (const Broken broken = check_handle(operation.state, Kind::kOp)) return broken;
   if (data.count <= 0 || (allowed & bit_of(operation.op)) != 0) return {};
   return {Law::kOpOnType, Kind::kOp, 0, static_cast<int64_t>(operation.op)};
@@ -127,7 +147,8 @@ struct Shape {
 constexpr Shape shape_between_groups(Role role, int root) {
   Shape shape = shape_of(role, 1, root == kRootHere ? 1 : 0);
   shape.send_may_be_in_place = shape.recv_may_be_in_place = false;
-  if (role != Role::kBroadcast && role != Role::kScatter && role != Role::kGather && role != Role::kReduce) return shape;
+  if (role != Role::kBroadcast && role != Role::kScatter && role != Role::kGather && role != Role::kReduce)
+    return shape;
   const bool root_sends = role == Role::kBroadcast || role == Role::kScatter;
   shape.sends = root != kNoPeer && (root == kRootHere) == root_sends;
   shape.receives = root != kNoPeer && !shape.sends;

@@ -1,5 +1,7 @@
 #include "pmpi/checks/signature.h"
 
+#include <array>
+
 #include "common/text.h"
 
 namespace mpitune {

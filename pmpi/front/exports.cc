@@ -63,11 +63,11 @@ MPITUNE_FUNCTIONS(MPITUNE_EXPORT)
 
 // Fortran bindings may never call a function above, so these are where their calls get redirected. They also keep the
 // linker from dropping the library from a Fortran program. Every argument is a pointer, and the last may be absent.
-#define MPITUNE_FORTRAN_INIT(name)                                                                  \
+#define MPITUNE_FORTRAN_INIT(name)                                                                         \
   extern "C" __attribute__((visibility("default"))) void name(Word one, Word two, Word three, Word four) { \
-    fill_slots_once();                                                                              \
-    if (void* const next = mpitune::next_definition(#name))                                         \
-      reinterpret_cast<void (*)(Word, Word, Word, Word)>(next)(one, two, three, four);              \
+    fill_slots_once();                                                                                     \
+    if (void* const next = mpitune::next_definition(#name))                                                \
+      reinterpret_cast<void (*)(Word, Word, Word, Word)>(next)(one, two, three, four);                     \
   }
 MPITUNE_FORTRAN_INIT(mpi_init_)
 MPITUNE_FORTRAN_INIT(mpi_init__)

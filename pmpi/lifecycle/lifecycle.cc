@@ -195,7 +195,6 @@ void Lifecycle::report_bad_settings() {
   Strings problems = config_.problems;
   if (!problems.empty() && (rank() == 0 || !roster_ || roster_->problems != digest(join(problems))))
     announce({bad_setting_finding(problems)});
-  
 }
 
 void Lifecycle::apply_verdict() {
@@ -289,7 +288,8 @@ void Lifecycle::note_balances(const std::vector<CommunicatorBalance>& balances) 
 // All threads count what the first one could.
 std::unique_ptr<ThreadCounters> Lifecycle::start_counters() noexcept {
   std::unique_ptr<ThreadCounters> counters;
-  if (settings().papi.empty() || settings().mode != Mode::kOn || (counted_events_ && counted_events_->empty())) return counters;
+  if (settings().papi.empty() || settings().mode != Mode::kOn || (counted_events_ && counted_events_->empty()))
+    return counters;
   guarded("MPITUNE_PAPI", [&] {
     const bool is_first = !counted_events_;
     if (is_first) counted_events_.emplace();

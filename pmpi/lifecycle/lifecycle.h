@@ -28,7 +28,9 @@ class Lifecycle {
   void prepare_to_announce() noexcept;
   [[nodiscard]] bool is_starting() const { return !whole_init_.name.empty() && whole_init_.end == 0 && !finished_; }
   // Whether every rank has the library, with the same settings.
-  [[nodiscard]] bool is_together() const { return roster_ && roster_->objections.empty() && launcher_.size == world_size_; }
+  [[nodiscard]] bool is_together() const {
+    return roster_ && roster_->objections.empty() && launcher_.size == world_size_;
+  }
   // Whether only a message between hosts can show if the job keeps to MPITUNE_FORBID, and may be sent.
   [[nodiscard]] bool must_show_transport() const;
   // Records the transport, and ends the job if it is forbidden.

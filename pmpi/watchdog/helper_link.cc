@@ -144,7 +144,9 @@ void HelperLink::announce(const Announcement& announcement) {
   if (announcement.finding.id == "feature-off" && !speaks_for_job_) return;
   if (announcement.sites.empty()) return print_finding(announcement.finding);
   try {
-    if (!exchange_folder_.empty() && !claim_file(exchange_folder_ + "said-" + digest(announcement.finding.id + announcement.finding.subject))) return;
+    if (!exchange_folder_.empty() &&
+        !claim_file(exchange_folder_ + "said-" + digest(announcement.finding.id + announcement.finding.subject)))
+      return;
     auto [ours, theirs] = socket_pair();
     spawn_detached(helper_command("stacks", theirs.get()));
     theirs.reset();
@@ -185,7 +187,8 @@ Lane& HelperLink::add_lane(bool recorded) {
     announce({feature_off("recording, with the watchdog,", error.what())});
   }
   is_blind_ = true;
-  return *lanes_.emplace_back(std::make_unique<Lane>(Lane::Options{.coarse = true, .peers = options.peers, .is_private = true}));
+  return *lanes_.emplace_back(
+      std::make_unique<Lane>(Lane::Options{.coarse = true, .peers = options.peers, .is_private = true}));
 }
 
 }  // namespace mpitune

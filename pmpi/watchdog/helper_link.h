@@ -53,7 +53,6 @@ class HelperLink {
   bool speaks_for_job_ = false;
   std::string exchange_folder_;
   std::vector<std::unique_ptr<Lane>> lanes_;
-  
 };
 
 }  // namespace mpitune

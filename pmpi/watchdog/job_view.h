@@ -49,7 +49,9 @@ struct JobView {
     append(states, host.states);
     transport.fill_gaps_from(host.transport);
   }
-  [[nodiscard]] bool is_held(const ThreadView& thread) const { return !thread.call.empty() && thread.waited >= limit / 2; }
+  [[nodiscard]] bool is_held(const ThreadView& thread) const {
+    return !thread.call.empty() && thread.waited >= limit / 2;
+  }
 };
 
 }  // namespace mpitune

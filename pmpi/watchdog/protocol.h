@@ -53,6 +53,4 @@ struct RankState {
   MPITUNE_FIELDS(phase, attendance, speaks_to_launcher, cache_entry, candidate)
 };
 
-
-
 }  // namespace mpitune

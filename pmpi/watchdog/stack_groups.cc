@@ -61,7 +61,8 @@ std::string describe_wait(const Wait& wait) {
   const std::string tag = wait.tag == kAny ? "any tag" : fmt::format("tag {}", wait.tag);
   if (wait.type == Wait::kReceive) return fmt::format("a message from {} with {}", peer, tag);
   if (wait.type == Wait::kSend) return fmt::format("{} to receive {} with {}", peer, format_bytes(wait.bytes), tag);
-  if (wait.type == Wait::kCollective) return fmt::format("collective call {} of its communicator ({})", wait.number, wait.function);
+  if (wait.type == Wait::kCollective)
+    return fmt::format("collective call {} of its communicator ({})", wait.number, wait.function);
   return "a request that mpitune does not follow";
 }
 
@@ -81,7 +82,8 @@ const Cause* cause_of(const Stack& stack) {
 
 std::string describe_waits(const ThreadView& thread) {
   Strings parts;
-  for (const auto& wait : std::span(thread.waits).first(std::min<size_t>(thread.waits.size(), 2))) parts.push_back(describe_wait(wait));
+  for (const auto& wait : std::span(thread.waits).first(std::min<size_t>(thread.waits.size(), 2)))
+    parts.push_back(describe_wait(wait));
   if (thread.waits.size() > parts.size()) parts.push_back(fmt::format("{} more", thread.waits.size() - parts.size()));
   return "waits for " + join(parts, thread.any_will_do ? " or " : " and ");
 }
@@ -91,7 +93,8 @@ std::vector<StackGroup> group_by_stack(const ThreadViews& threads) {
   for (const auto& thread : threads) {
     StackGroup& group = by_signature[signature(thread)];
     if (group.ranks.empty() || group.ranks.back() != thread.rank) group.ranks.push_back(thread.rank);
-    if (group.hosts.empty() || group.hosts.back() != thread.host) group.hosts.push_back(thread.host);  // they come by host
+    if (group.hosts.empty() || group.hosts.back() != thread.host)
+      group.hosts.push_back(thread.host);  // they come by host
     if (group.example == nullptr) group.example = &thread;
   }
   std::vector<StackGroup> groups;
@@ -107,9 +110,9 @@ Strings describe_groups(const std::vector<StackGroup>& groups, size_t most) {
   Strings lines;
   for (size_t i = 0; i < std::min(groups.size(), most); ++i) {
     const ThreadView& thread = *groups[i].example;
-    const std::string where = thread.call.empty()
-                                  ? "outside MPI"
-                                  : fmt::format("{} {} for {}", thread.polls ? "polling in" : "in", thread.call, format_seconds(thread.waited));
+    const std::string where = thread.call.empty() ? "outside MPI"
+                                                  : fmt::format("{} {} for {}", thread.polls ? "polling in" : "in",
+                                                                thread.call, format_seconds(thread.waited));
     lines.push_back(fmt::format("{} on {}, {}:", name_ranks(groups[i].ranks), join_some(groups[i].hosts), where));
     if (!thread.waits.empty()) lines.push_back(fmt::format("  rank {} {}", thread.rank, describe_waits(thread)));
     // The innermost frames, and the program's own calls.

@@ -7,7 +7,8 @@ namespace mpitune {
 namespace {
 
 void blame_ranks(Finding& finding, const JobView& job, const std::vector<int>& sorted) {
-  blame(finding, job.threads, [&](const ThreadView& thread) { return std::binary_search(sorted.begin(), sorted.end(), thread.rank); });
+  blame(finding, job.threads,
+        [&](const ThreadView& thread) { return std::binary_search(sorted.begin(), sorted.end(), thread.rank); });
   finding.ranks = sorted;
 }
 
@@ -29,13 +30,17 @@ std::vector<Mismatch> mismatches_in(const JobView& job) {
 }
 
 Finding explain_deadlock(const JobView& job, const WaitGraph& graph) {
-  Finding finding{.id = "deadlock", .severity = Severity::kError,
+  Finding finding{.id = "deadlock",
+                  .severity = Severity::kError,
                   .remedy = "reorder these calls, correct their ranks and tags, or make one of them non-blocking"};
   blame_ranks(finding, job, graph.culprits);
-  finding.message = fmt::format("{} can never go on: nothing that is under way or still to come can end the wait", name_ranks(graph.culprits));
-  if (const size_t behind = graph.stuck.size() - graph.culprits.size(); behind > 0) finding.message += fmt::format(" ({} more wait behind)", behind);
+  finding.message = fmt::format("{} can never go on: nothing that is under way or still to come can end the wait",
+                                name_ranks(graph.culprits));
+  if (const size_t behind = graph.stuck.size() - graph.culprits.size(); behind > 0)
+    finding.message += fmt::format(" ({} more wait behind)", behind);
   for (const auto& thread : job.threads) {
-    if (finding.evidence.size() < 6 && job.is_held(thread) && std::binary_search(graph.culprits.begin(), graph.culprits.end(), thread.rank))
+    if (finding.evidence.size() < 6 && job.is_held(thread) &&
+        std::binary_search(graph.culprits.begin(), graph.culprits.end(), thread.rank))
       finding.evidence.push_back(fmt::format("rank {}: {} {}", thread.rank, thread.call, describe_waits(thread)));
   }
   append(finding.evidence, graph.strays);
@@ -43,17 +48,21 @@ Finding explain_deadlock(const JobView& job, const WaitGraph& graph) {
 }
 
 Finding explain_left_out(const JobView& job, const WaitGraph& graph) {
-  Finding finding{.id = "collective-mismatch", .severity = Severity::kError,
-                  .message = fmt::format("{} came to MPI_Finalize without the collective call that rank {} waits for in {}",
-                                         name_ranks(graph.left_out), graph.left_waiting->rank, graph.left_waiting->call),
-                  .remedy = "make all members of the communicator call the same collectives, in the same order"};
+  Finding finding{
+      .id = "collective-mismatch",
+      .severity = Severity::kError,
+      .message = fmt::format("{} came to MPI_Finalize without the collective call that rank {} waits for in {}",
+                             name_ranks(graph.left_out), graph.left_waiting->rank, graph.left_waiting->call),
+      .remedy = "make all members of the communicator call the same collectives, in the same order"};
   blame_ranks(finding, job, graph.left_out);
   return finding;
 }
 
 Finding explain_transport_stall(const JobView& job, const std::vector<const ThreadView*>& matched) {
-  Finding finding{.id = "transport-stall",
-                  .remedy = "start the job again with tuning on, or see which transports work with `mpitune tune -- LAUNCHER ARGS`"};
+  Finding finding{
+      .id = "transport-stall",
+      .remedy =
+          "start the job again with tuning on, or see which transports work with `mpitune tune -- LAUNCHER ARGS`"};
   std::set<int> ranks;
   for (const ThreadView* thread : matched) {
     ranks.insert(thread->rank);
@@ -63,15 +72,18 @@ Finding explain_transport_stall(const JobView& job, const std::vector<const Thre
   }
   blame_ranks(finding, job, {ranks.begin(), ranks.end()});
   const std::string& transport = finding.hosts.size() > 1 ? job.transport.inter_node : job.transport.intra_node;
-  finding.message = fmt::format("the calls of {} on {} match, and nothing has moved for {}{}", name_ranks(finding.ranks),
-                                join_some(finding.hosts), format_seconds(job.limit), transport.empty() ? "" : " over " + transport);
+  finding.message =
+      fmt::format("the calls of {} on {} match, and nothing has moved for {}{}", name_ranks(finding.ranks),
+                  join_some(finding.hosts), format_seconds(job.limit), transport.empty() ? "" : " over " + transport);
   return finding;
 }
 
 // If every rank has come to MPI_Finalize, only the MPI can be keeping them there.
 std::vector<const ThreadView*> held_in_finalize(const JobView& job) {
   std::vector<const ThreadView*> held;
-  if (std::ssize(job.states) < job.ranks || !all(job.states, [](const RankView& state) { return state.snapshot.is_finalizing; })) return held;
+  if (std::ssize(job.states) < job.ranks ||
+      !all(job.states, [](const RankView& state) { return state.snapshot.is_finalizing; }))
+    return held;
   for (const auto& thread : job.threads) {
     if (thread.call.empty()) continue;
     if (!job.is_held(thread)) return {};
@@ -92,7 +104,8 @@ Finding explain_plain_stall(const JobView& job, const WaitGraph& graph) {
     blame_ranks(finding, job, graph.awaited);
   }
   finding.message = fmt::format("{} waited for {}", name_ranks({held.begin(), held.end()}), format_seconds(job.limit));
-  finding.message += finding.ranks.empty() ? " in calls that neither match nor prove a deadlock" : " for " + name_ranks(finding.ranks);
+  finding.message +=
+      finding.ranks.empty() ? " in calls that neither match nor prove a deadlock" : " for " + name_ranks(finding.ranks);
   if (finding.ranks.empty()) finding.ranks.assign(held.begin(), held.end());
   return finding;
 }

@@ -33,14 +33,16 @@ JobView ask_for_status(const std::string& folder, Strings& silent) {
     });
   }
   unlink(path_of(kStatusQuestion).c_str());
-  if (!job) throw Error("no host answers, so the job was killed or is suspended; see: mpitune trace " + shell_quote(folder));
+  if (!job)
+    throw Error("no host answers, so the job was killed or is suspended; see: mpitune trace " + shell_quote(folder));
   job->limit = 2;
   return *job;
 }
 
 std::string format_status(const JobView& job, const Strings& silent) {
   std::string text = fmt::format("{} {} of {}\n", job.ranks, job.ranks == 1 ? "rank" : "ranks", job.mpi.name());
-  for (const auto& [where, transport] : {std::pair{"within a host", job.transport.intra_node}, {"between hosts", job.transport.inter_node}}) {
+  for (const auto& [where, transport] :
+       {std::pair{"within a host", job.transport.intra_node}, {"between hosts", job.transport.inter_node}}) {
     if (!transport.empty()) text += fmt::format("transport {}: {}\n", where, printable(transport));
   }
   if (!silent.empty()) text += fmt::format("no answer from {}\n", printable(join_some(silent)));

@@ -22,14 +22,16 @@ struct StackRequest {
 std::vector<Record> current_records(const Hello& job, const WatchedLane& watched) {
   const std::vector<Record> latest = watched.lane.read_latest(Lane::kFlightRecords).records;
   const auto is_poll = [&](const Record& record) {
-    return record.kind == RecordKind::kEnter && record.function < job.functions.size() && job.functions[record.function].role != Role::kLocal;
+    return record.kind == RecordKind::kEnter && record.function < job.functions.size() &&
+           job.functions[record.function].role != Role::kLocal;
   };
   if (!watched.is_polling()) return open_call(latest);
   const auto poll = std::find_if(latest.rbegin(), latest.rend(), is_poll);
   return poll != latest.rend() ? std::vector{*poll} : std::vector<Record>();
 }
 
-std::vector<Wait> waits_in_records(const WatchedRank& rank, const FunctionInfo& function, const std::vector<Record>& records) {
+std::vector<Wait> waits_in_records(const WatchedRank& rank, const FunctionInfo& function,
+                                   const std::vector<Record>& records) {
   const Record& entered = records[0];
   if (!rank.communicators.contains(entered.communicator)) return {};
   const CommunicatorNote& communicator = rank.communicators.at(entered.communicator);
@@ -40,8 +42,8 @@ std::vector<Wait> waits_in_records(const WatchedRank& rank, const FunctionInfo& 
   for (const auto& record : records) {
     const bool sends = record.kind == RecordKind::kSend;
     if ((!sends && &record != &entered) || record.peer == kNoPeer || record.peer >= std::ssize(peers)) continue;
-    waits.push_back({sends ? Wait::kSend : Wait::kReceive, function.name, communicator.id, record.peer < 0 ? kAny : peers[record.peer],
-                     record.tag, 0, sends ? record.first : 0});
+    waits.push_back({sends ? Wait::kSend : Wait::kReceive, function.name, communicator.id,
+                     record.peer < 0 ? kAny : peers[record.peer], record.tag, 0, sends ? record.first : 0});
   }
   return waits;
 }
@@ -50,12 +52,19 @@ std::vector<Wait> waits_in_records(const WatchedRank& rank, const FunctionInfo& 
 bool joins_another(const WatchedRank& rank, pid_t thread) {
   const Strings call = split(read_fact(fmt::format("/proc/{}/task/{}/syscall", rank.pid, thread)), " ");
   return call.size() > 4 && parse_integer(call[0]) == SYS_futex && call[4] == "0x0" &&
-         any(rank.lanes, [&](const WatchedLane& other) { return other.lane.thread() != 0 && call[3] == fmt::format("{:#x}", other.lane.thread()); });
+         any(rank.lanes, [&](const WatchedLane& other) {
+           return other.lane.thread() != 0 && call[3] == fmt::format("{:#x}", other.lane.thread());
+         });
 }
 
 ThreadView view_thread(const WatchedRank& rank, WatchedLane& watched, const Hello& job, const Snapshot& snapshot) {
-  ThreadView view{.rank = rank.note.rank, .host = job.host, .phase = rank.state.phase, .waited = watched.still.seconds(),
-                  .polls = watched.is_polling(), .stopped = process_is_stopped(rank.pid), .traced = process_is_traced(rank.pid)};
+  ThreadView view{.rank = rank.note.rank,
+                  .host = job.host,
+                  .phase = rank.state.phase,
+                  .waited = watched.still.seconds(),
+                  .polls = watched.is_polling(),
+                  .stopped = process_is_stopped(rank.pid),
+                  .traced = process_is_traced(rank.pid)};
   const std::vector<Record> records = current_records(job, watched);
   if (view.phase != Phase::kRunning) {
     view.call = name_of(view.phase);
@@ -65,7 +74,9 @@ ThreadView view_thread(const WatchedRank& rank, WatchedLane& watched, const Hell
     view.waits = waits_in_records(rank, function, records);
     view.any_will_do = view.call.ends_with("any") || view.call.ends_with("some");
     for (const auto& awaited : snapshot.awaited) {
-      if (function.role == Role::kCompletion && !view.call.starts_with("MPI_Request") && awaited.thread == watched.lane.thread()) view.waits = awaited.waits;
+      if (function.role == Role::kCompletion && !view.call.starts_with("MPI_Request") &&
+          awaited.thread == watched.lane.thread())
+        view.waits = awaited.waits;
     }
   } else if (view.polls) {
     view.call = "a polling loop";
@@ -87,20 +98,23 @@ RankView view_rank(WatchedRank& rank, const Hello& job, double until) {
   constexpr size_t kCollectivesKept = 32;
   RankView view{rank.note.rank};
   if (rank.is_live() && rank.state.phase == Phase::kRunning) view.snapshot = receive_snapshot(rank, until);
-  if (rank.note.fate == Fate::kFinalized) view.snapshot = {.is_whole = !rank.note.balances.empty(), .is_finalizing = true};
+  if (rank.note.fate == Fate::kFinalized)
+    view.snapshot = {.is_whole = !rank.note.balances.empty(), .is_finalizing = true};
   std::map<int, PeerTotal> traffic;
   for (const auto& watched : rank.lanes) {
     for (int peer = 0; const auto& tally : watched.lane.peers()) {
       if (tally.sent.get() + tally.received.get() != 0) {
         PeerTotal& sum = traffic[peer];
-        sum = {peer, sum.sent + tally.sent.get(), sum.sent_envelopes + tally.sent_envelopes.get(), 0,
-               sum.received + tally.received.get(), sum.received_envelopes + tally.received_envelopes.get()};
+        sum = {peer, sum.sent + tally.sent.get(),         sum.sent_envelopes + tally.sent_envelopes.get(),
+               0,    sum.received + tally.received.get(), sum.received_envelopes + tally.received_envelopes.get()};
       }
       ++peer;
     }
     CollectiveCalls calls;
     add_collective_calls(calls, watched.lane.read_latest(512).records, rank.note, job.functions, rank.communicators);
-    view.latest_collectives.insert(view.latest_collectives.end(), calls.end() - static_cast<ptrdiff_t>(std::min(calls.size(), kCollectivesKept)), calls.end());
+    view.latest_collectives.insert(view.latest_collectives.end(),
+                                   calls.end() - static_cast<ptrdiff_t>(std::min(calls.size(), kCollectivesKept)),
+                                   calls.end());
   }
   for (const auto& entry : traffic) view.traffic.push_back(entry.second);
   return view;
@@ -149,7 +163,8 @@ void ask_for_snapshots(std::list<WatchedRank>& ranks) {
 
 bool is_waiting(const WatchedRank& rank, const WatchedLane& watched) {
   if (rank.state.phase != Phase::kRunning) return true;
-  return watched.lane.thread() != 0 && (watched.is_polling() || !open_call(watched.lane.read_latest(Lane::kFlightRecords).records).empty());
+  return watched.lane.thread() != 0 &&
+         (watched.is_polling() || !open_call(watched.lane.read_latest(Lane::kFlightRecords).records).empty());
 }
 
 std::string current_call(const Hello& job, const WatchedLane& watched) {
@@ -173,10 +188,12 @@ JobView view_ranks(std::list<WatchedRank>& ranks, const Hello& job) {
     for (auto& watched : rank.lanes) {
       if (!rank.is_live() || !is_shown(rank, watched)) continue;
       const ThreadView& thread = view.threads.emplace_back(view_thread(rank, watched, job, snapshot));
-      requests.push_back({rank.pid, thread_seen_from_here(rank.pid, watched.lane.thread()), !thread.call.empty() && !thread.polls});
+      requests.push_back(
+          {rank.pid, thread_seen_from_here(rank.pid, watched.lane.thread()), !thread.call.empty() && !thread.polls});
     }
     // What was read of a rank that has moved meanwhile does not belong together.
-    if (rank.is_live() && any(rank.lanes, [&](const WatchedLane& watched) { return watched.seen != rank.progress_of(watched); })) {
+    if (rank.is_live() &&
+        any(rank.lanes, [&](const WatchedLane& watched) { return watched.seen != rank.progress_of(watched); })) {
       snapshot.is_whole = false;
       for (size_t index = first; index < view.threads.size(); ++index) view.threads[index].waits.clear();
     }
@@ -190,7 +207,8 @@ int run_stack_reader() {
   Channel asker{Fd(kParentChannel)};
   Symbols symbols;
   const auto message = asker.receive(10);
-  if (message && message->type == "finding") asker.send("answer", with_source_lines(message->body.get<Announcement>(), symbols));
+  if (message && message->type == "finding")
+    asker.send("answer", with_source_lines(message->body.get<Announcement>(), symbols));
   if (!message || message->type != "threads") return 0;
   for (const auto& request : message->body.get<std::vector<StackRequest>>()) {
     asker.send("stack", read_stack(request.process, request.thread, request.inside_mpi, symbols));

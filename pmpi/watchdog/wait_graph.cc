@@ -53,7 +53,8 @@ bool takes(const Wait& receive, int sender, uint64_t envelope) {
 // Its nodes are the ranks, then the communicators, which can move if any member can, then the threads.
 class Graph {
  public:
-  Graph(const JobView& job, const std::set<uint64_t>& mismatched) : job_(job), mismatched_(mismatched), parties_(job.ranks) {
+  Graph(const JobView& job, const std::set<uint64_t>& mismatched)
+      : job_(job), mismatched_(mismatched), parties_(job.ranks) {
     gather_parties();
     gather_circles();
     nodes_.resize(parties_.size() + circles_.size());
@@ -117,7 +118,8 @@ class Graph {
   void gather_circles() {
     for (const auto& thread : job_.threads) {
       for (const auto& wait : thread.waits) {
-        if (wait.type == Wait::kCollective || (wait.type == Wait::kReceive && wait.peer == kAny)) circles_[wait.communicator];
+        if (wait.type == Wait::kCollective || (wait.type == Wait::kReceive && wait.peer == kAny))
+          circles_[wait.communicator];
       }
     }
     for (const auto& state : job_.states) {
@@ -130,7 +132,8 @@ class Graph {
     }
     for (int node = job_.ranks; auto& [id, circle] : circles_) {
       circle.node = node++;
-      circle.all_known = std::erase_if(circle.members, [&](int member) { return !is_rank(member); }) == 0 && !circle.members.empty();
+      circle.all_known =
+          std::erase_if(circle.members, [&](int member) { return !is_rank(member); }) == 0 && !circle.members.empty();
       for (const int member : circle.members) {
         circle.all_known &= circle.begun.contains(member);
         circle.all_in_mpi &= parties_[member].in_mpi;
@@ -156,7 +159,8 @@ class Graph {
       const auto& [sender, way] = *from;
       if (way.count == 1 && !takes(wait, sender, way.envelopes)) continue;
       const bool is_sure = way.count == 1 || wait.peer == sender;
-      const bool several_alike = parties_[rank].receives.size() == 1 && way.count > 0 && way.envelopes == way.count * envelope_of(wait);
+      const bool several_alike =
+          parties_[rank].receives.size() == 1 && way.count > 0 && way.envelopes == way.count * envelope_of(wait);
       return {parties_[sender].in_mpi && ((is_sure && all_pair_up(sender, rank, way)) || several_alike)};
     }
     if (wait.peer != kAny) return is_rank(wait.peer) ? Need{false, wait.peer} : Need();
@@ -172,7 +176,8 @@ class Graph {
     if (any(receiver.receives, [&](const Wait* receive) { return takes(*receive, rank, envelope_of(wait)); }))
       return {receiver.in_mpi && all_pair_up(rank, wait.peer, way->second)};
     const std::string function = lower(wait.function);
-    const bool needs_receive = !contains(function, "bsend") && (contains(function, "ssend") || wait.bytes > kSurelyEager || wait.peer == rank);
+    const bool needs_receive =
+        !contains(function, "bsend") && (contains(function, "ssend") || wait.bytes > kSurelyEager || wait.peer == rank);
     return needs_receive && way->second.count > 0 && !receiver.has_unknown_requests ? Need{false, wait.peer} : Need();
   }
 
@@ -181,7 +186,8 @@ class Graph {
     Circle& circle = circles_.at(wait.communicator);
     circle.latest_awaited = std::max(circle.latest_awaited, wait.number);
     if (!circle.all_known) return {};
-    if (circle.fewest >= wait.number && !mismatched_.contains(wait.communicator)) return {circle.all_in_mpi && circle.members.size() > 1};
+    if (circle.fewest >= wait.number && !mismatched_.contains(wait.communicator))
+      return {circle.all_in_mpi && circle.members.size() > 1};
     return {false, circle.node};
   }
 
@@ -193,7 +199,8 @@ class Graph {
 
   void add_thread(const ThreadView& thread) {
     // Of several requests, a send or a collective may have ended unseen. A receive with no message has not.
-    const bool by_receives = !thread.any_will_do && any(thread.waits, [](const Wait& wait) { return wait.type == Wait::kReceive; });
+    const bool by_receives =
+        !thread.any_will_do && any(thread.waits, [](const Wait& wait) { return wait.type == Wait::kReceive; });
     const int self = static_cast<int>(nodes_.size());
     nodes_.push_back({by_receives ? 0 : 1, {thread.rank}});
     size_t matched = 0;
@@ -203,7 +210,8 @@ class Graph {
       matched += need.matched ? 1 : 0;
       is_free |= !by_receives && !need.node;
       if (need.node) nodes_[thread.rank].waits_for.push_back(*need.node);
-      if (!need.node && is_rank(wait.peer) && !parties_[wait.peer].in_mpi) nodes_[thread.rank].waits_for.push_back(wait.peer);
+      if (!need.node && is_rank(wait.peer) && !parties_[wait.peer].in_mpi)
+        nodes_[thread.rank].waits_for.push_back(wait.peer);
       if (!need.node || (by_receives && wait.type != Wait::kReceive)) continue;
       nodes_[*need.node].enables.push_back(self);
       nodes_[self].lacks += by_receives ? 1 : 0;
@@ -297,7 +305,8 @@ class Graph {
     for (const int rank : result_.culprits) {
       for (const auto& [sender, way] : parties_[rank].incoming) {
         if (way.count != 1 || result_.strays.size() >= 3) continue;
-        result_.strays.push_back(fmt::format("a message from rank {} to rank {} with tag {} has not been received", sender, rank, static_cast<uint32_t>(way.envelopes)));
+        result_.strays.push_back(fmt::format("a message from rank {} to rank {} with tag {} has not been received",
+                                             sender, rank, static_cast<uint32_t>(way.envelopes)));
       }
     }
   }
@@ -324,6 +333,8 @@ class Graph {
 
 }  // namespace
 
-WaitGraph analyse_waits(const JobView& job, const std::set<uint64_t>& mismatched) { return Graph(job, mismatched).result(); }
+WaitGraph analyse_waits(const JobView& job, const std::set<uint64_t>& mismatched) {
+  return Graph(job, mismatched).result();
+}
 
 }  // namespace mpitune

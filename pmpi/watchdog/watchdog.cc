@@ -74,7 +74,8 @@ void Watchdog::look() {
   const double delay = any(ranks_, [](const WatchedRank& rank) { return rank.greeted && rank.note.rank == 0; }) ? 0 : 1;
   for (auto& rank : ranks_) {
     for (auto& watched : rank.lanes) {
-      if (!over_ && rank.is_live() && watched.still.seconds() >= watched.next_look * limit_for(rank) + delay && is_waiting(rank, watched)) {
+      if (!over_ && rank.is_live() && watched.still.seconds() >= watched.next_look * limit_for(rank) + delay &&
+          is_waiting(rank, watched)) {
         return investigate(rank, watched);
       }
     }
@@ -98,9 +99,11 @@ void Watchdog::follow_other_hosts() {
 
 void Watchdog::answer_status() {
   const OutputFolder* folder = recorder_.folder();
-  const std::string token = folder != nullptr && !over_ ? file_name_for(read_fact(folder->exchange_path(kStatusQuestion))) : "";
+  const std::string token =
+      folder != nullptr && !over_ ? file_name_for(read_fact(folder->exchange_path(kStatusQuestion))) : "";
   if (token.size() < 8 || std::exchange(status_answered_, token) == token) return;
-  replace_file(folder->exchange_path(status_answer_name(token, folder->name())), encode(view_ranks(ranks_, recorder_.job())));
+  replace_file(folder->exchange_path(status_answer_name(token, folder->name())),
+               encode(view_ranks(ranks_, recorder_.job())));
 }
 
 // Whatever has waited long by now is covered by this inquiry, and starts no other.
@@ -168,7 +171,8 @@ void Watchdog::act_on(const Diagnosis& diagnosis, const JobView& job, WatchedRan
     reported_ = Report{&rank, &lane, finding.subject};
   }
   const Settings& settings = recorder_.job().settings;
-  const bool hopeless = diagnosis.is_proven || (starting && !diagnosis.may_be_late && lane.still.seconds() >= kTimeoutsUntilEnd * job.limit);
+  const bool hopeless = diagnosis.is_proven ||
+                        (starting && !diagnosis.may_be_late && lane.still.seconds() >= kTimeoutsUntilEnd * job.limit);
   const bool debugged = any(job.threads, [](const ThreadView& thread) { return thread.traced; });
   if (settings.mode == Mode::kOn && !debugged &&
       (settings.on_hang == OnHang::kAbort || (settings.on_hang == OnHang::kAuto && hopeless))) {

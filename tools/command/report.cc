@@ -1,5 +1,6 @@
 // mpitune report DIR [--html [FILE]]
 #include "common/files.h"
+#include "pmpi/checks/final_checks.h"
 #include "tools/command/commands.h"
 #include "tools/report/page.h"
 #include "tools/report/screen.h"
@@ -14,7 +15,7 @@ std::string find_report(const std::string& place) {
   std::string path = place + "/report.json";
   if (exists(path)) return path;
   if (!exists(place + "/journals")) throw Error(place + " has neither a report.json nor journals");
-  convert_folder(place, false);
+  convert_folder(place, false, examine_job);
   return path;
 }
 

@@ -1,5 +1,6 @@
 // mpitune trace [--check] DIR
 #include "common/files.h"
+#include "pmpi/checks/final_checks.h"
 #include "tools/command/commands.h"
 #include "tracing/check/check.h"
 #include "tracing/convert.h"
@@ -9,7 +10,7 @@ namespace {
 
 void make_trace(const std::string& folder) {
   if (is_regular_file(folder)) throw UsageError(folder + " is a file; give the job's output folder");
-  for (const auto& loss : convert_folder(folder, false).losses) print_finding(loss);
+  for (const auto& loss : convert_folder(folder, false, examine_job).losses) print_finding(loss);
 }
 
 void check_trace_at(const std::string& path) {

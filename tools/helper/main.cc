@@ -8,6 +8,7 @@
 #include "common/log.h"
 #include "common/process.h"
 #include "pmpi/watchdog/cpu_tree_reader.h"
+#include "pmpi/checks/final_checks.h"
 #include "pmpi/watchdog/host_helper.h"
 #include "pmpi/watchdog/views.h"
 #include "tracing/convert.h"
@@ -21,7 +22,9 @@ namespace {
 int convert_at_job_end(const std::string& folder) {
   std::signal(SIGXFSZ, SIG_IGN);
   try {
-    for (const auto& loss : convert_folder(folder, true).losses) print_finding(loss);
+    const Conversion conversion = convert_folder(folder, true, examine_job);
+    for (const Findings* findings : {&conversion.examined, &conversion.losses})
+      std::for_each(findings->begin(), findings->end(), print_finding);
     return 0;
   } catch (const std::exception& error) {
     print_finding(feature_off("the trace", error.what()));

@@ -17,8 +17,10 @@ namespace {
 const SharedLibrary& papi() {
   static const SharedLibrary library = [] {
     if (dlsym(RTLD_DEFAULT, "PAPI_library_init") != nullptr) throw Error("the program uses PAPI itself");
-    const SharedLibrary loaded(fmt::format("libpapi.so.{}.{}", PAPI_VERSION_MAJOR(PAPI_VERSION), PAPI_VERSION_MINOR(PAPI_VERSION)));
-    if (MPITUNE_SYMBOL(loaded, PAPI_library_init)(PAPI_VER_CURRENT) != PAPI_VER_CURRENT) throw Error("PAPI does not start");
+    const SharedLibrary loaded(
+        fmt::format("libpapi.so.{}.{}", PAPI_VERSION_MAJOR(PAPI_VERSION), PAPI_VERSION_MINOR(PAPI_VERSION)));
+    if (MPITUNE_SYMBOL(loaded, PAPI_library_init)(PAPI_VER_CURRENT) != PAPI_VER_CURRENT)
+      throw Error("PAPI does not start");
     MPITUNE_SYMBOL(loaded, PAPI_thread_init)(pthread_self);
     return loaded;
   }();
@@ -33,7 +35,8 @@ std::string papi_error(int code) {
 }  // namespace
 
 ThreadCounters::ThreadCounters(const Strings& events, Strings& problems) {
-  if (const int code = MPITUNE_SYMBOL(papi(), PAPI_create_eventset)(&set_); code != PAPI_OK) throw Error(papi_error(code));
+  if (const int code = MPITUNE_SYMBOL(papi(), PAPI_create_eventset)(&set_); code != PAPI_OK)
+    throw Error(papi_error(code));
   for (const auto& event : events) {
     const int code = MPITUNE_SYMBOL(papi(), PAPI_add_named_event)(set_, event.c_str());
     code == PAPI_OK ? names_.push_back(event) : problems.push_back(fmt::format("{}: {}", event, papi_error(code)));
@@ -63,7 +66,9 @@ std::span<const long long> ThreadCounters::read() {
 
 #else
 
-ThreadCounters::ThreadCounters(const Strings& /*events*/, Strings& /*problems*/) { throw Error("mpitune was built without PAPI"); }
+ThreadCounters::ThreadCounters(const Strings& /*events*/, Strings& /*problems*/) {
+  throw Error("mpitune was built without PAPI");
+}
 ThreadCounters::~ThreadCounters() = default;
 std::span<const long long> ThreadCounters::read() { return values_; }
 

@@ -45,7 +45,8 @@ Lane::Lane(Fd memory) : memory_(std::move(memory)) {
 Lane::~Lane() { munmap(shared_, bytes_); }
 
 void Lane::map() {
-  void* const start = mmap(nullptr, bytes_, PROT_READ | PROT_WRITE, memory_ ? MAP_SHARED : MAP_PRIVATE | MAP_ANONYMOUS, memory_.get(), 0);
+  void* const start = mmap(nullptr, bytes_, PROT_READ | PROT_WRITE, memory_ ? MAP_SHARED : MAP_PRIVATE | MAP_ANONYMOUS,
+                           memory_.get(), 0);
   if (start == MAP_FAILED) throw_errno("no memory for the journal");
   shared_ = static_cast<Shared*>(start);
 }

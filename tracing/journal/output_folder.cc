@@ -84,7 +84,7 @@ OutputFolder::OutputFolder(std::string path, const std::string& run, const std::
   flock(open_marker_.get(), LOCK_EX | LOCK_NB);
 }
 
-Strings OutputFolder::open_journals() const { return open_markers(path_); }
+Strings OutputFolder::open_journals_in(const std::string& folder) { return open_markers(folder); }
 
 bool OutputFolder::has_other_journals() const {
   return any(list_folder(path_ + "/journals"), [this](const std::string& file) {

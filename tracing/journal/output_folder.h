@@ -21,7 +21,8 @@ class OutputFolder {
   [[nodiscard]] std::string exchange_path(const std::string& name) const { return exchange_path_in(path_, name); }
   static std::string exchange_path_in(const std::string& folder, const std::string& name);
   // The helpers, this one included, that have not sealed their journals.
-  [[nodiscard]] Strings open_journals() const;
+  [[nodiscard]] Strings open_journals() const { return open_journals_in(path_); }
+  static Strings open_journals_in(const std::string& folder);
   [[nodiscard]] bool has_other_journals() const;
   void seal();
   // Lets a later start with the same run name know that these ranks' results are an earlier run's.

@@ -19,7 +19,7 @@ namespace {
 
 // Offsets that hold in 4.x and 5.x without --enable-debug. Every value read is checked.
 constexpr uintptr_t kComponentName = 84;  // mca_base_component_t::mca_component_name
-constexpr uintptr_t kProcName = 40;  // opal_proc_t::proc_name: the job, then the rank in it
+constexpr uintptr_t kProcName = 40;       // opal_proc_t::proc_name: the job, then the rank in it
 constexpr uintptr_t kProcFlags = 52;      // opal_proc_t::proc_flags
 constexpr uintptr_t kProcEndpoint = 72;   // ompi_proc_t::proc_endpoints[BML]
 constexpr uint16_t kOnThisNode = 0x0004;  // OPAL_PROC_ON_HOST
