@@ -4,6 +4,7 @@
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/un.h>
 
 #include "common/clock.h"
@@ -66,7 +67,10 @@ void HelperLink::join(const Hello& hello) {
       socket_identity_ = identity_of(channel_.fd());
       channel_.send("hello", hello,
                     fcntl(STDERR_FILENO, F_GETFD) >= 0 && channel_.fd() != STDERR_FILENO ? STDERR_FILENO : -1);
-      exchange_folder_ = channel_.expect("welcome", kAnswerWithin);
+      auto welcome = channel_.receive(kAnswerWithin);
+      if (!welcome || welcome->type != "welcome") throw Error("its helper process does not answer");
+      exchange_folder_ = welcome->body;
+      helper_ = welcome->fd.release();
       return;
     } catch (const ChannelClosed&) {
       if (--attempts_left == 0) throw Error("its helper process does not start");
@@ -115,12 +119,18 @@ void HelperLink::fail(const std::string& cause) {
   if (speaks_for_job_) print_finding(feature_off("recording, with the watchdog,", cause));
 }
 
+// It holds a copy of a rank's stderr, for which the launcher would wait for ever.
+void HelperLink::end_stuck_helper() {
+  if (is_usable()) syscall(SYS_pidfd_send_signal, helper_, SIGKILL, nullptr, 0);
+  fail("its helper process has gone or is stuck");
+}
+
 void HelperLink::send(std::string_view type, const Json& body, int fd) {
   const std::lock_guard held(lock_);
   try {
     if (is_usable()) channel_.send(type, body, fd);
   } catch (const ChannelClosed&) {
-    fail("its helper process has gone or is stuck");
+    errno == EAGAIN ? end_stuck_helper() : fail("its helper process has gone");
   }
 }
 
@@ -129,8 +139,11 @@ std::optional<Json> HelperLink::ask(std::string_view type, const Json& body) {
   send(type, body);
   try {
     if (is_usable()) return channel_.expect("answer", kAnswerWithin);
-  } catch (const Error& error) {
-    fail(error.what());
+  } catch (const ChannelClosed&) {
+    fail("its helper process has gone");
+  } catch (const Error&) {
+    // One that is asked to end the job may be busy writing the results for another rank.
+    type == "end" ? fail("its helper process does not answer") : end_stuck_helper();
   }
   return std::nullopt;
 }
@@ -178,7 +191,7 @@ Lane& HelperLink::add_lane(bool recorded) {
     if (is_usable()) {
       Lane& lane = *lanes_.emplace_back(std::make_unique<Lane>(options, [this] {
         const std::lock_guard also_held(lock_);
-        if (is_usable()) fail("its helper process is stuck");
+        if (is_usable()) end_stuck_helper();
       }));
       send("lane", {}, lane.take_descriptor().get());
       return lane;

@@ -42,11 +42,13 @@ class HelperLink {
   void answer_on(int socket);
   bool is_usable();
   void fail(const std::string& cause);
+  void end_stuck_helper();
   void part(std::string_view type, Fate fate);
 
   std::recursive_mutex lock_;
   Channel channel_;
   ino_t socket_identity_ = 0;
+  int helper_ = -1;  // a pidfd. It is never closed, since the program may have done so and reused the number
   Lane::Options lane_options_;
   std::atomic<Snapshot (*)()> describe_ = nullptr;
   std::atomic<bool> is_blind_ = false;

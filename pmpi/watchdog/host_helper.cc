@@ -3,6 +3,7 @@
 #include <poll.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 
 #include <csignal>
 
@@ -19,7 +20,7 @@ class HostHelper {
  public:
   void run() {
     for (Stopwatch alive; any(ranks_, std::mem_fn(&WatchedRank::is_live)) || !recorder_;) {
-      if (!recorder_ && alive.seconds() > 10) return;
+      if (!recorder_ && alive.seconds() > (any(ranks_, [](const WatchedRank& rank) { return rank.channel.fd() >= 0; }) ? 10 : 1)) return;
       wait_and_serve(recorder_ && recorder_->drain() ? 0 : patience_ms());
       try {
         if (watchdog_) watchdog_->look();
@@ -95,7 +96,8 @@ class HostHelper {
                  .mpi = hello.mpi.name(),
                  .checks = hello.settings.check != Check::kOff};
     const OutputFolder* folder = recorder_->folder();
-    rank.channel.send("welcome", folder != nullptr ? folder->exchange_path("") : "");
+    const Fd self(static_cast<int>(syscall(SYS_pidfd_open, getpid(), 0)));
+    rank.channel.send("welcome", folder != nullptr ? folder->exchange_path("") : "", self.get());
   }
 
   void handle(WatchedRank& rank, Message& message) {

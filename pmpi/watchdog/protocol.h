@@ -1,6 +1,6 @@
 // What a rank and its host's helper say to each other.
 //
-//   "hello" Hello + the rank's stderr   -> "welcome" with the folder for exchanges between hosts
+//   "hello" Hello + the rank's stderr   -> "welcome" with the folder for exchanges between hosts + the helper's pidfd
 //   "orders" + a socket, on which the helper writes one byte: kAllowTracing; kDescribe, which is answered there with
 //       "snapshot" Snapshot; or the status with which to end the job
 //   "lane" + a thread's Lane

@@ -20,6 +20,9 @@ constexpr const char* kEnding = "ending";
 
 std::string inquiry_name(int number) { return fmt::format("inquiry-{}", number); }
 
+// In a folder that other users can write, they could otherwise end the job.
+std::string read_own(const std::string& path) { return exists(path) && !others_can_write(path) ? read_file(path).value_or("") : ""; }
+
 }  // namespace
 
 double Watchdog::limit_for(const WatchedRank& rank) const {
@@ -87,7 +90,7 @@ void Watchdog::follow_other_hosts() {
   // In `observe` the folder may be an earlier run's.
   if (recorder_.folder() == nullptr && read_fact(recorder_.exchange_path("run")) != recorder_.job().launcher.run)
     return;
-  if (const std::string fate = read_fact(recorder_.exchange_path(kEnding)); !fate.empty()) {
+  if (const std::string fate = read_own(recorder_.exchange_path(kEnding)); !fate.empty()) {
     settle_fates(enum_named<Fate>(fate).value_or(Fate::kKilled));
   } else if (exists(recorder_.exchange_path(inquiry_name(inquiries_)))) {
     recorder_.open_folder();
@@ -133,7 +136,7 @@ JobView Watchdog::gather_views() {
     const Strings present = list_folder(folder->exchange_path(""));
     std::erase_if(awaited, [&](const std::string& host) {
       if (!std::binary_search(present.begin(), present.end(), prefix + host)) return false;
-      job.add(decode<JobView>(read_file(folder->exchange_path(prefix + host)).value_or("{}")));
+      if (const std::string view = read_own(folder->exchange_path(prefix + host)); !view.empty()) job.add(decode<JobView>(view));
       return true;
     });
   }

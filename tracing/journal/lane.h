@@ -81,6 +81,7 @@ class Lane {
   void append(const Record& record) {
     if (written_ == room_until_) [[unlikely]]
       wait_for_room();
+    std::atomic_thread_fence(std::memory_order_release);  // a reader that sees part of this record must see it lapped
     records_[written_ & (capacity_ - 1)] = record;
     shared_->written.store(++written_, std::memory_order_release);
   }
