@@ -67,7 +67,8 @@ struct Thread {
   }
   // A type that no data has may hold anything, and is not shown to the MPI.
   MPITUNE_HOT Data data(const Arguments& arguments, const Side& side, int64_t count, MPI_Datatype type) {
-    const Word buffer = arguments.has(side.buffer) ? arguments.get<Word>(side.buffer) : 1;
+    constexpr Word kAnywhere = 4096;
+    const Word buffer = arguments.has(side.buffer) ? arguments.get<Word>(side.buffer) : kAnywhere;
     const BufferKind kind = buffer == word_of(MPI_IN_PLACE) ? BufferKind::kInPlace
                             : buffer == 0                   ? BufferKind::kNull
                                                             : BufferKind::kOrdinary;

@@ -20,7 +20,7 @@ class HostHelper {
  public:
   void run() {
     for (Stopwatch alive; any(ranks_, std::mem_fn(&WatchedRank::is_live)) || !recorder_;) {
-      if (!recorder_ && alive.seconds() > (any(ranks_, [](const WatchedRank& rank) { return rank.channel.fd() >= 0; }) ? 10 : 1)) return;
+      if (!recorder_ && alive.seconds() > (has_open_channel() ? 10 : 1)) return;
       wait_and_serve(recorder_ && recorder_->drain() ? 0 : patience_ms());
       try {
         if (watchdog_) watchdog_->look();
@@ -28,6 +28,8 @@ class HostHelper {
         if (!std::exchange(complained_, true)) log_line(std::string("the watchdog: ") + error.what());
       }
     }
+    // Until the launcher has ended them, ranks may still raise what another has said already.
+    for (Stopwatch waited; watchdog_->job_is_over() && has_open_channel() && waited.seconds() < 3;) wait_and_serve(50);
     listener_.reset();  // a rank that comes later starts another helper
     // The launcher waits for our copy of a rank's stderr, so a stuck file system must not keep us for ever.
     alarm(2 * kLongestConversion);
@@ -37,6 +39,10 @@ class HostHelper {
  private:
   [[nodiscard]] int patience_ms() const {
     return recorder_ && recorder_->job().settings.trace == Trace::kFull ? 5 : 100;
+  }
+
+  [[nodiscard]] bool has_open_channel() const {
+    return any(ranks_, [](const WatchedRank& rank) { return rank.channel.fd() >= 0; });
   }
 
   void finish_host() {

@@ -1,11 +1,74 @@
-"""The stall timer on blocking calls."""
+"""The stall watchdog, and `mpitune status`."""
+
+import re
 
 import pytest
 
 from harness.bed import WORK
+from harness.cluster import wait_until
 
 QUICK = {"MPITUNE_STALL_TIMEOUT": "2"}
 ABORT = QUICK | {"MPITUNE_ON_HANG": "abort"}
+
+
+UNTUNED = {"MPITUNE_STALL_TIMEOUT": "1", "MPITUNE_TUNE": "off", "OMPI_MCA_pml": "ob1"}
+
+
+@pytest.fixture
+def waits(bed):
+    bed.app = bed.build("waits.c", "waits", "-pthread")
+    return bed
+
+
+def test_a_cycle_is_named_apart_from_those_behind_it(waits):
+    job = waits.launch("cycle", UNTUNED, ranks=3)
+    assert job.status == 87 and job.finding("deadlock")["ranks"] == [0, 1], job
+    assert "with tag 8 or a message from rank 0 with tag 9" in job.stderr and "cycle (waits.c:" in job.stderr
+
+
+@pytest.mark.mpis("mpich4")
+def test_threads_make_no_false_deadlock_and_hide_no_true_one(waits):
+    threads = UNTUNED | {"THREAD_LEVEL": "multiple"}
+    job = waits.launch("rescued", threads)
+    assert job.completed and job.printed == ["stall", "stall-cleared"], job
+    assert waits.launch("joined", threads).finding("deadlock")["ranks"] == [0, 1]
+
+
+@pytest.mark.mpis("ompi4")
+def test_a_polling_loop_that_gets_nowhere(waits):
+    job = waits.launch("polling", UNTUNED)
+    assert job.completed and job.finding("stall")["ranks"] == [1] and "polling in MPI_Test" in job.stderr, job
+
+
+def test_collectives_that_differ_or_are_left_out(waits):
+    job = waits.launch("mismatch", UNTUNED)
+    assert job.status == 87 and "function" in job.finding("collective-mismatch")["message"], job
+    assert len(set(re.findall(r"at mismatch \(waits\.c:(\d+)", job.stderr))) == 2
+    job = waits.launch("lone-window", UNTUNED)
+    assert job.status == 87 and job.finding("collective-mismatch")["ranks"] == [1], job
+
+
+@pytest.mark.mpis("ompi4")
+def test_matching_requests_on_a_dead_network_are_no_deadlock(waits):
+    waits.firewalled_hosts()
+    job = waits.launch("exchange", UNTUNED | {"MPITUNE_ON_HANG": "abort"})
+    assert job.printed == ["transport-stall", "job-ended"] and "node1, node2" in job.stderr, job
+
+
+@pytest.mark.mpis("mpich4")
+def test_status_shows_a_running_job_and_leaves_it_alone(waits):
+    waits.two_hosts()
+    folder = waits.scratch / "results"
+    finish = waits.start([*waits.launcher(), "-n", "2", *waits.rank("held")], {"MPITUNE_DIR": str(folder)})
+    waits.wait_for_output("@init 0/2")
+    wait_until(lambda: "others wait for rank 1" in waits.tool("status", folder).stdout, "the status to show it")
+    shown = waits.tool("status", folder).stdout
+    assert re.search(r"rank 0 on node1, in MPI_Barrier", shown) and "held_by_test (waits.c:" in shown, shown
+    (waits.scratch / "go-on").touch()
+    job = finish()
+    assert job.completed and job.quiet, job
+    after = waits.tool("status", folder)
+    assert after.status == 1 and "the job has ended" in after.stderr, after
 
 
 def test_a_straggler_is_named_and_not_ended(bed):
@@ -14,10 +77,10 @@ def test_a_straggler_is_named_and_not_ended(bed):
     assert "straggle (app.c:" in job.stderr
 
 
-def test_a_deadlock_is_ended_if_asked_and_not_blamed_on_the_transport(bed):
+def test_a_deadlock_is_ended_and_not_blamed_on_the_transport(bed):
     bed.two_hosts()
-    job = bed.launch("deadlock", ABORT)
-    assert job.status == 87 and job.printed == ["stall", "job-ended"] and job.calls("MPI_Recv") == 2, job
+    job = bed.launch("deadlock", QUICK)
+    assert job.status == 87 and job.printed == ["deadlock", "job-ended"] and job.calls("MPI_Recv") == 2, job
     again = bed.launch()
     assert again.completed and again.quiet and again.report["tuning"]["source"] == "cache", again
 

@@ -14,16 +14,6 @@ ThreadView in_init(int rank, const std::string& module) {
           .stack = {{{.address = {module, 16}}}}};
 }
 
-ThreadView in_call(int rank, const std::string& call, std::vector<Transfer> transfers = {}, uint64_t collective = 0) {
-  return {.rank = rank,
-          .host = "a",
-          .call = call,
-          .waited = 60,
-          .communicator_size = 2,
-          .collective = collective,
-          .transfers = std::move(transfers)};
-}
-
 JobView job_of(ThreadViews threads, Attendance attendance = Attendance::kAllPresent, int ranks = 2) {
   return {.mpi = {MpiFamily::kOpenMpi},
           .ranks = ranks,
@@ -48,30 +38,6 @@ TEST(StartUp, AnAbsentRankIsNamedOnceAndMayBeLate) {
   EXPECT_THAT(untaken.finding.value().ranks, ElementsAre(1));
   EXPECT_TRUE(untaken.may_be_late && !untaken.blames_transport);
   EXPECT_FALSE(diagnose_start_up(job_of({in_init(0, "libc.so")}, Attendance::kSomeAbsent)).finding);
-}
-
-TEST(Stall, TheTransportIsBlamedOnlyWhereCallsMatch) {
-  const auto blames = [](const ThreadView& one, const ThreadView& other) {
-    return diagnose_stall(job_of({one, other})).blames_transport;
-  };
-  EXPECT_TRUE(blames(in_call(0, "MPI_Send", {{true, 1, 5}}), in_call(1, "MPI_Recv", {{false, kAny, kAny}})));
-  EXPECT_TRUE(blames(in_call(0, "MPI_Barrier", {}, 3), in_call(1, "MPI_Barrier", {}, 3)));
-  EXPECT_FALSE(blames(in_call(0, "MPI_Send", {{true, 1, 5}}), in_call(1, "MPI_Recv", {{false, 0, 6}})));
-  EXPECT_FALSE(blames(in_call(0, "MPI_Recv", {{false, 1, 5}}), in_call(1, "MPI_Recv", {{false, 0, 5}})));
-  EXPECT_FALSE(blames(in_call(0, "MPI_Barrier", {}, 3), in_call(1, "MPI_Bcast", {}, 3)));
-  // Rank 1 may have had its message already, and be stuck on its own send.
-  EXPECT_FALSE(
-      blames(in_call(0, "MPI_Send", {{true, 1, 5}}), in_call(1, "MPI_Sendrecv", {{false, 0, 5}, {true, 0, 6}})));
-}
-
-TEST(Stall, NamesTheRankThatIsWaitedFor) {
-  ThreadView just_arrived = in_call(1, "MPI_Barrier", {}, 3);
-  just_arrived.waited = 1;
-  for (const auto& other : {in_call(1, ""), just_arrived}) {
-    const Finding finding = diagnose_stall(job_of({in_call(0, "MPI_Barrier", {}, 3), other})).finding.value();
-    EXPECT_EQ(finding.id, "stall");
-    EXPECT_THAT(finding.ranks, ElementsAre(1));
-  }
 }
 
 }  // namespace
