@@ -89,8 +89,10 @@ def test_srun_exports_and_its_queue_is_no_hang(bed):
     job = queued()
     assert hold().status == 0 and "queued and waiting" in job.stderr and not job.printed, job
     assert job.stdout == f"<{bed.library}:libz.so.1|udp,efa|a>\n" * 2
-    job = bed.run(run(bed, "srun", "--mpi=pmi2", "-N", "2", bed.app, "sum"), UNTUNED | {"LD_PRELOAD": "libz.so.1"})
-    assert job.completed and job.report["job"]["hosts"] == ["node1", "node2"], job
+    job = bed.run(run(bed, "srun", "-N", "2", *SHOW, "all"), env)
+    assert job.stdout == f"<{bed.library}:libz.so.1|udp,efa|all>\n" * 2, job
+    job = bed.run(run(bed, "srun", "--mpi=pmi2", "-N", "1", "-n", "2", bed.app, "sum"), UNTUNED)
+    assert job.completed and job.calls("MPI_Init") == 2, job
 
 
 @one_mpi
