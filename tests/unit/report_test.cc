@@ -23,8 +23,21 @@ constexpr std::string_view kEveryKey = R"({"format": 1, "later": @,
   "timeline": {"seconds": @, "bins": @, "rows": [@, {"ranks": @, "start_up": [@, @], "collective": @}]}})";
 
 TEST(Report, AnyValueAnywhereGivesAScreenAndAPage) {
-  const Strings values = {"null", "0", "1", "7", "-3", "0.5", "1e300", "1e-300", "[]", "{}", "true", R"("")", R"("ok")",
-                          R"("<u>\u001b\u009b\n{}")", '"' + std::string(500, 'x') + '"'};
+  const Strings values = {"null",
+                          "0",
+                          "1",
+                          "7",
+                          "-3",
+                          "0.5",
+                          "1e300",
+                          "1e-300",
+                          "[]",
+                          "{}",
+                          "true",
+                          R"("")",
+                          R"("ok")",
+                          R"("<u>\u001b\u009b\n{}")",
+                          '"' + std::string(500, 'x') + '"'};
   EXPECT_TRUE(holds([&] {
     std::string json;
     for (const char letter : kEveryKey) json += letter == '@' ? *rc::gen::elementOf(values) : std::string(1, letter);
@@ -32,7 +45,8 @@ TEST(Report, AnyValueAnywhereGivesAScreenAndAPage) {
     const std::string screen = format_screen(summary);
     const std::string page = format_page(summary);
     RC_ASSERT(std::ranges::count(screen, '\n') <= static_cast<int>(kScreenLines));
-    RC_ASSERT(all(split(screen, "\n"), [](const std::string& line) { return line.size() <= kScreenColumns && line == harmless(line); }));
+    RC_ASSERT(all(split(screen, "\n"),
+                  [](const std::string& line) { return line.size() <= kScreenColumns && line == harmless(line); }));
     for (const char* text : {"<u>", "nan", "inf"}) RC_ASSERT(!contains(page, text));
     RC_ASSERT(page.size() < 40'000U);
   }));
@@ -47,7 +61,8 @@ TEST(Report, WhatIsNoReportIsRefused) {
 
 TEST(Report, TheSampleOfFormat1IsShown) {
   EXPECT_THAT(format_screen(parse_summary(read_file(source_path("tests/samples/report-1.json")).value_or(""))),
-              testing::AllOf(HasSubstr(": completed"), HasSubstr("remedy: export"), HasSubstr("ok, chosen"), HasSubstr("MPI_Init")));
+              testing::AllOf(HasSubstr(": completed"), HasSubstr("remedy: export"), HasSubstr("ok, chosen"),
+                             HasSubstr("MPI_Init")));
 }
 
 TEST(Report, TheGravestFindingAndTheChosenTrialAreNeverLeftOut) {
@@ -57,10 +72,12 @@ TEST(Report, TheGravestFindingAndTheChosenTrialAreNeverLeftOut) {
     findings += R"({"id": "minor", "severity": "note"},)";
     trials += R"({"name": "early", "outcome": "failed"},)";
   }
-  const std::string screen = format_screen(parse_summary(
-      R"({"format": 1, "findings": [)" + findings + R"({"id": "deadlock", "severity": "error"}],
-          "tuning": {"candidate": "late", "trials": [)" + trials + R"({"name": "late", "outcome": "ok"}]}})"));
-  EXPECT_THAT(screen, testing::AllOf(HasSubstr("of 31)\n  error[deadlock]"), testing::ContainsRegex("late +ok, chosen")));
+  const std::string screen = format_screen(parse_summary(R"({"format": 1, "findings": [)" + findings +
+                                                         R"({"id": "deadlock", "severity": "error"}],
+          "tuning": {"candidate": "late", "trials": [)" + trials +
+                                                         R"({"name": "late", "outcome": "ok"}]}})"));
+  EXPECT_THAT(screen,
+              testing::AllOf(HasSubstr("of 31)\n  error[deadlock]"), testing::ContainsRegex("late +ok, chosen")));
 }
 
 TEST(Report, ImbalanceIsOfTheTimeOutsideMpi) {
@@ -94,7 +111,8 @@ TEST(Report, BlocksOfTheMatrixKeepEveryByte) {
 TEST(Report, JoinedSizesKeepEveryMessage) {
   const auto sizes = coarsen({{0, 1}, {8, 2}, {16, 4}, {64, 8}, {128, 16}}, 2);
   ASSERT_EQ(sizes.size(), 2U);
-  EXPECT_EQ(std::tuple(sizes[0].up_to, sizes[0].messages, sizes[1].up_to, sizes[1].messages), std::tuple(16, 7, 128, 24));
+  EXPECT_EQ(std::tuple(sizes[0].up_to, sizes[0].messages, sizes[1].up_to, sizes[1].messages),
+            std::tuple(16, 7, 128, 24));
 }
 
 TEST(Report, TextIsCutBetweenLetters) {
@@ -102,6 +120,7 @@ TEST(Report, TextIsCutBetweenLetters) {
   EXPECT_EQ(clip_start("長長長長.c:7", 10), "...長.c:7");
   EXPECT_THAT(wrap("one two three four five six", 10, 2), ElementsAre("one two", "three f..."));
   EXPECT_EQ(count_text(1234567), "1,234,567");
+  EXPECT_EQ(size_label({1023}), "under 1 KiB");
 }
 
 TEST(Report, MarkupEscapesAllButMarkup) {

@@ -199,6 +199,8 @@ Markup traffic_section(const Summary& summary) {
       cell_axis(matrix.blocks, 8, [&](size_t block) { return std::to_string(block * matrix.ranks_a_block); });
   std::string remark = "Point-to-point bytes, from the rank on the left to the rank below.";
   if (matrix.ranks_a_block > 1) remark += fmt::format(" A square joins {0} × {0} ranks.", matrix.ranks_a_block);
+  if (summary.flows_left_out > 0)
+    remark += fmt::format(" The report lacks the lightest {}.", counted(summary.flows_left_out, "pair"));
   return section(
       "traffic", "Traffic", remark,
       Markup(

@@ -1,5 +1,6 @@
 #include "tools/report/figures.h"
 
+#include <bit>
 #include <map>
 #include <tuple>
 
@@ -108,7 +109,11 @@ std::string describe_rank(const RankTime& rank) {
   return fmt::format("rank {}{}{}", rank.rank, rank.host.empty() ? "" : " on ", clip(rank.host, 30));
 }
 
-std::string size_label(const SizeClass& size) { return size.up_to < 1 ? "empty" : "up to " + bytes_text(size.up_to); }
+std::string size_label(const SizeClass& size) {
+  if (size.up_to < 1) return "empty";
+  const auto beyond = static_cast<uint64_t>(size.up_to) + 1;
+  return std::has_single_bit(beyond) ? "under " + format_bytes(beyond) : "up to " + bytes_text(size.up_to);
+}
 
 const Trial* chosen_trial(const Summary& summary) {
   // Later trials add to the candidate's name what they add to its settings, such as a one-sided component.

@@ -114,6 +114,7 @@ void read_ranks(Lenient list, Summary& summary) {
 
 void read_traffic(Lenient traffic, Summary& summary) {
   summary.transports = traffic["transports"].texts();
+  summary.flows_left_out = traffic["pairs_left_out"].number();
   const size_t named = summary.transports.size();
   for (const Lenient pair : traffic["pairs"].items()) {
     std::vector<Lenient> fields = pair.items();

@@ -87,6 +87,7 @@ struct Summary {
 
   Strings transports;
   std::vector<Flow> flows;
+  double flows_left_out = 0;
   double timeline_seconds = 0;
   size_t bins = 0;
   std::vector<TimelineRow> timeline;
