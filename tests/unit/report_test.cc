@@ -80,6 +80,13 @@ TEST(Report, TheGravestFindingAndTheChosenTrialAreNeverLeftOut) {
               testing::AllOf(HasSubstr("of 31)\n  error[deadlock]"), testing::ContainsRegex("late +ok, chosen")));
 }
 
+TEST(Report, ALongCallSiteKeepsItsMostTellingPart) {
+  const std::string space(60, 'n');
+  const std::string screen = format_screen(
+      {.call_sites = {{"MPI_Send", "halo.c:7", space + "::one"}, {"MPI_Recv", "libx.so+0x10", space + "::two"}}});
+  EXPECT_THAT(screen, testing::AllOf(HasSubstr(" halo.c:7\n"), HasSubstr("n::two\n")));
+}
+
 TEST(Report, ImbalanceIsOfTheTimeOutsideMpi) {
   Summary summary{.ranks = {{0, "a", "", "finalized", 10, 8}, {1, "b", "", "finalized", 10, 2}, {2, "b", "", "hung"}}};
   const Balance balance = balance_of(summary).value_or(Balance{});

@@ -106,11 +106,19 @@ Strings trial_lines(const Summary& summary, const Room& room) {
   std::vector<Strings> rows = {
       {heading("Trials", room.trials, summary.trials.size()), "latency", "bandwidth", "init", "outcome"}};
   for (const Trial* trial : shown) {
-    rows.push_back({clip(trial->name, 32), measure_text(trial->latency_us, "us"),
+    rows.push_back({clip(trial->name, 36), measure_text(trial->latency_us, "us"),
                     measure_text(trial->bandwidth_gbs, "GB/s"), measure_text(trial->init_ms, "ms"),
                     trial == chosen ? "ok, chosen" : describe_outcome(*trial)});
   }
   return align(rows, "<>>><");
+}
+
+// If both do not fit, a file and line say more than the caller's name, and an address says less.
+std::string short_place(const Cost& site, size_t columns) {
+  if (site.caller.empty()) return clip_start(site.place, columns);
+  std::string both = site.place + " in " + site.caller;
+  if (!site.place.empty() && columns_of(both) <= columns) return both;
+  return clip_start(site.place.empty() || contains(site.place, "+0x") ? site.caller : site.place, columns);
 }
 
 Strings cost_lines(const Summary& summary, std::string_view title, const std::vector<Cost>& costs, size_t most) {
@@ -124,13 +132,9 @@ Strings cost_lines(const Summary& summary, std::string_view title, const std::ve
   }
   Strings lines = align(rows, "<>>>><");
   if (&costs == &summary.functions) return lines;
-  // The end of a place, with the file's name and the line, matters most.
   const size_t used = std::min(columns_of(lines[0]) + 2, kScreenColumns - 10);
   for (size_t i = 0; i < lines.size(); ++i) {
-    std::string place = i == 0 ? "place" : clip_start(costs[i - 1].place, kScreenColumns - used);
-    const std::string with_caller =
-        i == 0 || costs[i - 1].caller.empty() ? place : place + " in " + costs[i - 1].caller;
-    if (columns_of(place) + 12 < kScreenColumns - used) place = with_caller;
+    const std::string place = i == 0 ? "place" : short_place(costs[i - 1], kScreenColumns - used);
     lines[i] += std::string(used - std::min(used, columns_of(lines[i])), ' ') + place;
   }
   return lines;
