@@ -27,7 +27,7 @@ def tracked_sources() -> set[Path]:
 
 def passes(build: str, unit: Path) -> bool:
     command = ["clang-tidy", "-p", build, "--quiet", f"--config-file={ROOT}/.clang-tidy", str(unit)]
-    result = subprocess.run(command, capture_output=True, text=True, check=False)
+    result = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
     if result.returncode != 0:
         print(result.stdout + result.stderr, flush=True)
     return result.returncode == 0
