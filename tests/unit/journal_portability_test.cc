@@ -1,4 +1,7 @@
-// What the journal asks of the processor: a counter, and one layout of its bytes. tests/arm runs these on aarch64.
+// What the journal asks of the processor: a counter, shared memory, and one layout of its bytes.
+// tests/arm runs these on aarch64.
+#include <thread>
+
 #include "tests/unit/support.h"
 #include "tracing/journal/file.h"
 
@@ -18,6 +21,20 @@ TEST(Portability, BothClocksAdvance) {
     sleep_seconds(0.02);
     EXPECT_GT(read_ticks(from_counter), before) << from_counter;
   }
+}
+
+TEST(Portability, ALaneCarriesTimedRecordsBetweenTwoMappings) {
+  Lane writer(Lane::Options{.lossless = true});
+  Lane reader(writer.take_descriptor());
+  constexpr uint64_t kCount = 2 * Lane::kFullRecords;
+  const std::jthread writing([&] {
+    for (uint64_t number = 0; number < kCount; ++number) writer.append({.time = writer.now(), .first = number});
+  });
+  uint64_t wrong = 0;
+  for (uint64_t next = 0; next < kCount; reader.consume(next)) {
+    for (const auto& record : reader.read(next).records) wrong += record.first != next++ || record.time == 0 ? 1 : 0;
+  }
+  EXPECT_EQ(wrong, 0U);
 }
 
 TEST(Portability, RecordsComeBackFromAFile) {
