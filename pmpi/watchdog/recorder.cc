@@ -295,9 +295,10 @@ void Recorder::convert() {
   Command command = helper_command("convert", STDERR_FILENO);
   command.arguments.push_back(folder_->path());
   command.descriptors.emplace_back(STDERR_FILENO, STDERR_FILENO);
-  if (!Child(command).wait(kLongestConversion)) {
-    print_finding(feature_off("the trace", "it took too long; run: mpitune trace " + shell_quote(folder_->path())));
-  }
+  const auto status = Child(command).wait(kLongestConversion);
+  if (status && !WIFSIGNALED(*status)) return;  // it reports its own errors
+  const std::string cause = status ? "its converter died of " + describe_status(*status) : "it took too long";
+  print_finding(feature_off("the trace", cause + "; run: mpitune trace " + shell_quote(folder_->path())));
 }
 
 }  // namespace mpitune
