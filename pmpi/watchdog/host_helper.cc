@@ -37,9 +37,7 @@ class HostHelper {
   }
 
  private:
-  [[nodiscard]] int patience_ms() const {
-    return recorder_ && recorder_->job().settings.trace == Trace::kFull ? 5 : 100;
-  }
+  [[nodiscard]] int patience_ms() const { return recorder_ ? recorder_->patience_ms() : 100; }
 
   [[nodiscard]] bool has_open_channel() const {
     return any(ranks_, [](const WatchedRank& rank) { return rank.channel.fd() >= 0; });

@@ -141,7 +141,7 @@ std::vector<uint64_t> Recorder::refresh(WatchedRank& rank) {
   std::vector<uint64_t> ends = ends_of(lanes);
   for (int tries = 0; tries < 3; ++tries) {
     rank.note.traffic = sum_traffic(lanes);
-    if (const auto before = std::exchange(ends, ends_of(lanes)); before == ends) {
+    if (const auto before = std::exchange(ends, ends_of(lanes)); before == ends && !any(lanes, may_lack_a_count)) {
       host_.in_step.push_back(rank.note.rank);
       break;
     }

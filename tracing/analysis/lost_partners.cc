@@ -1,7 +1,6 @@
 #include "tracing/analysis/lost_partners.h"
 
-#include <list>
-#include <numeric>
+#include "tracing/analysis/in_flight.h"
 
 namespace mpitune {
 namespace {
@@ -56,7 +55,6 @@ struct PairSide {
   std::optional<int64_t> total;
   uint64_t envelope_sum = 0;
   int64_t count = 0;
-  std::list<uint64_t> latest;  // envelopes
 
   [[nodiscard]] bool is_complete() const { return total == count; }
   // How many come before the first loss, and after the last.
@@ -74,10 +72,6 @@ struct PairSide {
 struct PairHistory {
   std::array<PairSide, 2> sides;
   std::map<std::pair<uint32_t, int32_t>, EnvelopeHistory> envelopes;
-
-  [[nodiscard]] std::optional<int64_t> surplus() const {
-    return sides[0].total && sides[1].total ? std::optional(*sides[0].total - *sides[1].total) : std::nullopt;
-  }
 };
 
 class PartnerFinder {
@@ -99,12 +93,7 @@ class PartnerFinder {
   }
 
  private:
-  static constexpr int64_t kMostInFlight = 4096;
-
   static size_t side_of(const LogEntry& entry) { return entry.kind == LogEntry::Kind::kSend ? 0 : 1; }
-  [[nodiscard]] uint64_t envelope_of(uint32_t communicator, int32_t tag) const {
-    return communicators_.entries()[communicator].id << 32U | static_cast<uint32_t>(tag);
-  }
 
   template <class Take>
   void each_message(Take take) {
@@ -145,47 +134,34 @@ class PartnerFinder {
       return;
     }
     const size_t which = side_of(entry);
-    history.is_in_doubt |= which == 1 && history.has_unseen_receive;
+    history.is_in_doubt |= entry.is_doubtful || (which == 1 && history.has_unseen_receive);
     history.sides[which].add(segment, entry.kind == LogEntry::Kind::kPost ? entry.other_time : entry.time, entry.bytes);
-    PairSide& side = pair.sides[which];
-    ++side.count;
-    const int64_t ahead = std::min(pair.surplus().value_or(0) * (which == 0 ? 1 : -1), kMostInFlight);
-    if (ahead <= 0) return;
-    side.latest.push_back(envelope_of(entry.communicator, entry.tag));
-    if (std::ssize(side.latest) > ahead) side.latest.pop_front();
+    ++pair.sides[which].count;
   }
 
-  // How many more were sent than received in the end, by envelope, if that can be told.
-  [[nodiscard]] std::optional<std::map<uint64_t, int64_t>> in_flight(const PairHistory& pair) const {
-    const auto surplus = pair.surplus();
-    if (!surplus) return std::nullopt;
-    const int64_t sign = *surplus < 0 ? -1 : 1;
-    const uint64_t sum = (pair.sides[0].envelope_sum - pair.sides[1].envelope_sum) * sign;
-    if (*surplus == sign) return {{{sum, sign}}};
-    const auto& latest = pair.sides[*surplus < 0 ? 1 : 0].latest;
-    if (std::ssize(latest) == *surplus * sign && std::accumulate(latest.begin(), latest.end(), uint64_t{0}) == sum) {
-      std::map<uint64_t, int64_t> counts;
-      for (const uint64_t envelope : latest) counts[envelope] += sign;
-      return counts;
-    }
-    if (pair.envelopes.size() != 1) return std::nullopt;
-    const uint64_t only = envelope_of(pair.envelopes.begin()->first.first, pair.envelopes.begin()->first.second);
-    if (only * (*surplus * sign) != sum) return std::nullopt;
-    return {{{only, *surplus}}};
+  [[nodiscard]] std::vector<std::optional<int64_t>> in_flight(const PairHistory& pair) const {
+    const auto& [sender, receiver] = pair.sides;
+    if (!sender.total || !receiver.total) return std::vector<std::optional<int64_t>>(pair.envelopes.size());
+    std::vector<uint64_t> envelopes;
+    envelopes.reserve(pair.envelopes.size());
+    for (const auto& [key, history] : pair.envelopes)
+      envelopes.push_back(communicators_.entries()[key.first].id << 32U | static_cast<uint32_t>(key.second));
+    return messages_in_flight(envelopes, *sender.total - *receiver.total, sender.envelope_sum - receiver.envelope_sum);
   }
 
   void plan(PairHistory& pair) const {
     const auto surpluses = in_flight(pair);
+    auto next_surplus = surpluses.begin();
     for (auto& [key, history] : pair.envelopes) {
+      const std::optional<int64_t> surplus = *next_surplus++;
       if (history.is_in_doubt) continue;
       auto& [sends, receives] = history.sides;
       const int64_t head = std::min(pair.sides[0].head(sends), pair.sides[1].head(receives));
       sends.keep(0, head);
       receives.keep(0, head);
-      keep_between_pauses(pair, history, surpluses.has_value());
-      if (!surpluses) continue;
-      const auto surplus = surpluses->find(envelope_of(key.first, key.second));
-      const int64_t shift = sends.count - receives.count - (surplus != surpluses->end() ? surplus->second : 0);
+      keep_between_pauses(pair, history, surplus.has_value());
+      if (!surplus) continue;
+      const int64_t shift = sends.count - receives.count - *surplus;
       const int64_t first =
           std::max({sends.count - pair.sides[0].tail(sends), sends.kept_until,
                     receives.count - pair.sides[1].tail(receives) + shift, receives.kept_until + shift});

@@ -27,12 +27,15 @@ struct LogEntry {
   // kPost: when the message arrived. kMeeting: when it began. kArrival, kReceive: the earliest time in the trace.
   uint64_t other_time = 0;
   uint64_t bytes = 0;
-  uint64_t number = 0;  // kArrival: the index of its kPost. kMeeting: the call's on its communicator
+  // kArrival: the index of its kPost. kMeeting: the call's on its communicator. kPost with wildcards: the sender.
+  uint64_t number = 0;
   uint32_t communicator = 0;
   int32_t peer = -1;  // in the world; -1 if it is not known
   int32_t tag = 0;
   Kind kind = Kind::kSend;
   State state = State::kKept;
+  bool is_doubtful = false;     // a receive with wildcards before it, whose end is unknown, may have taken its message
+  bool may_be_shorter = false;  // `bytes` is only the size of the buffer
 
   [[nodiscard]] bool takes_a_message() const { return kind == Kind::kPost || kind == Kind::kReceive; }
   [[nodiscard]] bool is_to_match() const {

@@ -55,35 +55,36 @@ void LaneReader::take(const Lane::Slice& slice) {
   for (const Record& record : std::span(slice.records).subspan(repeated)) take(record);
 }
 
-void LaneReader::take(Record record) {
+void LaneReader::take(const Record& record) {
   if (record.function >= functions_ || record.kind < RecordKind::kEnter || record.kind > RecordKind::kCounters) return;
   if (record.time >= kLatestTime || (open_.empty() && needs_a_call(record.kind))) return;
-  record.time = now_ = std::max(now_, record.time);
+  now_ = std::max(now_, record.time);
   if (record.kind == RecordKind::kLeave) return leave(record);
   if (record.kind == RecordKind::kEnter) {
     if (open_.size() == kDeepestCall) close_calls(0, now_);
     open_.push_back({record.function, given_before_ + records_.size()});
   }
-  records_.push_back(record);
+  records_.emplace_back(record).time = now_;
 }
 
-void LaneReader::leave(Record record) {
+void LaneReader::leave(const Record& record) {
   size_t depth = open_.size();
   while (depth != 0 && open_[depth - 1].function != record.function) --depth;
   if (depth == 0) return;
   close_calls(depth, now_);  // a callback has jumped out of these
-  record.tag = record.tag == kCallFailed ? kCallFailed : 0;
   if (record.tag == kCallFailed && open_.back().place >= given_before_) {
-    size_t kept = open_.back().place - given_before_;
+    size_t end = open_.back().place - given_before_;
     int level = 0;
-    for (const Record& inner : std::span(records_).subspan(kept)) {
+    for (const Record& inner : std::span(records_).subspan(end)) {
       level += inner.kind == RecordKind::kEnter ? 1 : inner.kind == RecordKind::kLeave ? -1 : 0;
-      if (level != 1 || !needs_a_call(inner.kind)) records_[kept++] = inner;
+      if (level != 1 || !needs_a_call(inner.kind)) records_[end++] = inner;
     }
-    records_.resize(kept);
+    records_.resize(end);
   }
   open_.pop_back();
-  records_.push_back(record);
+  Record& kept = records_.emplace_back(record);
+  kept.time = now_;
+  if (kept.tag != kCallFailed) kept.tag = 0;
 }
 
 void LaneReader::close_calls(size_t depth, uint64_t time) {

@@ -34,8 +34,8 @@ class LaneReader {
 
   bool refill();
   void take(const Lane::Slice& slice);
-  void take(Record record);
-  void leave(Record record);
+  void take(const Record& record);
+  void leave(const Record& record);
   void close_calls(size_t depth, uint64_t time);
 
   const Job::Rank& rank_;

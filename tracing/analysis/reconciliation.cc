@@ -10,12 +10,15 @@
 namespace mpitune {
 namespace {
 
+// A wall clock may be unset, and no other host may come to lie before the trace's time 0.
+constexpr int64_t kEarliestWallOffset = int64_t{1} << 56U;
+
 std::vector<ClockFacts> clock_facts(const std::vector<Survey>& surveys, size_t clocks) {
   std::vector<ClockFacts> facts(clocks);
   for (const Survey& survey : surveys) {
     if (survey.rank == nullptr) continue;
     ClockFacts& host = facts[survey.clock];
-    host.wall_offset = survey.rank->journal->host().wall_offset_ns;
+    host.wall_offset = std::max(survey.rank->journal->host().wall_offset_ns, kEarliestWallOffset);
     host.first_time = std::min(host.first_time, survey.first_time);
     host.last_time = std::max(host.last_time, survey.last_time);
     const auto& spans = survey.rank->note->spans;

@@ -27,6 +27,7 @@ struct Unpaired {
   uint64_t index;
   uint64_t bytes;
   uint64_t time;
+  bool may_be_shorter;
 };
 
 struct MatchQueue {
@@ -46,20 +47,43 @@ struct MatchQueue {
   }
 };
 
+// A receive from its post to its arrival.
 struct Ticket {
-  enum class State { kWaiting, kSent, kRefused } state = State::kWaiting;
+  enum class State { kWaiting, kSent, kRefused, kClosed };
+  uint64_t posted;  // its index
+  State state = State::kWaiting;
   uint64_t sent_at = 0;
+  uint64_t bytes = 0;
+};
+
+class Tickets {
+ public:
+  void open(uint64_t posted) { tickets_.push_back({posted}); }
+  Ticket* find(uint64_t posted) {
+    const auto found = std::ranges::lower_bound(tickets_, posted, {}, &Ticket::posted);
+    return found != tickets_.end() && found->posted == posted && found->state != Ticket::State::kClosed ? &*found
+                                                                                                        : nullptr;
+  }
+  void close(uint64_t posted) {
+    if (Ticket* ticket = find(posted)) ticket->state = Ticket::State::kClosed;
+    if (2 * ++closed_ <= tickets_.size()) return;
+    std::erase_if(tickets_, [](const Ticket& ticket) { return ticket.state == Ticket::State::kClosed; });
+    closed_ = 0;
+  }
+
+ private:
+  std::vector<Ticket> tickets_;
+  size_t closed_ = 0;
 };
 
 struct Player {
-  Player(HostClock host, std::pmr::memory_resource* pool) : clock(host), tickets(pool) {}
-
   RankClock clock;
   uint64_t next = 0;
   bool is_finished = false;
   std::unordered_map<MatchKey, MatchQueue, MatchKey::Hash> incoming;
   size_t sweep_at = 64;
-  std::pmr::unordered_map<uint64_t, Ticket> tickets;  // by the index at which a receive was posted
+  Tickets tickets;
+  int played = 0;  // in this turn
   // While it is blocked: the ticket, the sender, and its place among that one's waiters.
   std::optional<uint64_t> awaited;
   int sender = 0;
@@ -73,13 +97,17 @@ class Replay {
   Replay(std::vector<Survey>& surveys, const std::vector<HostClock>& clocks, ClockEstimator* estimator)
       : surveys_(surveys), estimator_(estimator) {
     players_.reserve(surveys.size());
-    for (const Survey& survey : surveys) players_.emplace_back(clocks[survey.clock], &pool_);
+    for (const Survey& survey : surveys) players_.push_back({RankClock(clocks[survey.clock])});
   }
 
   uint64_t run() {
     for (int rank = 0; rank < std::ssize(players_); ++rank) turns_.emplace(0, rank);
     for (int unfinished = 0; unfinished < std::ssize(players_);) {
-      if (!turns_.empty()) {
+      if (!woken_.empty()) {
+        const int rank = woken_.back();
+        woken_.pop_back();
+        play(rank);
+      } else if (!turns_.empty()) {
         const int rank = turns_.top().second;
         turns_.pop();
         play(rank);
@@ -93,7 +121,8 @@ class Replay {
   }
 
  private:
-  void schedule(int rank) {
+  void end_turn(int rank) {
+    players_[rank].played = 0;
     turns_.emplace(players_[rank].clock.at(surveys_[rank].log.at(players_[rank].next).time), rank);
   }
 
@@ -101,9 +130,10 @@ class Replay {
     constexpr int kTurn = 256;  // a rank that never waits must not get far ahead of its receivers
     Player& player = players_[rank];
     MessageLog& log = surveys_[rank].log;
-    for (int played = 0; player.next < log.size(); ++player.next) {
-      if (++played > kTurn) return schedule(rank);
+    for (; player.next < log.size(); ++player.next) {
+      if (++player.played > kTurn) return end_turn(rank);
       const LogEntry entry = log.at(player.next);
+      if (entry.peer < 0 || (estimator_ != nullptr && surveys_[entry.peer].clock == surveys_[rank].clock)) continue;
       if (entry.is_to_match()) entry.kind == LogEntry::Kind::kSend ? send(rank, entry) : post(rank, entry);
       const bool arrives = entry.kind == LogEntry::Kind::kArrival || entry.kind == LogEntry::Kind::kReceive;
       if (arrives && entry.state == LogEntry::State::kKept && !arrive(rank, entry)) return;
@@ -140,9 +170,11 @@ class Replay {
 
   void post(int rank, const LogEntry& entry) {
     Player& player = players_[rank];
+    if (entry.is_doubtful) return surveys_[rank].log.drop(player.next);
     // A blocking receive is played again after it has waited.
-    if (entry.state == LogEntry::State::kKept && !player.tickets.try_emplace(player.next).second) return;
-    const Unpaired posted{player.next, entry.bytes};
+    if (entry.kind == LogEntry::Kind::kReceive && player.tickets.find(player.next) != nullptr) return;
+    if (entry.state == LogEntry::State::kKept) player.tickets.open(player.next);
+    const Unpaired posted{player.next, entry.bytes, 0, entry.may_be_shorter};
     MatchQueue& queue = queue_of(entry.peer, rank, entry);
     if (queue.size() != 0 && queue.holds_sends) return pair(queue, entry.peer, queue.pop(), rank, posted);
     queue.holds_sends = false;
@@ -151,14 +183,14 @@ class Replay {
 
   void pair(MatchQueue& queue, int sender, const Unpaired& sent, int receiver, const Unpaired& posted) {
     Player& player = players_[receiver];
-    const auto ticket = player.tickets.find(posted.index);
-    if (ticket == player.tickets.end()) return queue.orphans.push_back(sent.index);
-    queue.is_astray |= sent.bytes != posted.bytes;
+    Ticket* const ticket = player.tickets.find(posted.index);
+    if (ticket == nullptr) return queue.orphans.push_back(sent.index);
+    queue.is_astray |= posted.may_be_shorter ? sent.bytes > posted.bytes : sent.bytes != posted.bytes;
     if (queue.is_astray) surveys_[sender].log.drop(sent.index);
     for (const uint64_t orphan : queue.orphans) surveys_[sender].log.drop(orphan);
     unmatched_ -= 1 + queue.orphans.size();
     queue.orphans.clear();
-    ticket->second = {queue.is_astray ? Ticket::State::kRefused : Ticket::State::kSent, sent.time};
+    *ticket = {posted.index, queue.is_astray ? Ticket::State::kRefused : Ticket::State::kSent, sent.time, sent.bytes};
     if (player.awaited == posted.index) wake(receiver);
   }
 
@@ -167,17 +199,18 @@ class Replay {
     Player& player = players_[rank];
     MessageLog& log = surveys_[rank].log;
     const uint64_t posted = entry.kind == LogEntry::Kind::kArrival ? entry.number : player.next;
-    const auto place = player.tickets.find(posted);
-    if (place == player.tickets.end()) {
+    const Ticket* place = player.tickets.find(posted);
+    if (place == nullptr) {
       log.drop(player.next);
       return true;
     }
-    const Ticket ticket = place->second;
+    const Ticket ticket = *place;
     if (ticket.state == Ticket::State::kWaiting && !players_[entry.peer].is_finished) {
       block(rank, posted, entry.peer);
       return false;
     }
-    player.tickets.erase(place);
+    player.tickets.close(posted);
+    if (entry.may_be_shorter) log.change(player.next, [&](LogEntry& arrival) { arrival.bytes = ticket.bytes; });
     if (ticket.state != Ticket::State::kSent) {
       log.drop(posted);
       log.drop(player.next);
@@ -205,7 +238,7 @@ class Replay {
     waiters[player.place] = waiters.back();
     waiters.pop_back();
     player.awaited.reset();
-    schedule(rank);
+    woken_.push_back(rank);
   }
 
   // Ranks wait for each other only if a send is lost. The earliest receive among them is the one that lacks it.
@@ -220,7 +253,7 @@ class Replay {
     }
     Player& player = players_[earliest];
     const uint64_t posted = player.awaited.value_or(0);
-    player.tickets.erase(posted);
+    player.tickets.close(posted);
     surveys_[earliest].log.drop(posted);
     surveys_[earliest].log.drop(player.next);
     wake(earliest);
@@ -228,9 +261,9 @@ class Replay {
 
   std::vector<Survey>& surveys_;
   ClockEstimator* estimator_;
-  std::pmr::unsynchronized_pool_resource pool_;
   std::vector<Player> players_;
   std::priority_queue<std::pair<int64_t, int>, std::vector<std::pair<int64_t, int>>, std::greater<>> turns_;
+  std::vector<int> woken_;  // they go on with their turns first, while their neighbours are still in the cache
   uint64_t unmatched_ = 0;
   uint64_t visit_ = 0;
 };

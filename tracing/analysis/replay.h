@@ -8,8 +8,8 @@
 namespace mpitune {
 
 // Matches messages in the order in which they were posted, and drops each receive that has no send or one of another
-// length. Returns how many sends are left with no receive. With an estimator, it tells that what came before what.
-// Without one, it gives each receive the earliest time that its send allows.
+// length. Returns how many sends are left with no receive. With an estimator, it plays only those between hosts, and
+// tells it their times. Without one, it gives each receive the earliest time that its send allows.
 uint64_t replay_messages(std::vector<Survey>& surveys, const std::vector<HostClock>& clocks, ClockEstimator* estimator);
 
 }  // namespace mpitune

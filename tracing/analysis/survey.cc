@@ -1,5 +1,7 @@
 #include "tracing/analysis/survey.h"
 
+#include <set>
+
 #include "tracing/analysis/rank_reader.h"
 
 namespace mpitune {
@@ -49,22 +51,29 @@ class Surveyor {
   }
 
   void finish() {
+    if (open_posts_ != 0) doubt_receives_behind_wildcards();
     const auto& [journal, note, host] = *survey_.rank;
     const bool has_end = !journal->may_lack_end(note->rank);
     survey_.has_totals = has_end && has(journal->host().in_step, note->rank);
     survey_.is_whole = has_end && survey_.last_segment == 0 && note->fate == Fate::kFinalized && !has_unfinished_;
-    survey_.is_tidy = survey_.is_whole && !has_failed_ && open_posts_ == 0;
+    survey_.is_tidy = survey_.is_whole && !is_untidy_ && open_posts_ == 0;
     survey_.has_threads = threads_.size() > 1;
   }
 
  private:
+  static constexpr uint64_t kAnySender = UINT64_MAX;
+
   struct Thread {
     Record entered;
     bool is_losing = false;
   };
 
   [[nodiscard]] LogEntry entry_of(const Record& record, LogEntry::Kind kind) const {
-    LogEntry entry{.time = record.time, .bytes = record.first, .tag = record.tag, .kind = kind};
+    LogEntry entry{.time = record.time,
+                   .bytes = record.first,
+                   .communicator = CommunicatorTable::kNone,
+                   .tag = record.tag,
+                   .kind = kind};
     const auto* view = views_.communicator(record.communicator);
     if (view != nullptr && view->has_peer(record.peer) && record.tag >= 0) {
       entry.communicator = view->index;
@@ -83,7 +92,14 @@ class Surveyor {
   void post(const Record& record) {
     LogEntry entry = entry_of(record, LogEntry::Kind::kPost);
     entry.state = LogEntry::State::kNeverDone;
-    requests_.open(record.second, {log_.add(entry), false});
+    if (const auto* view = views_.communicator(record.communicator); view != nullptr && entry.peer < 0) {
+      entry.communicator = view->index;
+      entry.number = view->has_peer(record.peer) ? view->peers->ranks[record.peer] : kAnySender;
+    }
+    // MPICH leaves the status of such a request empty.
+    const bool lacks_length = functions_[record.function].name.starts_with("MPI_Isendrecv");
+    is_untidy_ |= lacks_length;
+    requests_.open(record.second, {log_.add(entry), false, true, lacks_length});
     ++open_posts_;
   }
 
@@ -91,6 +107,7 @@ class Surveyor {
     LogEntry entry = entry_of(record, record.second == 0 ? LogEntry::Kind::kReceive : LogEntry::Kind::kArrival);
     if (const auto request = record.second == 0 ? std::nullopt : requests_.close(record)) {
       entry.number = request->index;
+      entry.may_be_shorter = request->lacks_length;
       --open_posts_;
       log_.change(request->index, [&](LogEntry& post) {
         const uint64_t posted = post.time;
@@ -114,7 +131,7 @@ class Surveyor {
   }
 
   void leave(const Thread& thread, const Record& record) {
-    has_failed_ |= record.tag == kCallFailed;
+    is_untidy_ |= record.tag == kCallFailed;
     has_unfinished_ |= record.tag == kCallUnfinished;
     if (!with_meetings_ || record.communicator == 0 || record.tag != 0 || thread.entered.function != record.function)
       return;
@@ -130,6 +147,23 @@ class Surveyor {
               .number = thread.entered.second,
               .communicator = view->index,
               .kind = LogEntry::Kind::kMeeting});
+  }
+
+  void doubt_receives_behind_wildcards() {
+    std::set<std::tuple<uint32_t, uint64_t, int32_t>> wildcards;
+    for (uint64_t index = 0; index < log_.size(); ++index) {
+      const LogEntry entry = log_.at(index);
+      // What was posted before a loss has most likely ended in it, and is then part of the totals.
+      if (entry.kind == LogEntry::Kind::kLossEnds) wildcards.clear();
+      if (entry.state == LogEntry::State::kNeverDone && entry.peer < 0)
+        wildcards.emplace(entry.communicator, entry.number, entry.tag);
+      if (wildcards.empty() || !entry.takes_a_message() || entry.state != LogEntry::State::kKept) continue;
+      const auto is_open = [&](uint64_t sender, int32_t tag) {
+        return wildcards.contains({entry.communicator, sender, tag});
+      };
+      if (is_open(kAnySender, entry.tag) || is_open(kAnySender, kAny) || is_open(entry.peer, kAny))
+        log_.change(index, [](LogEntry& receive) { receive.is_doubtful = true; });
+    }
   }
 
   void set_losing(Thread& thread, bool is_losing) {
@@ -150,7 +184,7 @@ class Surveyor {
   OpenRequests requests_;
   int losing_ = 0;
   int64_t open_posts_ = 0;
-  bool has_failed_ = false;
+  bool is_untidy_ = false;
   bool has_unfinished_ = false;
 };
 

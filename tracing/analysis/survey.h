@@ -15,6 +15,7 @@ class OpenRequests {
     uint64_t index;  // in the log
     bool is_send;
     bool is_written = true;
+    bool lacks_length = false;
   };
 
   void open(uint64_t number, Request request) { requests_.insert_or_assign(number, request); }
@@ -45,7 +46,7 @@ struct Survey {
   bool has_gap = false;     // a loss other than a pause
   bool has_totals = false;  // its note's traffic is that at the end of its records
   bool is_whole = false;    // it has lost nothing, and finished
-  bool is_tidy = false;     // it is whole, no call failed, and it saw every receive end
+  bool is_tidy = false;     // it is whole, no call failed, and it saw the length of every message
   bool has_threads = false;
   std::vector<uint32_t> freed;  // communicators
 };

@@ -31,9 +31,16 @@ void Packer::unpack(std::string_view bytes, std::vector<Record>& records) {
     if ((mask & 8U) != 0) fields.tag += difference();
     if ((mask & 16U) != 0) fields.first += difference();
     if ((mask & 32U) != 0) fields.second += difference();
-    records.push_back({time, static_cast<RecordKind>(fields.sort & 0xFFFFU), static_cast<uint16_t>(fields.sort >> 16U),
-                       fields.communicator, static_cast<int32_t>(fields.peer), static_cast<int32_t>(fields.tag),
-                       fields.first, fields.second});
+    // Field by field: a record that is put together and then copied stalls the processor.
+    Record& record = records.emplace_back();
+    record.time = time;
+    record.kind = static_cast<RecordKind>(fields.sort & 0xFFFFU);
+    record.function = static_cast<uint16_t>(fields.sort >> 16U);
+    record.communicator = fields.communicator;
+    record.peer = static_cast<int32_t>(fields.peer);
+    record.tag = static_cast<int32_t>(fields.tag);
+    record.first = fields.first;
+    record.second = fields.second;
   }
 }
 

@@ -50,6 +50,12 @@ void sum_calls(RankNote& note, const std::vector<const Lane*>& lanes, const std:
   }
 }
 
+bool may_lack_a_count(const Lane* lane) {
+  return any(lane->read_latest(1).records, [](const Record& last) {
+    return last.kind == RecordKind::kReceive || last.kind == RecordKind::kCancelled;
+  });
+}
+
 std::vector<PeerTotal> sum_traffic(const std::vector<const Lane*>& lanes) {
   std::map<int, PeerTotal> sums;
   for (const Lane* lane : lanes) {

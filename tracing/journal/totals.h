@@ -10,5 +10,7 @@ namespace mpitune {
 void sum_calls(RankNote& note, const std::vector<const Lane*>& lanes, const std::vector<FunctionInfo>& functions,
                const TickScale& scale);
 std::vector<PeerTotal> sum_traffic(const std::vector<const Lane*>& lanes);
+// Whether its thread has stopped just after a message's record, and so perhaps before it counted that message.
+bool may_lack_a_count(const Lane* lane);
 
 }  // namespace mpitune

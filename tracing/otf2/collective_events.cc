@@ -5,11 +5,12 @@ namespace {
 
 constexpr uint64_t kFirstCollectiveRequest = uint64_t{1} << 48U;  // those of messages stay below
 
-uint32_t root_of(Role role, int32_t peer, const RankReferences::Communicator& on) {
+// Nothing if the record makes no sense.
+std::optional<uint32_t> root_of(Role role, int32_t peer, const RankReferences::Communicator& on) {
   if (role != Role::kBroadcast && role != Role::kGather && role != Role::kScatter && role != Role::kReduce)
     return OTF2_COLLECTIVE_ROOT_NONE;
   if (on.view->has_peer(peer)) return static_cast<uint32_t>(peer);
-  if (on.entry->other_group == nullptr) return OTF2_COLLECTIVE_ROOT_NONE;
+  if (on.entry->other_group == nullptr) return std::nullopt;
   return peer == kRootHere ? OTF2_COLLECTIVE_ROOT_SELF : OTF2_COLLECTIVE_ROOT_THIS_GROUP;
 }
 
@@ -19,17 +20,16 @@ void CollectiveEvents::leave(EventStream& out, OTF2_TimeStamp time, const OpenCa
   if (call.freed != 0) destroy(out, time, call.freed);
   const auto& function = references_.function(record.function);
   if (!function.operation || !function.blocks) return;
-  // These involve only the members of the new communicator, whatever they are called on.
-  const bool among_members = call.made != 0 && (record.communicator == 0 || function.name == "Comm_create_group");
-  if (function.name == "Comm_create_group" && !among_members) return;
-  const auto* on = references_.communicator(among_members ? call.made : record.communicator);
-  if (on != nullptr) out.put(OTF2_EvtWriter_MpiCollectiveBegin, out.now);
-  if (call.made != 0) create(out, time, call.made);
-  if (on == nullptr) return;
   const bool moves_data = is_collective(function.info->role);
-  out.put(OTF2_EvtWriter_MpiCollectiveEnd, time, *function.operation, on->reference,
-          root_of(function.info->role, call.entered.peer, *on), moves_data ? record.first : 0,
-          moves_data ? record.second : 0);
+  // A call that is not collective over a parent, such as MPI_Comm_create_group, involves only the new members.
+  const uint32_t parent = call.entered.communicator;
+  const auto* on = references_.communicator(moves_data ? record.communicator : parent != 0 ? parent : call.made);
+  const auto root = on != nullptr ? root_of(function.info->role, call.entered.peer, *on) : std::nullopt;
+  if (root) out.put(OTF2_EvtWriter_MpiCollectiveBegin, out.now);
+  if (call.made != 0) create(out, time, call.made);
+  if (!root) return;
+  out.put(OTF2_EvtWriter_MpiCollectiveEnd, time, *function.operation, on->reference, *root,
+          moves_data ? record.first : 0, moves_data ? record.second : 0);
 }
 
 void CollectiveEvents::begin(EventStream& out, OTF2_TimeStamp time, const Record& record) {
@@ -44,10 +44,10 @@ void CollectiveEvents::complete(EventStream& out, OTF2_TimeStamp time, const Rec
   const auto request = requests_.extract(record.second);
   const auto& function = references_.function(record.function);
   const auto* on = references_.communicator(record.communicator);
-  if (request.empty() || on == nullptr || !function.operation) return;
-  out.put(OTF2_EvtWriter_NonBlockingCollectiveComplete, time, *function.operation, on->reference,
-          root_of(function.info->role, record.peer, *on), request.mapped().bytes_sent, record.first,
-          request.mapped().id);
+  const auto root = on != nullptr ? root_of(function.info->role, record.peer, *on) : std::nullopt;
+  if (request.empty() || !root || !function.operation) return;
+  out.put(OTF2_EvtWriter_NonBlockingCollectiveComplete, time, *function.operation, on->reference, *root,
+          request.mapped().bytes_sent, record.first, request.mapped().id);
   ++completed_;
 }
 

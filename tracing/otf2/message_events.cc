@@ -38,7 +38,7 @@ void MessageEvents::receive(EventStream& out, const Record& record) {
   clock_.put_forward(record.time, static_cast<int64_t>(entry.other_time));
   const OTF2_TimeStamp time = clock_.at(record.time);
   if (!request) return out.put(OTF2_EvtWriter_MpiRecv, time, record.peer, on->reference, record.tag, record.first);
-  out.put(OTF2_EvtWriter_MpiIrecv, time, record.peer, on->reference, record.tag, record.first, request->index);
+  out.put(OTF2_EvtWriter_MpiIrecv, time, record.peer, on->reference, record.tag, entry.bytes, request->index);
   --open_;
 }
 

@@ -157,7 +157,7 @@ class RankWriter {
 
   void leave(Thread& thread, const Record& record) {
     const OpenCall& call = thread.calls.back();
-    if (record.tag == 0 && (record.communicator | call.made | call.freed) != 0)
+    if (record.tag == 0 && (record.communicator | call.entered.communicator | call.made | call.freed) != 0)
       collectives_.leave(thread.out, clock_.at(record.time), call, record);
     thread.calls.pop_back();
     const OTF2_TimeStamp time = advance(thread, record.time);

@@ -13,6 +13,8 @@ void WindowEvents::write(EventStream& out, OTF2_TimeStamp time, const Record& re
   const bool makes = record.kind == RecordKind::kWindowMade;
   const auto [place, is_new] = windows_.try_emplace({on->reference, record.tag});
   Window& window = place->second;
+  // Only a damaged journal makes a window twice, or uses one that is freed.
+  if (!is_new && (makes || window.is_freed)) return;
   if (is_new) window.reference = references_.definitions().window(on->reference, record.tag, makes);
   if (makes) {
     window.is_allocated = references_.function(record.function).info->role == Role::kWindowAllocate;
@@ -22,7 +24,7 @@ void WindowEvents::write(EventStream& out, OTF2_TimeStamp time, const Record& re
     collective(
         out, time, window,
         window.is_allocated ? OTF2_COLLECTIVE_OP_DESTROY_HANDLE_AND_DEALLOCATE : OTF2_COLLECTIVE_OP_DESTROY_HANDLE);
-    windows_.erase(place);
+    window = {.is_freed = true};
   } else if (record.kind == RecordKind::kAccessDone) {
     const auto request = window.requests.extract(record.second);
     if (!request.empty() && window.pending.erase(request.mapped()) != 0)
@@ -96,7 +98,8 @@ void WindowEvents::synchronise(EventStream& out, OTF2_TimeStamp time, Window& wi
   } else {
     if (name == "Win_complete") complete(out, time, window, kAny);
     const auto* group = references_.views().group(static_cast<uint32_t>(record.second));
-    if (group == nullptr) return;
+    const auto& members = *references_.communicator(record.communicator)->entry->group;
+    if (group == nullptr || !all(group->ranks, [&](int rank) { return members.has(rank); })) return;
     const bool opens = name == "Win_post" || name == "Win_start";
     out.put(OTF2_EvtWriter_RmaGroupSync, time, opens ? OTF2_RmaSyncLevel{OTF2_RMA_SYNC_LEVEL_NONE} : kProcessAndMemory,
             window.reference, references_.definitions().group(group));

@@ -15,6 +15,7 @@ class WindowEvents {
   struct Window {
     OTF2_RmaWinRef reference = 0;
     bool is_allocated = false;
+    bool is_freed = false;
     std::set<std::pair<int32_t, uint64_t>> pending;  // target and id
     std::unordered_map<uint64_t, std::pair<int32_t, uint64_t>> requests;
   };
