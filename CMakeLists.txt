@@ -19,5 +19,7 @@ if(MPITUNE_TESTS)
   add_subdirectory(tests)
 endif()
 
+add_subdirectory(bench EXCLUDE_FROM_ALL)
+
 include(cmake/Packaging.cmake)
 mpitune_print_summary()
