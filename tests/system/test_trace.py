@@ -13,12 +13,77 @@ from harness.cluster import wait_until
 SAMPLES = Path(__file__).parents[1] / "samples"
 
 
+def ping_pong(bed, steps, env=None):
+    bed.app = bed.build("ping_pong.c", "ping_pong", "-g")
+    return bed.launch(steps, env)
+
+
+def records(job, kind):
+    return re.findall(rf"^{kind} +(\d+) +(\d+) (.*)", job.events, re.MULTILINE)
+
+
+@pytest.mark.mpis("ompi4")
+def test_call_sites_sizes_traffic_and_bindings_are_those_of_the_program(bed):
+    job = ping_pong(bed, "few rest")
+    assert job.completed and job.quiet, job
+    report = job.report
+    assert [pair[:4] for pair in report["traffic"]["pairs"]] == [[0, 1, 10, 80], [1, 0, 10, 80]]
+    assert report["message_sizes"] == [{"up_to": 15, "messages": 20}]
+    (site,) = (site for site in report["call_sites"] if site["function"] == "MPI_Send")
+    assert (site["place"], site["caller"], site["calls"], site["bytes"]) == ("ping_pong.c:13", "ping_pong", 20, 160)
+    assert all(0 < rank["mpi_seconds"] <= rank["seconds"] - 0.49 for rank in report["ranks"])
+    printed = subprocess.check_output(["otf2-print", "-A", job.folder / "traces.otf2"], text=True)
+    assert "MPITUNE::" not in printed and 'Class: "core"' in printed and 'Name: "binding"' in printed
+    assert "ping_pong.c:13" in job.events and "transport to ranks" in job.events
+
+
+@pytest.mark.mpis("mpich4")
+def test_messages_keep_their_lines_around_a_pause_and_after_a_gap(bed):
+    paused = ping_pong(bed, "few pause few resume few pause few")
+    assert paused.completed and len(records(paused, "MPI_RECV")) == 40, paused
+    assert len(records(paused, "MEASUREMENT_ON_OFF")) == 6 and paused.report["traffic"]["pairs"][0][2] == 40
+    killed = ping_pong(bed, "many die")
+    wait_until(lambda: not bed.pids_of("mpitune-helper"), "the helper to finish")
+    assert 1300 < len(records(killed, "MPI_RECV")) == len(records(killed, "MPI_SEND")) < 1400
+    assert max(killed.report["timeline"]["rows"][0]["unknown"]) == 1
+
+
+@pytest.mark.mpis("mpich4")
+def test_a_host_whose_clock_is_an_hour_ahead_is_aligned(bed, own_prefix):
+    # The helper reads the wall clock, and is started without the rank's LD_PRELOAD.
+    helper = own_prefix / "libexec/mpitune/mpitune-helper"
+    real = helper.rename(helper.with_name("real-helper"))
+    faketime = subprocess.check_output(["faketime", "now", "printenv", "LD_PRELOAD"], text=True).strip()
+    skew = f"export LD_PRELOAD='{faketime}' FAKETIME=+1h DONT_FAKE_MONOTONIC=1"
+    helper.write_text(f'#!/bin/sh\n[ "$1 $(hostname)" = "host node2" ] && {skew}\nexec {real} "$@"\n')
+    helper.chmod(0o755)
+    bed.two_hosts()
+    job = ping_pong(bed, "few")
+    assert job.completed, job
+    journals = sorted(job.folder.glob("journals/*.journal"))
+    offsets = [int(re.search(rb'"wall_offset_ns":(\d+)', path.read_bytes())[1]) for path in journals]
+    assert round((offsets[1] - offsets[0]) / 1e9) == 3600
+    times = sorted((int(time), kind) for kind in ("MPI_SEND", "MPI_RECV") for _, time, _ in records(job, kind))
+    assert [kind for _, kind in times] == ["MPI_SEND", "MPI_RECV"] * 20
+    assert job.report["timeline"]["seconds"] < job.report["job"]["seconds"] + 1
+
+
+@pytest.mark.mpis("mpich4")
+def test_a_disk_that_fills_costs_only_the_trace(bed):
+    small = bed.scratch / "small"
+    bed.cluster.sh(f"mkdir {small}; mount -t tmpfs -o size=600k tmpfs {small}", bed.cluster.first_host)
+    for steps, what in (("many", "the trace"), ("many many many", "recording")):
+        job = ping_pong(bed, steps, {"MPITUNE_TRACE": "full", "MPITUNE_DIR": small})
+        assert job.completed and re.search(f"{what} is off: .*No space left", job.stderr), job
+        bed.cluster.sh(f"test ! -e {small}/traces.otf2 && rm -r {small}/*", bed.cluster.first_host)
+
+
 def test_each_collective_has_its_record_and_no_false_finding(bed):
     job = bed.launch("collectives", {"MPITUNE_CHECK": "strict"})
     assert job.completed and job.quiet, job
     pattern = r"^MPI_COLLECTIVE_END +(\d) .*Operation: (\w+), Communicator: \"(.*?)\".*Sent: (\d+), Received: (\d+)"
     ends = re.findall(pattern, job.events, re.MULTILINE)
-    assert len(ends) == 34 and len({end[2] for end in ends} - {"MPI_COMM_WORLD"}) == 1
+    assert len(ends) == 2 * (17 + 2) and len({end[2] for end in ends} - {"MPI_COMM_WORLD"}) == 1
     moved = {(int(rank), operation): (int(sent), int(received)) for rank, operation, _, sent, received in ends}
     assert (moved[0, "BCAST"], moved[1, "BCAST"]) == ((8, 0), (0, 8))
     assert (moved[0, "GATHER"], moved[1, "GATHERV"]) == ((8, 16), (8, 0))
@@ -37,7 +102,7 @@ def test_windows_and_threads_as_other_readers_see_them(bed):
             print(sum(isinstance(event, otf2.events.MpiCollectiveEnd) for _, event in trace.events))"""
     read = subprocess.check_output(["/usr/bin/python3", "-c", script, job.folder / "traces.otf2"], text=True)
     threads = [f"MPI Rank {rank}: {name}" for rank in (0, 1) for name in ("Master thread", "Thread 1")]
-    assert read == f"{threads}\n22\n"
+    assert read == f"{threads}\n24\n"
 
 
 @pytest.mark.mpis("mpich4")
