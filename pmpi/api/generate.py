@@ -84,7 +84,7 @@ def wrapper(function: Function) -> str:
     handler = f"handle_{function.handler}"
     words = [*function.names, "word_of(__builtin_dwarf_cfa())"]
     return (
-        f"int wrap_{function.name}({function.declared}) {{\n"
+        f"{'[[gnu::flatten]] ' * ('!' in function.marks)}int wrap_{function.name}({function.declared}) {{\n"
         f"  std::array<Word, {len(words)}> words = {{{', '.join(words)}}};\n"
         f"  return {'inlined' if '!' in function.marks else 'shared'}<{handler}>"
         f"(id::{function.name}, words.data(), __builtin_return_address(0));\n}}\n"

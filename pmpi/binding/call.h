@@ -113,11 +113,12 @@ class Call {
       return status;
     }
     lane_->polls().add(1);
+    lane_->polled().set(function().id);
     if (folds) {
       SiteTally& here = site();
       here.calls.add(1);
       if (timed) here.ticks.add((lane_->now() - before) * kSampled);
-      thread_->polled = function().id;
+
       ++thread_->polls_folded;
     } else {
       time_ = lane_->now();
@@ -137,7 +138,8 @@ class Call {
   MPITUNE_HOT void end_polling() const {
     thread_->polling = false;
     if (thread_->polls_folded != 0)
-      note({0, RecordKind::kPolls, thread_->polled, 0, kNoPeer, 0, std::exchange(thread_->polls_folded, 0)});
+      note({0, RecordKind::kPolls, static_cast<uint16_t>(lane_->polled().get()), 0, kNoPeer, 0,
+            std::exchange(thread_->polls_folded, 0)});
   }
   MPITUNE_HOT void close(bool failed, uint32_t communicator, uint64_t sent, uint64_t received) {
     if (thread_->counters != nullptr) [[unlikely]]

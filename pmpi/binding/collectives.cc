@@ -103,6 +103,12 @@ Broken check_arrays_of(const Arguments& arguments, const Layout& layout, const C
 
 }  // namespace
 
+void report_regular(Arguments arguments, Thread& thread, const Communicator& communicator) noexcept {
+  const Shape shape = shape_of(arguments.function->role, communicator.rank, arguments.peer(Kind::kRoot));
+  const Data own = thread.data(arguments, Buffers(arguments, shape).sends ? kSending : kReceiving);
+  report(arguments, check_regular(arguments, thread, shape, communicator.size, own));
+}
+
 Collective read_irregular(Arguments arguments, Thread& thread, const Communicator& communicator) noexcept {
   Collective collective{{arguments.function->family, arguments.peer(Kind::kRoot)}};
   const Layout layout = layout_of(arguments, thread, communicator);
@@ -119,7 +125,7 @@ Collective read_irregular(Arguments arguments, Thread& thread, const Communicato
     if (!broken) broken = check_operation(thread.operation(arguments), own, own.type->reductions);
   }
   if (broken) report(arguments, broken);
-  if (!watch.checks || communicator.is_inter || is_neighbourly(arguments.function->role)) return collective;
+  if (communicator.is_inter || !communicator.is_balanced || is_neighbourly(arguments.function->role)) return collective;
   if (!has_blocks_by_rank(arguments)) {
     collective.terms.block = Block::of(layout.in.at(0));
     collective.untyped = collective.terms.block.pattern == 0;

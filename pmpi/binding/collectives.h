@@ -21,18 +21,19 @@ struct Collective {
 class Turn {
  public:
   MPITUNE_HOT Turn(Call& call, Communicator& communicator, const Collective& collective, RouteFinder routes = nullptr)
-      : communicator_(communicator), number_(communicator.collectives.get() + 1) {
+      : communicator_(communicator),
+        number_(communicator.collectives.get() + 1),
+        journal_(journal_number(communicator)) {
     communicator.collectives.set(number_);
-    if (!communicator.vague && !communicator.is_inter) {
+    if (communicator.is_balanced) {
       shares_ = Shares::of(collective.terms, number_, communicator.rank, communicator.size);
       shares_ = {shares_.shape + collective.own_blocks.shape, shares_.types + collective.own_blocks.types};
       communicator.balance.shape += shares_.shape;
       communicator.balance.types += shares_.types;
       communicator.balance.untyped |= collective.untyped;
     }
-    call.enter(journal_number(communicator), collective.terms.root, collective.terms.brief(),
-               communicator.vague ? 0 : number_);
-    if (communicator.shadow) [[unlikely]] {
+    call.enter(journal_, collective.terms.root, collective.terms.brief(), communicator.vague ? 0 : number_);
+    if (communicator.shadow && communicator.is_balanced) [[unlikely]] {
       compare_collectives(call.arguments(), communicator,
                           {&call.function(), call.arguments().caller, number_, collective.terms, collective.count,
                            collective.type->name},
@@ -50,10 +51,12 @@ class Turn {
     return status;
   }
   [[nodiscard]] uint64_t number() const { return number_; }
+  [[nodiscard]] uint32_t journal() const { return journal_; }
 
  private:
   Communicator& communicator_;
   uint64_t number_;
+  uint32_t journal_;
   Shares shares_;
 };
 
@@ -68,41 +71,55 @@ MPITUNE_HOT Broken check_root(const Arguments& arguments, const Communicator& co
   return {Law::kRank, Kind::kRoot, communicator.peers - 1, arguments.get<int>(Kind::kRoot)};
 }
 
+// Which of a call's buffers hold data here, apart from those that are in place.
+struct Buffers {
+  bool sends;
+  bool receives;
+
+  MPITUNE_HOT Buffers(const Arguments& arguments, const Shape& shape)
+      : sends(shape.sends && !(shape.send_may_be_in_place && arguments.get<void*>(Kind::kSendBuffer) == MPI_IN_PLACE)),
+        receives(!sends || (shape.receives &&
+                            !(shape.recv_may_be_in_place && arguments.get<void*>(Kind::kRecvBuffer) == MPI_IN_PLACE))) {
+  }
+};
+
+// `own` is what the rank sends, or else what it receives.
+MPITUNE_HOT Broken check_regular(const Arguments& arguments, Thread& thread, const Shape& shape, int size,
+                                 const Data& own) {
+  const Buffers buffers(arguments, shape);
+  if (const Broken broken = check_data(own, buffers.sends ? kSending : kReceiving)) return broken;
+  if (arguments.has(Kind::kOp)) {
+    if (const Broken broken = check_operation(thread.operation(arguments), own, own.type->reductions)) return broken;
+  }
+  if (!buffers.sends || !buffers.receives) return {};
+  const Data other = arguments.has(Kind::kOp) ? data_at(arguments.get<Word>(Kind::kRecvBuffer), own.count, own.type)
+                                              : thread.data(arguments, kReceiving);
+  if (const Broken broken = check_data(other, kReceiving)) return broken;
+  if (!Block::of(own).matches(Block::of(other))) return {Law::kBlocksDiffer, Kind::kRecvCount, 0, other.count};
+  return check_apart(own, shape.sends_to_each ? size : 1, other, shape.receives_from_each ? size : 1);
+}
+
+// Working out again what is wrong keeps the details off the hot path.
+MPITUNE_COLD void report_regular(Arguments arguments, Thread& thread, const Communicator& communicator) noexcept;
+
 // For a call within one group in which all ranks' blocks are alike.
 MPITUNE_HOT Collective read_regular(const Call& call, const Communicator& communicator) {
   const Arguments& arguments = call.arguments();
-  Collective collective{{arguments.function->family, arguments.peer(Kind::kRoot)}};
-  const Shape shape = shape_of(arguments.function->role, communicator.rank, collective.terms.root);
-  if (!shape.sends && !shape.receives) return collective;
-  const bool sends =
-      shape.sends && !(shape.send_may_be_in_place && arguments.get<void*>(Kind::kSendBuffer) == MPI_IN_PLACE);
-  const bool receives =
-      !sends ||
-      (shape.receives && !(shape.recv_may_be_in_place && arguments.get<void*>(Kind::kRecvBuffer) == MPI_IN_PLACE));
-  const Data own = sends ? call.thread().data(arguments, kSending) : call.thread().data(arguments, kReceiving);
-  const uint64_t sent_blocks = shape.sends_to_each ? communicator.size : 1;
-  const uint64_t received_blocks = shape.receives_from_each ? communicator.size : 1;
-  Broken broken = sends ? check_data(own, kSending) : check_data(own, kReceiving);
-  if (!broken && sends && receives) {
-    const Data other = call.thread().data(arguments, kReceiving);
-    broken = check_data(other, kReceiving);
-    if (!broken && !arguments.has(Kind::kOp) && !Block::of(own).matches(Block::of(other)))
-      broken = {Law::kBlocksDiffer, Kind::kRecvCount, 0, other.count};
-    if (!broken) broken = check_apart(own, sent_blocks, other, received_blocks);
-  }
-  if (arguments.has(Kind::kOp)) {
-    const Operation& operation = call.thread().operation(arguments);
-    collective.terms.op = operation.op;
-    if (!broken) broken = check_operation(operation, own, own.type->reductions);
-  }
-  call.check(broken);
-  collective.terms.block = Block::of(own);
-  collective.untyped = collective.terms.block.pattern == 0;
-  collective.sent = shape.sends ? own.bytes() * sent_blocks : 0;
-  collective.received = shape.receives ? own.bytes() * received_blocks : 0;
-  collective.count = own.count;
-  collective.type = own.type;
-  return collective;
+  const int root = arguments.peer(Kind::kRoot);
+  const Shape shape = shape_of(arguments.function->role, communicator.rank, root);
+  if (!shape.sends && !shape.receives) return {{arguments.function->family}};
+  const Data own = call.thread().data(arguments, Buffers(arguments, shape).sends ? kSending : kReceiving);
+  const Op op = arguments.has(Kind::kOp) ? call.thread().operation(arguments).op : Op::kNone;
+  if (check_regular(arguments, call.thread(), shape, communicator.size, own)) [[unlikely]]
+    report_regular(arguments, call.thread(), communicator);
+  const Block block = Block::of(own);
+  return {{arguments.function->family, root, op, block},
+          {},
+          block.pattern == 0,
+          shape.sends ? block.bytes * (shape.sends_to_each ? communicator.size : 1) : 0,
+          shape.receives ? block.bytes * (shape.receives_from_each ? communicator.size : 1) : 0,
+          own.count,
+          own.type};
 }
 
 // For all the others. It reports what is wrong.
@@ -116,26 +133,15 @@ MPITUNE_HOT void record_collective_start(const Call& call, const Request& reques
   call.count_bytes(request.send.bytes + request.receive.bytes);
 }
 
-MPITUNE_HOT int handle_collective(Arguments arguments) {
-  Call call(arguments);
-  if (!call) return arguments.forward();
-  const CommunicatorEntry& entry = call.thread().communicator(arguments);
-  Broken broken = check_handle(entry.state, Kind::kComm);
-  if (!broken) broken = arguments.check_pointers();
-  if (!broken) broken = check_root(arguments, *entry.object);
-  if (broken) return call.pass_broken(broken);
+MPITUNE_HOT int run_collective(Call& call, const CommunicatorEntry& entry, const Collective& collective) {
+  const Arguments& arguments = call.arguments();
   Communicator& communicator = *entry.object;
-  const Role role = arguments.function->role;
-  const bool regular =
-      !communicator.is_inter && !has_blocks_by_rank(arguments) && !is_neighbourly(role) && role != Role::kReduceScatter;
-  const Collective collective =
-      regular ? read_regular(call, communicator) : read_irregular(arguments, call.thread(), communicator);
-  const Turn turn(call, communicator, collective,
-                  has_blocks_by_rank(arguments) && !is_neighbourly(role) ? find_routes : nullptr);
+  const bool has_routes = has_blocks_by_rank(arguments) && !is_neighbourly(arguments.function->role);
+  const Turn turn(call, communicator, collective, has_routes ? find_routes : nullptr);
   if (!arguments.has(Kind::kRequest)) {
     const int status = turn.forward(call);
     call.count_bytes(collective.sent + collective.received);
-    return call.leave(status, journal_number(communicator), collective.sent, collective.received);
+    return call.leave(status, turn.journal(), collective.sent, collective.received);
   }
   const bool begins = !arguments.function->persistent;
   Request request{0,
@@ -155,6 +161,21 @@ MPITUNE_HOT int handle_collective(Arguments arguments) {
     add_request(std::move(request));
   }
   return call.leave(status);
+}
+
+MPITUNE_HOT int handle_collective(Arguments arguments) {
+  Call call(arguments);
+  if (!call) return arguments.forward();
+  const CommunicatorEntry& entry = call.thread().communicator(arguments);
+  if (const Broken broken = check_handle(entry.state, Kind::kComm)) return call.pass_broken(broken);
+  if (const Broken broken = arguments.check_pointers()) return call.pass_broken(broken);
+  const Communicator& communicator = *entry.object;
+  if (const Broken broken = check_root(arguments, communicator)) return call.pass_broken(broken);
+  const Role role = arguments.function->role;
+  if (communicator.is_inter || has_blocks_by_rank(arguments) || is_neighbourly(role) || role == Role::kReduceScatter)
+      [[unlikely]]
+    return run_collective(call, entry, read_irregular(arguments, call.thread(), communicator));
+  return run_collective(call, entry, read_regular(call, communicator));
 }
 
 }  // namespace mpitune

@@ -28,6 +28,7 @@ void count_among_its_like(Communicator& made) {
   const std::lock_guard held(*lock);
   if (made_so_far->size() >= kMostKinds && !made_so_far->contains(made.id)) {
     made.vague = true;
+    made.is_balanced = false;
     lose_track();  // other members may still count
     return;
   }

@@ -107,6 +107,7 @@ std::shared_ptr<Communicator> describe_communicator(MPI_Comm handle, const std::
   const auto& [peers, members, remote] = *communicator->membership;
   if (!peers.empty()) communicator->world_ranks = peers.data();
   communicator->vague = origin.empty() || peers.empty();
+  communicator->is_balanced = watch.checks && !communicator->vague && !communicator->is_inter && communicator->size > 1;
   communicator->id =
       scramble(stable_hash(fmt::format("{} {} {}", origin, std::min(members, remote), std::max(members, remote))));
   return communicator;
@@ -115,8 +116,8 @@ std::shared_ptr<Communicator> describe_communicator(MPI_Comm handle, const std::
 std::shared_ptr<Communicator> copy_communicator(const Communicator& original, uint64_t made_by) {
   auto copy = std::make_shared<Communicator>();
   const auto shape = [](auto& of) {
-    return std::tie(of.rank, of.size, of.peers, of.is_inter, of.vague, of.world_ranks, of.sources, of.destinations,
-                    of.membership);
+    return std::tie(of.rank, of.size, of.peers, of.is_inter, of.vague, of.is_balanced, of.world_ranks, of.sources,
+                    of.destinations, of.membership);
   };
   shape(*copy) = shape(original);
   copy->parent = original.id;

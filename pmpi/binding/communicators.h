@@ -27,6 +27,7 @@ struct Communicator : std::enable_shared_from_this<Communicator> {
   bool is_inter = false;
   // Its members may know it by different ids, so their calls are not compared.
   bool vague = true;
+  bool is_balanced = false;          // it is one group of several ranks, whose collective calls are added up
   const int* world_ranks = nullptr;  // of its peers; null if it reaches into another job
   uint64_t id = 0;                   // the same on all members
   std::atomic<uint32_t> number = 0;  // in this rank's records

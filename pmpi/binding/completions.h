@@ -22,7 +22,7 @@ MPITUNE_HOT Broken check_requests(const Arguments& arguments, int count) {
 [[gnu::noinline]] void record_completion(const Call& call, const Request& request, const MPI_Status& status,
                                          int error) noexcept;
 
-int handle_completion(Arguments arguments);
+[[gnu::noinline]] int handle_completion(Arguments arguments);
 int handle_cancel(Arguments arguments);
 int handle_request_free(Arguments arguments);
 

@@ -38,7 +38,7 @@ struct Request {
 };
 
 // Handles are not unique: an MPI gives one to all the requests that it has completed at once.
-void add_request(Request request) noexcept;
+[[gnu::noinline]] void add_request(Request request) noexcept;
 // Takes it out of the table, unless it is persistent and `stays`; it is then no longer active.
 std::optional<Request> take_request(Word handle, const Thread& taker, bool stays) noexcept;
 void for_each_request(const std::function<void(const Request&)>& visit);

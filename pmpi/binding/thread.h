@@ -38,13 +38,20 @@ class Awaited {
   std::mutex lock_;
 };
 
+MPITUNE_HOT Data data_at(Word buffer, int64_t count, const Datatype* type) {
+  return {buffer == word_of(MPI_IN_PLACE) ? BufferKind::kInPlace
+          : buffer == 0                   ? BufferKind::kNull
+                                          : BufferKind::kOrdinary,
+          buffer, count, type};
+}
+
 struct Thread {
   uint64_t epoch = 0;  // while it equals the watch's, calls take the fast path
   Lane* lane = nullptr;
   ThreadCounters* counters = nullptr;
   Tally depth;
   bool polling = false;  // the last call that involved other ranks was a poll that found nothing
-  uint16_t polled = 0;
+
   uint64_t polls_folded = 0;
   uint64_t last_request = 0;
   bool error_is_pending = false;  // `strict` has let an error through, to learn more before it ends the job
@@ -69,10 +76,7 @@ struct Thread {
   MPITUNE_HOT Data data(const Arguments& arguments, const Side& side, int64_t count, MPI_Datatype type) {
     constexpr Word kAnywhere = 4096;
     const Word buffer = arguments.has(side.buffer) ? arguments.get<Word>(side.buffer) : kAnywhere;
-    const BufferKind kind = buffer == word_of(MPI_IN_PLACE) ? BufferKind::kInPlace
-                            : buffer == 0                   ? BufferKind::kNull
-                                                            : BufferKind::kOrdinary;
-    return {kind, buffer, count, count > 0 ? &datatypes[word_of(type)] : &kNoDatatype};
+    return data_at(buffer, count, count > 0 ? &datatypes[word_of(type)] : &kNoDatatype);
   }
   MPITUNE_HOT Data data(const Arguments& arguments, const Side& side) {
     return data(arguments, side, arguments.has(side.count) ? arguments.count(side.count) : 1,

@@ -39,8 +39,10 @@ void raise_finding(Announcement announcement, const void* site, bool stops) {
   finding.severity = stops ? Severity::kError : Severity::kWarning;
   if (finding.ranks.empty()) finding.ranks = {watch.lifecycle->rank()};
   if (finding.subject.empty()) finding.subject = site_of(site).text();
-  if (is_first_time(site, finding.id)) watch.lifecycle->announce(announcement);
-  if (stops) watch.lifecycle->end_job(kExitError);
+  const bool printed = is_first_time(site, finding.id) && watch.lifecycle->announce(announcement);
+  if (!stops) return;
+  if (!printed) sleep_seconds(1);  // the rank that prints it most likely ends the job too
+  watch.lifecycle->end_job(kExitError);
 }
 
 void object(Arguments arguments, const std::string& fault) noexcept {

@@ -50,11 +50,11 @@ void Lifecycle::guarded(const char* feature, Step step) noexcept {
   }
 }
 
-void Lifecycle::announce(const Announcement& announcement) noexcept {
+bool Lifecycle::announce(const Announcement& announcement) noexcept {
   try {
-    link_.announce(announcement);
+    return link_.announce(announcement);
   } catch (const std::exception&) {
-    // Out of memory, with nothing left to say it with.
+    return false;  // out of memory, with nothing left to say it with
   }
 }
 

@@ -42,7 +42,8 @@ class Lifecycle {
   // Another rank ends the job, once the report is written.
   [[noreturn]] void await_end() noexcept;
 
-  void announce(const Announcement& announcement) noexcept;
+  // Returns whether this rank was the one to print it.
+  bool announce(const Announcement& announcement) noexcept;
   // What the trials found out about windows is told only to a program that makes such a window. `members` are its
   // world ranks, for which one rank `speaks`.
   void announce_window_findings(bool is_empty, bool speaks, const std::vector<int>& members) noexcept;

@@ -148,27 +148,33 @@ std::optional<Json> HelperLink::ask(std::string_view type, const Json& body) {
   return std::nullopt;
 }
 
-void HelperLink::announce(const Announcement& announcement) {
-  if (const auto answer = ask("finding", announcement)) {
-    if (!answer->is_null()) print_finding(answer->get<Finding>());
-    return;
-  }
+bool HelperLink::announce(const Announcement& announcement) {
+  const auto answer = ask("finding", announcement);
+  if (!answer) return announce_alone(announcement);
+  if (!answer->is_null()) print_finding(answer->get<Finding>());
+  return !answer->is_null();
+}
+
+bool HelperLink::announce_alone(const Announcement& announcement) {
+  Finding finding = announcement.finding;
   // Without a helper, nothing keeps every rank from saying that the same part is off.
-  if (announcement.finding.id == "feature-off" && !speaks_for_job_) return;
-  if (announcement.sites.empty()) return print_finding(announcement.finding);
+  if (finding.id == "feature-off" && !speaks_for_job_) return false;
   try {
-    if (!exchange_folder_.empty() &&
-        !claim_file(exchange_folder_ + "said-" + digest(announcement.finding.id + announcement.finding.subject)))
-      return;
-    auto [ours, theirs] = socket_pair();
-    spawn_detached(helper_command("stacks", theirs.get()));
-    theirs.reset();
-    Channel reader(std::move(ours));
-    reader.send("finding", announcement);
-    print_finding(reader.expect("answer", kAnswerWithin).get<Finding>());
+    if (!announcement.sites.empty()) {
+      if (!exchange_folder_.empty() && !claim_file(exchange_folder_ + "said-" + digest(finding.id + finding.subject)))
+        return false;
+      auto [ours, theirs] = socket_pair();
+      spawn_detached(helper_command("stacks", theirs.get()));
+      theirs.reset();
+      Channel reader(std::move(ours));
+      reader.send("finding", announcement);
+      finding = reader.expect("answer", kAnswerWithin).get<Finding>();
+    }
   } catch (const Error&) {
-    print_finding(announcement.finding);
+    // Modules and offsets must do.
   }
+  print_finding(finding);
+  return true;
 }
 
 void HelperLink::part(std::string_view type, Fate fate) {

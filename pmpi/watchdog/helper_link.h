@@ -23,8 +23,8 @@ class HelperLink {
   void send(std::string_view type, const Json& body = {}, int fd = -1);
   // Nothing if the helper cannot answer.
   std::optional<Json> ask(std::string_view type, const Json& body);
-  // Records the finding, and prints it unless another rank has.
-  void announce(const Announcement& announcement);
+  // Records the finding, and prints it unless another rank has. Returns whether this one did.
+  bool announce(const Announcement& announcement);
   // Both return when the helper has written what is due. After them the link is closed.
   void finish(Fate fate) { part("finish", fate); }
   void end_all(Fate fate) { part("end", fate); }
@@ -43,6 +43,7 @@ class HelperLink {
   bool is_usable();
   void fail(const std::string& cause);
   void end_stuck_helper();
+  bool announce_alone(const Announcement& announcement);
   void part(std::string_view type, Fate fate);
 
   std::recursive_mutex lock_;

@@ -19,15 +19,14 @@ struct StackRequest {
 };
 
 // A polling thread is between calls as often as in one, and its last poll stands for all.
-std::vector<Record> current_records(const Hello& job, const WatchedLane& watched) {
+std::vector<Record> current_records(const WatchedLane& watched) {
   const std::vector<Record> latest = watched.lane.read_latest(Lane::kFlightRecords).records;
-  const auto is_poll = [&](const Record& record) {
-    return record.kind == RecordKind::kEnter && record.function < job.functions.size() &&
-           job.functions[record.function].role != Role::kLocal;
-  };
   if (!watched.is_polling()) return open_call(latest);
-  const auto poll = std::find_if(latest.rbegin(), latest.rend(), is_poll);
-  return poll != latest.rend() ? std::vector{*poll} : std::vector<Record>();
+  const auto function = static_cast<uint16_t>(watched.lane.polled().get());
+  const auto poll = std::find_if(latest.rbegin(), latest.rend(), [&](const Record& record) {
+    return record.kind == RecordKind::kEnter && record.function == function;
+  });
+  return {poll != latest.rend() ? *poll : Record{.function = function}};
 }
 
 std::vector<Wait> waits_in_records(const WatchedRank& rank, const FunctionInfo& function,
@@ -65,7 +64,7 @@ ThreadView view_thread(const WatchedRank& rank, WatchedLane& watched, const Hell
                   .polls = watched.is_polling(),
                   .stopped = process_is_stopped(rank.pid),
                   .traced = process_is_traced(rank.pid)};
-  const std::vector<Record> records = current_records(job, watched);
+  const std::vector<Record> records = current_records(watched);
   if (view.phase != Phase::kRunning) {
     view.call = name_of(view.phase);
   } else if (!records.empty() && records[0].function < job.functions.size()) {
@@ -78,8 +77,7 @@ ThreadView view_thread(const WatchedRank& rank, WatchedLane& watched, const Hell
           awaited.thread == watched.lane.thread())
         view.waits = awaited.waits;
     }
-  } else if (view.polls) {
-    view.call = "a polling loop";
+
   } else {
     view.joins = joins_another(rank, thread_seen_from_here(rank.pid, watched.lane.thread()));
   }
@@ -168,7 +166,7 @@ bool is_waiting(const WatchedRank& rank, const WatchedLane& watched) {
 }
 
 std::string current_call(const Hello& job, const WatchedLane& watched) {
-  const auto records = current_records(job, watched);
+  const auto records = current_records(watched);
   return records.empty() || records[0].function >= job.functions.size() ? "" : job.functions[records[0].function].name;
 }
 

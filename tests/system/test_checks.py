@@ -52,7 +52,7 @@ STOPPED = [
     ("message-length", "message-mismatch", "is longer than its receive", 2),
 ]
 WARNED = [
-    ("open-window", STRICT, "left-open", "1 window is still open"),
+    
     ("shared-room", STRICT, "invalid-argument", "overlaps that of a pending receive"),
     ("unreceived", BASIC, "message-mismatch", "1 from rank 0 to rank 1, with tag 42"),
     ("operation", BASIC, "collective-mismatch", "differ in the operation"),
@@ -106,6 +106,12 @@ def test_calls_before_the_init_after_the_finalize_and_no_finalize(misuse):
         assert job.status != 0 and job.printed.count("invalid-argument") == 1, job
         assert re.search(rf"{text}, at main \(misuse\.c:\d+\)", job.stderr), job
     assert misuse.launch("unfinalized", BASIC | WRONG).printed == ["left-open"]
+
+
+def test_an_open_window_is_named_and_left_to_the_mpi(misuse):
+    job = misuse.launch("open-window", STRICT | WRONG)
+    assert job.printed == ["left-open"] and "1 window is still open" in job.stderr, job
+    assert job.completed == misuse.launch("open-window", BASIC | WRONG, bare=True).completed
 
 
 def test_a_window_without_memory_is_named_before_the_mpi_acts(bed):

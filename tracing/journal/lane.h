@@ -96,6 +96,8 @@ class Lane {
   [[nodiscard]] Tally& progress() const { return shared_->progress; }
   // Grows with each poll that finds nothing.
   [[nodiscard]] Tally& polls() const { return shared_->polls; }
+  // The function of the latest such poll.
+  [[nodiscard]] Tally& polled() const { return shared_->polled; }
   [[nodiscard]] std::span<PeerTally> peers() const { return peers_; }
 
   void adopt_this_thread();
@@ -132,6 +134,7 @@ class Lane {
     alignas(128) std::atomic<uint64_t> written;
     Tally progress;
     Tally polls;
+    Tally polled;
     alignas(128) std::atomic<uint64_t> consumed;
     Tally coarse_time;
     std::atomic<bool> lossless;

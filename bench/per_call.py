@@ -1,0 +1,68 @@
+"""What a tool costs a program while it runs."""
+
+import re
+import shutil
+from statistics import median
+
+from rig import Env, Setup, figures, medians, row
+
+EZTRACE = "EZTrace"
+
+
+def calls(setup: Setup) -> None:
+    """ns added to a call on Open MPI 4 with 2 ranks, and in brackets the ratio to EZTrace's"""
+    tools: dict[str, tuple[Env, list[str]]] = {
+        "no tool": ({}, []),
+        "mpitune": (setup.preloaded(), []),
+        "mpitune, full trace": (setup.preloaded(trace="full"), []),
+        "mpitune, observe": (setup.preloaded(mode="observe"), []),
+        "mpitune, strict": (setup.preloaded(check="strict"), []),
+    }
+    if shutil.which("eztrace"):
+        tools[EZTRACE] = ({}, ["eztrace", "-t", "openmpi"])
+    tools |= {tool.name: ({"LD_PRELOAD": str(tool)}, []) for tool in setup.tools}
+    runs: dict[str, list[list[float]]] = {name: [] for name in tools}
+    with setup.bed("ompi4", "calls") as bed:
+        for _ in range(3):
+            for name, (env, wrap) in tools.items():
+                runs[name].append(figures(bed, env, wrap=wrap))
+    row("", "Allreduce", "empty", "ping-pong", "Allreduce")
+    row("", "on self", "Iprobe", "one way", "on 2, x bare")
+    for name, results in runs.items():
+        *added, ratio = medians(results)
+        against = [
+            f" ({ours / theirs:.3f})" for ours, theirs in zip(added, medians(runs.get(EZTRACE, [])), strict=False)
+        ]
+        row(name, *(f"{ns:.0f}{against[place] if against else ''}" for place, ns in enumerate(added)), ratio)
+
+
+def threads(setup: Setup) -> None:
+    """ns of a thread's CPU time added to an Allreduce on a communicator of its own"""
+    with setup.bed("ompi4", "calls") as bed:
+        env = setup.preloaded()
+        bed.env |= {"OMPI_MCA_hwloc_base_binding_policy": "none"}
+        row("", "1 thread", "4 threads")
+        row("mpitune", *medians([figures(bed, env, "threads", 1) for _ in range(3)]))
+
+
+def lammps(setup: Setup) -> None:
+    """seconds of LAMMPS's melt example on 2 ranks"""
+    times: list[list[float]] = []
+    with setup.bed("ompi4", "measure") as bed:
+        bed.app = "lmp"
+        for _ in range(31):
+            arguments = "-in /usr/share/lammps/examples/melt/in.melt -log none"
+            outputs = (bed.launch(arguments, env, bare=True).stdout for env in ({}, setup.preloaded()))
+            times.append([float(re.findall(r"Loop time of (\S+)", output)[0]) for output in outputs])
+    row("", "bare", "mpitune", "ratio of pairs")
+    row("LAMMPS", *medians(times), median(ours / bare for bare, ours in times))
+
+
+def memory(setup: Setup) -> None:
+    """a rank's resident MiB over 10^8 calls and 10^5 communicators"""
+    row("", "after init", "after a tenth", "at the end")
+    for mpi in ("ompi4", "mpich4"):
+        with setup.bed(mpi, "memory") as bed:
+            # The same components on both sides, so that only the library differs.
+            for name, env in (("bare", {}), ("mpitune", setup.preloaded(tune="off"))):
+                row(f"{mpi}, {name}", *figures(bed, env))

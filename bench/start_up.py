@@ -1,0 +1,43 @@
+"""How long a job takes to start and to end, and how well the tuner picks."""
+
+from rig import Setup, figures, installed, medians, row
+
+
+def times(setup: Setup) -> None:
+    """ms in MPI_Init and MPI_Finalize, and us of latency, with 2 ranks"""
+    row("", "bare", "mpitune", "ratio")
+    for mpi in installed("ompi4", "ompi5", "mpich4", "impi"):
+        cases = [({}, []), (setup.preloaded(tune="force"), []), (setup.preloaded(), [])]
+        cases += [(env, ["taskset", "-c", "0"]) for env in ({}, setup.preloaded()) if mpi != "impi"]
+        with setup.bed(mpi, "measure") as bed:
+            rounds = [[figures(bed, env, wrap=wrap) for env, wrap in cases] for _ in range(7)]
+        bare, first, cached, *crowded = (medians(list(runs)) for runs in zip(*rounds, strict=True))
+        pairs = {"init, first start": (bare[0], first[0]), "init, cached": (bare[0], cached[0])}
+        pairs["finalize"] = (bare[2], cached[2])
+        if crowded:
+            pairs["latency, sharing one core"] = (crowded[0][1], crowded[1][1])
+        for name, (without, ours) in pairs.items():
+            row(f"{mpi}: {name}", without, ours, ours / without)
+    for mpi in ("ompi4", "mpich4"):
+        with setup.bed(mpi, "measure") as bed:
+            bed.firewalled_hosts()
+            row(
+                f"{mpi}: first init, firewalled",
+                "hangs",
+                medians([figures(bed, setup.preloaded(tune="force")) for _ in range(3)])[0],
+            )
+
+
+def picks(setup: Setup) -> None:
+    """of 20 cold starts on two hosts with a fast and a slow network, those that take the fast one"""
+    row("", "right picks", "default, us", "picked, us", "by hand, us")
+    for mpi in ("ompi4", "mpich4"):
+        with setup.bed(mpi, "measure") as bed:
+            bed.cluster.add_hosts(2)
+            bed.cluster.add_slow_network("far", 0, 0.0002)
+            bed.cluster.add_network("near", 1, control=True)
+            jobs = [bed.launch("", setup.preloaded(tune="force"), bare=True) for _ in range(20)]
+            right = sum(job.report["transport"]["inter_node"].endswith(" on near") for job in jobs)
+            by_hand = {"OMPI_MCA_btl_tcp_if_include": "near", "UCX_NET_DEVICES": "near"}
+            rounds = [[figures(bed, env)[1] for env in ({}, setup.preloaded(), by_hand)] for _ in range(7)]
+            row(mpi, right, *medians(rounds))
