@@ -34,7 +34,7 @@ def picks(setup: Setup) -> None:
     for mpi in ("ompi4", "mpich4"):
         with setup.bed(mpi, "measure") as bed:
             bed.cluster.add_hosts(2)
-            bed.cluster.add_slow_network("far", 0, 0.0002)
+            bed.cluster.add_network("far", 0, delay=0.0002)
             bed.cluster.add_network("near", 1, control=True)
             jobs = [bed.launch("", setup.preloaded(tune="force"), bare=True) for _ in range(20)]
             right = sum(job.report["transport"]["inter_node"].endswith(" on near") for job in jobs)

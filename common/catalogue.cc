@@ -80,17 +80,16 @@ constexpr CatalogueEntry kEntries[] = {
      "With MPITUNE_CHECK=strict each message's type signature and length are compared with its receive. Messages "
      "that were sent and never received are counted when the job ends.",
      "Give both sides the same type, the receive enough room, and each send a receive."},
-    {"left-open", "Requests or windows were still open at MPI_Finalize.",
+    {"left-open", "Requests or windows were still open at MPI_Finalize, or a rank exited without it.",
      "The standard wants every operation completed first. The finding names the call that began it.",
      "Wait for the request, or free the window."},
     {"deadlock", "Ranks wait for each other in a cycle.",
      "No call, request or message under way can end the wait, so under MPITUNE_ON_HANG=auto the job is ended with "
      "status 87. A send counts as waiting for its receive, since the MPI has shown that it will not buffer it.",
      "Reorder the calls that the evidence names, or make one of them non-blocking."},
-    {"stall", "A call has blocked for MPITUNE_STALL_TIMEOUT.",
-     "The ranks that are not blocked are named, with where they are; if all are blocked, the program may have "
-     "deadlocked. It may also just be slow, so the job is ended "
-     "only under MPITUNE_ON_HANG=abort.",
+    {"stall", "A call has blocked, or polled in vain, for MPITUNE_STALL_TIMEOUT.",
+     "The ranks that the others wait for are named, with where they are. If all wait, no deadlock could be proven. The job "
+     "may just be slow, so it is ended only under MPITUNE_ON_HANG=abort.",
      "If such waits are normal for this program, raise MPITUNE_STALL_TIMEOUT."},
     {"transport-stall", "Calls match, and nothing moves.",
      "The program is not at fault: the transport between the named hosts has stopped. The candidate in use is "

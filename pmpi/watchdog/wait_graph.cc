@@ -20,6 +20,7 @@ struct Party {
   std::vector<const ThreadView*> threads;
   std::vector<const Wait*> receives;
   std::unordered_map<int, UnderWay> incoming;
+  std::unordered_map<int, UnderWay> open_sends;
   bool in_mpi = false;
   bool has_unknown_requests = false;
 
@@ -88,6 +89,10 @@ class Graph {
   void gather_parties() {
     const auto note_wait = [](Party& party, const Wait& wait) {
       if (wait.type == Wait::kReceive) party.receives.push_back(&wait);
+      if (wait.type == Wait::kSend) {
+        UnderWay& open = party.open_sends[wait.peer];
+        open = {open.count + 1, open.envelopes + envelope_of(wait)};
+      }
       party.has_unknown_requests |= wait.type == Wait::kUnknown;
     };
     for (const auto& state : job_.states) {
@@ -169,7 +174,7 @@ class Graph {
   }
 
   [[nodiscard]] Need need_of_send(int rank, const Wait& wait) const {
-    if (!is_rank(wait.peer)) return {};
+    if (!is_rank(wait.peer) || !parties_[rank].open_sends.contains(wait.peer)) return {};
     const Party& receiver = parties_[wait.peer];
     const auto way = receiver.incoming.find(rank);
     if (way == receiver.incoming.end()) return {receiver.in_mpi};  // it has been received
@@ -178,7 +183,9 @@ class Graph {
     const std::string function = lower(wait.function);
     const bool needs_receive =
         !contains(function, "bsend") && (contains(function, "ssend") || wait.bytes > kSurelyEager || wait.peer == rank);
-    return needs_receive && way->second.count > 0 && !receiver.has_unknown_requests ? Need{false, wait.peer} : Need();
+    const UnderWay& open = parties_[rank].open_sends.at(wait.peer);
+    const bool is_under_way = way->second.count == open.count && way->second.envelopes == open.envelopes;
+    return needs_receive && is_under_way && !receiver.has_unknown_requests ? Need{false, wait.peer} : Need();
   }
 
   // A collective need not wait for all members, so any one that moves may be the one that it waits for.

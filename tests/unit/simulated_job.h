@@ -60,7 +60,11 @@ class SimulatedJob {
       const bool any_will_do = strand.calls[strand.next].any;
       ThreadView thread{.rank = strand.rank, .call = "MPI_Wait", .waited = 10, .any_will_do = any_will_do};
       for (const auto& operation : posted_) {
-        if (operation.awaited_by == &strand) thread.waits.push_back(operation.wait);
+        if (operation.awaited_by != &strand) continue;
+        thread.waits.push_back(operation.wait);
+        // Once the receiver has returned, the sender is told long before any timeout.
+        if (operation.wait.type == Wait::kSend && operation.partner != nullptr && operation.partner->reaped && can_return(strand))
+          thread.waited = 0;
       }
       job.threads.push_back(thread);
     }
