@@ -28,3 +28,7 @@ target_link_libraries(mpitune_pmpi PUBLIC mpitune_tuner mpitune_tracing)
 
 file(GLOB sources CONFIGURE_DEPENDS binding/*.cc)
 mpitune_add_abi_modules(binding EXPORT mpitune_bind LINK mpitune_pmpi mpitune_api SOURCES ${sources})
+# Packing single words into vectors makes a wrapper wait for its own stores.
+foreach(abi IN LISTS MPITUNE_ABIS)
+  target_compile_options(binding-${abi} PRIVATE -fno-tree-slp-vectorize)
+endforeach()

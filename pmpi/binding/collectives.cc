@@ -106,7 +106,7 @@ Broken check_arrays_of(const Arguments& arguments, const Layout& layout, const C
 void report_regular(Arguments arguments, Thread& thread, const Communicator& communicator) noexcept {
   const Shape shape = shape_of(arguments.function->role, communicator.rank, arguments.peer(Kind::kRoot));
   const Data own = thread.data(arguments, Buffers(arguments, shape).sends ? kSending : kReceiving);
-  report(arguments, check_regular(arguments, thread, shape, communicator.size, own));
+  report(arguments, check_regular(arguments, thread, shape, communicator.size, own, operation_in(arguments, thread)));
 }
 
 Collective read_irregular(Arguments arguments, Thread& thread, const Communicator& communicator) noexcept {

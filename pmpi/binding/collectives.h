@@ -83,13 +83,16 @@ struct Buffers {
   }
 };
 
+MPITUNE_HOT Operation operation_in(const Arguments& arguments, Thread& thread) {
+  return arguments.has(Kind::kOp) ? thread.operation(arguments) : Operation{.op = Op::kNone};
+}
+
 // `own` is what the rank sends, or else what it receives.
-MPITUNE_HOT Broken check_regular(const Arguments& arguments, Thread& thread, const Shape& shape, int size,
-                                 const Data& own) {
+MPITUNE_HOT Broken check_regular(const Arguments& arguments, Thread& thread, const Shape& shape, int size, const Data& own, const Operation& operation) {
   const Buffers buffers(arguments, shape);
   if (const Broken broken = check_data(own, buffers.sends ? kSending : kReceiving)) return broken;
   if (arguments.has(Kind::kOp)) {
-    if (const Broken broken = check_operation(thread.operation(arguments), own, own.type->reductions)) return broken;
+    if (const Broken broken = check_operation(operation, own, own.type->reductions)) return broken;
   }
   if (!buffers.sends || !buffers.receives) return {};
   const Data other = arguments.has(Kind::kOp) ? data_at(arguments.get<Word>(Kind::kRecvBuffer), own.count, own.type)
@@ -109,11 +112,11 @@ MPITUNE_HOT Collective read_regular(const Call& call, const Communicator& commun
   const Shape shape = shape_of(arguments.function->role, communicator.rank, root);
   if (!shape.sends && !shape.receives) return {{arguments.function->family}};
   const Data own = call.thread().data(arguments, Buffers(arguments, shape).sends ? kSending : kReceiving);
-  const Op op = arguments.has(Kind::kOp) ? call.thread().operation(arguments).op : Op::kNone;
-  if (check_regular(arguments, call.thread(), shape, communicator.size, own)) [[unlikely]]
+  const Operation operation = operation_in(arguments, call.thread());
+  if (check_regular(arguments, call.thread(), shape, communicator.size, own, operation)) [[unlikely]]
     report_regular(arguments, call.thread(), communicator);
   const Block block = Block::of(own);
-  return {{arguments.function->family, root, op, block},
+  return {{arguments.function->family, root, operation.op, block},
           {},
           block.pattern == 0,
           shape.sends ? block.bytes * (shape.sends_to_each ? communicator.size : 1) : 0,

@@ -137,6 +137,13 @@ void compare_message(Communicator& communicator, uint64_t number, const Half& ar
   raise_finding(std::move(announcement), site, stops);
 }
 
+// It is read again here, so that the hot path need not keep it.
+Data data_on(const Arguments& arguments, const Side& side) {
+  const bool is_matched = arguments.has(Kind::kMessage) && side.peer == Kind::kSource;
+  if (!arguments.has(side.type) || (arguments.peer(side.peer) == kNoPeer && !is_matched)) return data_at(0, 0, &kNoDatatype);
+  return this_thread->data(arguments, side);
+}
+
 bool has_message(int error) {
   int error_class = MPI_SUCCESS;
   if (error != MPI_SUCCESS) PMPI_Error_class(error, &error_class);
@@ -171,20 +178,21 @@ void join_queue(const Request& request) {
 
 }  // namespace
 
-void announce_message(Arguments arguments, Communicator& communicator, Half send, Data data) noexcept {
-  or_nothing([&] { send_note(communicator, send, Contents::of(data), *arguments.function, arguments.caller); });
+void announce_message(Arguments arguments, Communicator& communicator, int peer, int tag) noexcept {
+  or_nothing([&] { send_note(communicator, {peer, tag}, Contents::of(data_on(arguments, kSending)), *arguments.function, arguments.caller); });
 }
 
-void check_received(Arguments arguments, Communicator& communicator, const MPI_Status& status, int error,
-                    Data data) noexcept {
+void check_received(Arguments arguments, Communicator& communicator, const MPI_Status& status, int error) noexcept {
   if (!has_message(error)) return;
   or_nothing([&] {
-    compare_message(communicator, 0, {status.MPI_SOURCE, status.MPI_TAG}, Contents::of(data), *arguments.function,
+    compare_message(communicator, 0, {status.MPI_SOURCE, status.MPI_TAG}, Contents::of(data_on(arguments, kReceiving)), *arguments.function,
                     arguments.caller, stops_at(arguments));
   });
 }
 
-std::shared_ptr<const Payload> make_payload(Data sent, Data received) noexcept {
+std::shared_ptr<const Payload> make_payload(Arguments arguments) noexcept {
+  const Data sent = data_on(arguments, kSending);
+  const Data received = data_on(arguments, kReceiving);
   return or_nothing([&] {
     return std::make_shared<const Payload>(
         Payload{Contents::of(sent), Contents::of(received), received.type->predefined ? received.buffer : 0});

@@ -6,12 +6,12 @@
 namespace mpitune {
 
 // For blocking calls.
-[[gnu::noinline]] void announce_message(Arguments arguments, Communicator& communicator, Half send, Data data) noexcept;
+[[gnu::noinline]] void announce_message(Arguments arguments, Communicator& communicator, int peer, int tag) noexcept;
 [[gnu::noinline]] void check_received(Arguments arguments, Communicator& communicator, const MPI_Status& status,
-                                      int error, Data data) noexcept;
+                                      int error) noexcept;
 
 // For requests. `arrived` is empty if no message came.
-[[gnu::noinline]] std::shared_ptr<const Payload> make_payload(Data sent, Data received) noexcept;
+[[gnu::noinline]] std::shared_ptr<const Payload> make_payload(Arguments arguments) noexcept;
 [[gnu::noinline]] void begin_checked(const Request& request) noexcept;
 [[gnu::noinline]] void end_checked(const Request& request, Half arrived, int error) noexcept;
 

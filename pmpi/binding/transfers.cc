@@ -34,8 +34,7 @@ uint64_t note_matched(Arguments arguments, Thread& thread, const Half& found) no
                   {},
                   found};
   if (request.communicator->shadow) {
-    const Data nothing{BufferKind::kOrdinary, 0, 0, &kNoDatatype};
-    request.payload = make_payload(nothing, nothing);
+    request.payload = make_payload(arguments);
     if (request.payload) begin_checked(request);
   }
   const uint64_t number = request.number;
@@ -57,7 +56,7 @@ int handle_matched_receive(Arguments arguments) {
   call.check(check_data(data, kReceiving));
   request->function = arguments.function;
   request->site = arguments.caller;
-  if (request->payload) request->payload = make_payload(data, data);
+  if (request->payload) request->payload = make_payload(arguments);
   MPI_Status own;
   const MPI_Status* const arrived = arguments.has(Kind::kStatus) ? status_for(arguments, own) : nullptr;
   call.enter();

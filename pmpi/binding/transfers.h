@@ -69,12 +69,11 @@ MPITUNE_HOT Broken read_envelopes(const Arguments& arguments, const Communicator
   return read_envelope(arguments, *entry.object, kReceiving, receive);
 }
 
-MPITUNE_HOT Data read_payload(const Call& call, const Side& side, Half& half) {
-  if (!call.arguments().has(side.peer) || !half) return {BufferKind::kOrdinary, 0, 0, &kNoDatatype};
+MPITUNE_HOT void read_payload(const Call& call, const Side& side, Half& half) {
+  if (!call.arguments().has(side.peer) || !half) return;
   const Data data = call.thread().data(call.arguments(), side);
   half.bytes = data.bytes();
   call.check(check_data(data, side));
-  return data;
 }
 
 // Its records, when it is made or started.
@@ -109,23 +108,24 @@ MPITUNE_HOT int handle_transfer(Arguments arguments) {
   Half receive;
   if (const Broken broken = read_envelopes(arguments, entry, send, receive)) return call.pass_broken(broken);
   Communicator& communicator = *entry.object;
-  const Data sent = read_payload(call, kSending, send);
-  const Data received = read_payload(call, kReceiving, receive);
-  if (arguments.is(id::MPI_Sendrecv) || arguments.is(id::MPI_Isendrecv)) call.check(check_apart(sent, 1, received, 1));
+  read_payload(call, kSending, send);
+  read_payload(call, kReceiving, receive);
+  if ((arguments.is(id::MPI_Sendrecv) || arguments.is(id::MPI_Isendrecv)) && send && receive)
+    call.check(check_apart(call.thread().data(arguments, kSending), 1, call.thread().data(arguments, kReceiving), 1));
   const bool compares = communicator.shadow != nullptr;
   if (arguments.has(Kind::kRequest)) {
     return post_transfer(call, {0, &call.thread(), arguments.function, arguments.caller, entry.object, false, 0, send,
-                                receive, 0, compares ? make_payload(sent, received) : nullptr});
+                                receive, 0, compares ? make_payload(arguments) : nullptr});
   }
   call.enter(journal_number(communicator), receive.peer, receive.tag);
   if (send) record_send(call, communicator, send, 0);
-  if (compares && send) announce_message(arguments, communicator, send, sent);
+  if (compares && send) announce_message(arguments, communicator, send.peer, send.tag);
   if (!arguments.has(Kind::kStatus)) return call.leave(call.forward());
   MPI_Status own;
   const MPI_Status* const arrived = status_for(arguments, own);
   const int status = call.forward();
   if (receive && status == MPI_SUCCESS) record_arrival(call, communicator, half_in(*arrived), 0);
-  if (compares && receive) check_received(arguments, communicator, *arrived, status, received);
+  if (compares && receive) check_received(arguments, communicator, *arrived, status);
   return call.leave(status);
 }
 

@@ -206,6 +206,7 @@ Lane& HelperLink::add_lane(bool recorded) {
     announce({feature_off("recording, with the watchdog,", error.what())});
   }
   is_blind_ = true;
+  send("notes", {{"has_unrecorded_thread", true}});
   return *lanes_.emplace_back(
       std::make_unique<Lane>(Lane::Options{.coarse = true, .peers = options.peers, .is_private = true}));
 }

@@ -82,8 +82,9 @@ class Lane {
     if (written_ == room_until_) [[unlikely]]
       wait_for_room();
     std::atomic_thread_fence(std::memory_order_release);  // a reader that sees part of this record must see it lapped
-    records_[written_ & (capacity_ - 1)] = record;
-    shared_->written.store(++written_, std::memory_order_release);
+    const uint64_t number = written_++;
+    records_[number & (capacity_ - 1)] = record;
+    shared_->written.store(number + 1, std::memory_order_release);
   }
   // Null if the site is not in its first place, or is new.
   SiteTally* usual_site(uint64_t key) {

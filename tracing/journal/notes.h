@@ -95,6 +95,7 @@ struct RankNote {
   CodeMap code;                               // for the return addresses in its records
   std::vector<CommunicatorBalance> balances;  // at MPI_Finalize
   bool checks = false;
+  bool has_unrecorded_thread = false;
   Fate fate = Fate::kRunning;
   uint64_t last_seen = 0;
   // The helper sums these from the lanes.
@@ -103,7 +104,7 @@ struct RankNote {
   std::vector<uint64_t> sizes;  // messages sent, by size class
   std::vector<PeerTotal> traffic;
   MPITUNE_FIELDS(rank, ranks, program, mpi, spans, findings, tuning, settings, transport, trial_transport,
-                 peer_transports, cpus, counters, code, balances, checks, fate, last_seen, totals, sites, sizes,
+                 peer_transports, cpus, counters, code, balances, checks, has_unrecorded_thread, fate, last_seen, totals, sites, sizes,
                  traffic)
 };
 
