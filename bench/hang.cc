@@ -11,13 +11,16 @@ JobView hung_host(int first, int count, int ranks) {
   JobView host{.ranks = ranks};
   for (int rank = first; rank < first + count; ++rank) {
     const bool in_cycle = rank < 2;
-    const Wait wait = in_cycle ? Wait{Wait::kReceive, "MPI_Recv", 1, 1 - rank} : Wait{Wait::kCollective, "MPI_Barrier", 1, kAny, 0, 33};
-    host.threads.push_back({.rank = rank, .host = fmt::format("node{}", first), .call = wait.function, .waited = 300, .waits = {wait}});
+    const Wait wait = in_cycle ? Wait{Wait::kReceive, "MPI_Recv", 1, 1 - rank}
+                               : Wait{Wait::kCollective, "MPI_Barrier", 1, kAny, 0, 33};
+    host.threads.push_back(
+        {.rank = rank, .host = fmt::format("node{}", first), .call = wait.function, .waited = 300, .waits = {wait}});
     host.threads.back().stack.frames.assign(12, {{"/opt/app", in_cycle ? 16U : 32U}, "solve"});
     RankView& state = host.states.emplace_back(RankView{rank, {.is_whole = true}});
     state.snapshot.communicators = {{1, fmt::format("0-{}", ranks - 1), in_cycle ? 32U : 33U}};
     state.traffic = {{(rank + 1) % ranks, 9, 0, 0, 9}, {(rank + ranks - 1) % ranks, 9, 0, 0, 9}};
-    for (uint64_t number = 1; number <= 32; ++number) state.latest_collectives.push_back({rank, 1, number, "MPI_Barrier"});
+    for (uint64_t number = 1; number <= 32; ++number)
+      state.latest_collectives.push_back({rank, 1, number, "MPI_Barrier"});
   }
   return host;
 }
@@ -25,7 +28,8 @@ JobView hung_host(int first, int count, int ranks) {
 double seconds_for(int ranks) {
   constexpr int kRanksAHost = 100;
   Strings answers;
-  for (int first = 0; first < ranks; first += kRanksAHost) answers.push_back(encode(hung_host(first, kRanksAHost, ranks)));
+  for (int first = 0; first < ranks; first += kRanksAHost)
+    answers.push_back(encode(hung_host(first, kRanksAHost, ranks)));
   const double start = now_seconds();
   JobView job{.ranks = ranks, .limit = 300};
   for (const auto& answer : answers) job.add(decode<JobView>(answer));

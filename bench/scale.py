@@ -31,6 +31,6 @@ def requests(setup: Setup) -> None:
 
 def offline(setup: Setup) -> None:
     """the hang analysis and the converter, on generated jobs"""
-    for target in ("bench_hang", "bench_convert"):
+    for target in ("bench-hang", "bench-convert"):
         subprocess.run(["cmake", "--build", setup.build, "--target", target], check=True, stdout=subprocess.DEVNULL)
         subprocess.run([setup.build / "bench" / target], check=True, timeout=600)

@@ -88,7 +88,8 @@ constexpr CatalogueEntry kEntries[] = {
      "status 87. A send counts as waiting for its receive, since the MPI has shown that it will not buffer it.",
      "Reorder the calls that the evidence names, or make one of them non-blocking."},
     {"stall", "A call has blocked, or polled in vain, for MPITUNE_STALL_TIMEOUT.",
-     "The ranks that the others wait for are named, with where they are. If all wait, no deadlock could be proven. The job "
+     "The ranks that the others wait for are named, with where they are. If all wait, no deadlock could be proven. The "
+     "job "
      "may just be slow, so it is ended only under MPITUNE_ON_HANG=abort.",
      "If such waits are normal for this program, raise MPITUNE_STALL_TIMEOUT."},
     {"transport-stall", "Calls match, and nothing moves.",

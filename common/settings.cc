@@ -77,11 +77,13 @@ constexpr std::array kRows = {
                assign_time<&Settings::trial_timeout>},
     SettingRow{"forbid", "transports, such as tcp", "",
                "End the job with a finding rather than use one of these between hosts.", assign_forbid},
-    SettingRow{"check", "basic, strict, off", "basic",
-               "`basic` checks arguments, adds no message to the hot path, and compares ranks when the job stalls or ends. "
-               "`strict` compares them before each collective and at each message, and stops at the first error.",
-               assign_choice<&Settings::check>},
-    SettingRow{"init_timeout", "a time", "60 s, growing with the job", "For the roll call, for the real init, and for a launcher under `mpitune run`.",
+    SettingRow{
+        "check", "basic, strict, off", "basic",
+        "`basic` checks arguments, adds no message to the hot path, and compares ranks when the job stalls or ends. "
+        "`strict` compares them before each collective and at each message, and stops at the first error.",
+        assign_choice<&Settings::check>},
+    SettingRow{"init_timeout", "a time", "60 s, growing with the job",
+               "For the roll call, for the real init, and for a launcher under `mpitune run`.",
                assign_time<&Settings::init_timeout>},
     SettingRow{"stall_timeout", "a time", "300 s", "For any later blocking call, or polling that gets nowhere.",
                assign_time<&Settings::stall_timeout>},
@@ -93,7 +95,8 @@ constexpr std::array kRows = {
                "`flight` keeps the start-up, totals for every function and each thread's latest events, in bounded "
                "space. `off` writes the report alone.",
                assign_choice<&Settings::trace>},
-    SettingRow{"papi", "PAPI event names", "", "Recorded in the trace at each call's entry and exit. An event that is not available gives a note.",
+    SettingRow{"papi", "PAPI event names", "",
+               "Recorded in the trace at each call's entry and exit. An event that is not available gives a note.",
                assign_list<&Settings::papi>},
     SettingRow{"trust", "files and folders", "",
                "Settings files and caches to use although other users can write them. Only the site's file may set "

@@ -88,7 +88,8 @@ MPITUNE_HOT Operation operation_in(const Arguments& arguments, Thread& thread) {
 }
 
 // `own` is what the rank sends, or else what it receives.
-MPITUNE_HOT Broken check_regular(const Arguments& arguments, Thread& thread, const Shape& shape, int size, const Data& own, const Operation& operation) {
+MPITUNE_HOT Broken check_regular(const Arguments& arguments, Thread& thread, const Shape& shape, int size,
+                                 const Data& own, const Operation& operation) {
   const Buffers buffers(arguments, shape);
   if (const Broken broken = check_data(own, buffers.sends ? kSending : kReceiving)) return broken;
   if (arguments.has(Kind::kOp)) {

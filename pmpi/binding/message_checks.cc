@@ -140,7 +140,8 @@ void compare_message(Communicator& communicator, uint64_t number, const Half& ar
 // It is read again here, so that the hot path need not keep it.
 Data data_on(const Arguments& arguments, const Side& side) {
   const bool is_matched = arguments.has(Kind::kMessage) && side.peer == Kind::kSource;
-  if (!arguments.has(side.type) || (arguments.peer(side.peer) == kNoPeer && !is_matched)) return data_at(0, 0, &kNoDatatype);
+  if (!arguments.has(side.type) || (arguments.peer(side.peer) == kNoPeer && !is_matched))
+    return data_at(0, 0, &kNoDatatype);
   return this_thread->data(arguments, side);
 }
 
@@ -179,14 +180,17 @@ void join_queue(const Request& request) {
 }  // namespace
 
 void announce_message(Arguments arguments, Communicator& communicator, int peer, int tag) noexcept {
-  or_nothing([&] { send_note(communicator, {peer, tag}, Contents::of(data_on(arguments, kSending)), *arguments.function, arguments.caller); });
+  or_nothing([&] {
+    send_note(communicator, {peer, tag}, Contents::of(data_on(arguments, kSending)), *arguments.function,
+              arguments.caller);
+  });
 }
 
 void check_received(Arguments arguments, Communicator& communicator, const MPI_Status& status, int error) noexcept {
   if (!has_message(error)) return;
   or_nothing([&] {
-    compare_message(communicator, 0, {status.MPI_SOURCE, status.MPI_TAG}, Contents::of(data_on(arguments, kReceiving)), *arguments.function,
-                    arguments.caller, stops_at(arguments));
+    compare_message(communicator, 0, {status.MPI_SOURCE, status.MPI_TAG}, Contents::of(data_on(arguments, kReceiving)),
+                    *arguments.function, arguments.caller, stops_at(arguments));
   });
 }
 

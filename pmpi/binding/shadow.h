@@ -30,7 +30,8 @@ struct Shadow {
   MPI_Comm comm = MPI_COMM_NULL;
   bool compares_collectives = true;
   CollectiveStep latest;
-  CollectiveStep latest_unwaited;  // a non-blocking call cannot wait for the others, and is compared at the next that can
+  CollectiveStep
+      latest_unwaited;  // a non-blocking call cannot wait for the others, and is compared at the next that can
   std::mutex lock;
   bool compares_messages = true;
   std::vector<PostedReceive> posted;

@@ -21,7 +21,9 @@ constexpr const char* kEnding = "ending";
 std::string inquiry_name(int number) { return fmt::format("inquiry-{}", number); }
 
 // In a folder that other users can write, they could otherwise end the job.
-std::string read_own(const std::string& path) { return exists(path) && !others_can_write(path) ? read_file(path).value_or("") : ""; }
+std::string read_own(const std::string& path) {
+  return exists(path) && !others_can_write(path) ? read_file(path).value_or("") : "";
+}
 
 }  // namespace
 
@@ -136,7 +138,8 @@ JobView Watchdog::gather_views() {
     const Strings present = list_folder(folder->exchange_path(""));
     std::erase_if(awaited, [&](const std::string& host) {
       if (!std::binary_search(present.begin(), present.end(), prefix + host)) return false;
-      if (const std::string view = read_own(folder->exchange_path(prefix + host)); !view.empty()) job.add(decode<JobView>(view));
+      if (const std::string view = read_own(folder->exchange_path(prefix + host)); !view.empty())
+        job.add(decode<JobView>(view));
       return true;
     });
   }

@@ -52,7 +52,6 @@ STOPPED = [
     ("message-length", "message-mismatch", "is longer than its receive", 2),
 ]
 WARNED = [
-    
     ("shared-room", STRICT, "invalid-argument", "overlaps that of a pending receive"),
     ("unreceived", BASIC, "message-mismatch", "1 from rank 0 to rank 1, with tag 42"),
     ("operation", BASIC, "collective-mismatch", "differ in the operation"),

@@ -63,7 +63,8 @@ class SimulatedJob {
         if (operation.awaited_by != &strand) continue;
         thread.waits.push_back(operation.wait);
         // Once the receiver has returned, the sender is told long before any timeout.
-        if (operation.wait.type == Wait::kSend && operation.partner != nullptr && operation.partner->reaped && can_return(strand))
+        if (operation.wait.type == Wait::kSend && operation.partner != nullptr && operation.partner->reaped &&
+            can_return(strand))
           thread.waited = 0;
       }
       job.threads.push_back(thread);

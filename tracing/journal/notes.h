@@ -104,8 +104,8 @@ struct RankNote {
   std::vector<uint64_t> sizes;  // messages sent, by size class
   std::vector<PeerTotal> traffic;
   MPITUNE_FIELDS(rank, ranks, program, mpi, spans, findings, tuning, settings, transport, trial_transport,
-                 peer_transports, cpus, counters, code, balances, checks, has_unrecorded_thread, fate, last_seen, totals, sites, sizes,
-                 traffic)
+                 peer_transports, cpus, counters, code, balances, checks, has_unrecorded_thread, fate, last_seen,
+                 totals, sites, sizes, traffic)
 };
 
 // One communicator may be defined again under another number, and with another name, of which the last counts.

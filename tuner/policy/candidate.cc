@@ -23,7 +23,8 @@ std::string Trial::summary() const {
 
 std::string Trial::figures() const {
   if (latency_us == 0) return fmt::format("\"{}\" passed", name);
-  return fmt::format("\"{}\" {} ({:.{}f} us, {:.2g} GB/s)", name, outcome == Outcome::kOk ? "passed" : "carried messages", latency_us, latency_us < 10 ? 2 : 1,
+  return fmt::format("\"{}\" {} ({:.{}f} us, {:.2g} GB/s)", name,
+                     outcome == Outcome::kOk ? "passed" : "carried messages", latency_us, latency_us < 10 ? 2 : 1,
                      bandwidth_gbs);
 }
 
