@@ -4,7 +4,7 @@ import re
 import shutil
 from statistics import median
 
-from rig import Env, Setup, figures, medians, row
+from rig import BARE, Env, Setup, figures, medians, row
 
 EZTRACE = "EZTrace"
 
@@ -12,14 +12,14 @@ EZTRACE = "EZTrace"
 def calls(setup: Setup) -> None:
     """ns added to a call on Open MPI 4 with 2 ranks, and in brackets the ratio to EZTrace's"""
     tools: dict[str, tuple[Env, list[str]]] = {
-        "no tool": ({}, []),
+        "no tool": (BARE, []),
         "mpitune": (setup.preloaded(), []),
         "mpitune, full trace": (setup.preloaded(trace="full"), []),
         "mpitune, observe": (setup.preloaded(mode="observe"), []),
         "mpitune, strict": (setup.preloaded(check="strict"), []),
     }
     if shutil.which("eztrace"):
-        tools[EZTRACE] = ({}, ["eztrace", "-t", "openmpi"])
+        tools[EZTRACE] = (BARE, ["eztrace", "-t", "openmpi"])
     tools |= {tool.name: ({"LD_PRELOAD": str(tool)}, []) for tool in setup.tools}
     runs: dict[str, list[list[float]]] = {name: [] for name in tools}
     with setup.bed("ompi4", "calls") as bed:
@@ -52,7 +52,7 @@ def lammps(setup: Setup) -> None:
         bed.app = "lmp"
         for _ in range(31):
             arguments = "-in /usr/share/lammps/examples/melt/in.melt -log none"
-            outputs = (bed.launch(arguments, env, bare=True).stdout for env in ({}, setup.preloaded()))
+            outputs = (bed.launch(arguments, env, bare=True).stdout for env in (BARE, setup.preloaded()))
             times.append([float(re.findall(r"Loop time of (\S+)", output)[0]) for output in outputs])
     row("", "bare", "mpitune", "ratio of pairs")
     row("LAMMPS", *medians(times), median(ours / bare for bare, ours in times))
@@ -64,5 +64,5 @@ def memory(setup: Setup) -> None:
     for mpi in ("ompi4", "mpich4"):
         with setup.bed(mpi, "memory") as bed:
             # The same components on both sides, so that only the library differs.
-            for name, env in (("bare", {}), ("mpitune", setup.preloaded(tune="off"))):
+            for name, env in (("bare", BARE), ("mpitune", setup.preloaded(tune="off"))):
                 row(f"{mpi}, {name}", *figures(bed, env))

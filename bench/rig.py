@@ -14,6 +14,7 @@ from harness.mpis import Mpi
 
 HERE = Path(__file__).parent
 Env = dict[str, str]
+BARE: Env = {}
 
 
 @dataclass(frozen=True)

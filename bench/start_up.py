@@ -1,14 +1,14 @@
 """How long a job takes to start and to end, and how well the tuner picks."""
 
-from rig import Setup, figures, installed, medians, row
+from rig import BARE, Env, Setup, figures, installed, medians, row
 
 
 def times(setup: Setup) -> None:
     """ms in MPI_Init and MPI_Finalize, and us of latency, with 2 ranks"""
     row("", "bare", "mpitune", "ratio")
     for mpi in installed("ompi4", "ompi5", "mpich4", "impi"):
-        cases = [({}, []), (setup.preloaded(tune="force"), []), (setup.preloaded(), [])]
-        cases += [(env, ["taskset", "-c", "0"]) for env in ({}, setup.preloaded()) if mpi != "impi"]
+        cases: list[tuple[Env, list[str]]] = [(BARE, []), (setup.preloaded(tune="force"), []), (setup.preloaded(), [])]
+        cases += [(env, ["taskset", "-c", "0"]) for env in (BARE, setup.preloaded()) if mpi != "impi"]
         with setup.bed(mpi, "measure") as bed:
             rounds = [[figures(bed, env, wrap=wrap) for env, wrap in cases] for _ in range(7)]
         bare, first, cached, *crowded = (medians(list(runs)) for runs in zip(*rounds, strict=True))
@@ -39,5 +39,5 @@ def picks(setup: Setup) -> None:
             jobs = [bed.launch("", setup.preloaded(tune="force"), bare=True) for _ in range(20)]
             right = sum(job.report["transport"]["inter_node"].endswith(" on near") for job in jobs)
             by_hand = {"OMPI_MCA_btl_tcp_if_include": "near", "UCX_NET_DEVICES": "near"}
-            rounds = [[figures(bed, env)[1] for env in ({}, setup.preloaded(), by_hand)] for _ in range(7)]
+            rounds = [[figures(bed, env)[1] for env in (BARE, setup.preloaded(), by_hand)] for _ in range(7)]
             row(mpi, right, *medians(rounds))

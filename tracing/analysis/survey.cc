@@ -53,10 +53,9 @@ class Surveyor {
   void finish() {
     if (open_posts_ != 0) doubt_receives_behind_wildcards();
     const auto& [journal, note, host] = *survey_.rank;
-    const bool has_end = !journal->may_lack_end(note->rank);
+    const bool has_end = !journal->may_lack_end(note->rank) && !note->has_unrecorded_thread;
     survey_.has_totals = has_end && has(journal->host().in_step, note->rank);
-    survey_.is_whole = has_end && survey_.last_segment == 0 && note->fate == Fate::kFinalized && !has_unfinished_ &&
-                       !note->has_unrecorded_thread;
+    survey_.is_whole = has_end && survey_.last_segment == 0 && note->fate == Fate::kFinalized && !has_unfinished_;
     survey_.is_tidy = survey_.is_whole && !is_untidy_ && open_posts_ == 0;
     survey_.has_threads = threads_.size() > 1;
   }
