@@ -46,7 +46,7 @@ void note_missing_ranks(Job& job) {
 }
 
 // Written beside its place first, so that a failure leaves the earlier trace whole.
-std::unique_ptr<Overview> replace_trace(const Job& job, const Places& places, const std::string& folder) {
+std::unique_ptr<Overview> replace_trace(const Job& job, const SourcePlaces& places, const std::string& folder) {
   const TemporaryFolder draft(folder);
   auto overview = write_trace(job, places, draft.path());
   for (const char* name : {"/traces", "/traces.def", "/traces.marker", "/traces.otf2"}) {
@@ -70,7 +70,7 @@ Conversion convert_folder(const std::string& folder, bool at_job_end, Findings (
   for (const auto& finding : conversion.examined) job.add_finding(finding);
   if (wanted && !conversion.has_trace) job.add_finding(too_large(folder, bytes));
   if (!at_job_end) note_missing_ranks(job);
-  const Places places(job, at_job_end ? kSymbolSecondsAtJobEnd : std::numeric_limits<double>::infinity());
+  const SourcePlaces places(job, at_job_end ? kSymbolSecondsAtJobEnd : std::numeric_limits<double>::infinity());
   // First without the timeline, in case the trace fails or is not given the time.
   replace_file(folder + "/report.json", format_report(job, places, nullptr));
   std::vector<int> ranks;

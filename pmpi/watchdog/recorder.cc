@@ -235,7 +235,7 @@ void Recorder::find_cpu_tree() {
   }
 }
 
-bool Recorder::drain() {
+Recorder::Filling Recorder::visit_lanes() {
   uint64_t activity = 0;
   uint64_t fullest = 0;
   for (auto& rank : ranks_) {
@@ -251,6 +251,11 @@ bool Recorder::drain() {
       announce(rank, feature_off("recording", std::exchange(off_because_, {})));
     }
   }
+  return {activity, fullest};
+}
+
+bool Recorder::drain() {
+  const auto [activity, fullest] = visit_lanes();
   const double now = now_seconds();
   if (now - saved_at_ > 0.9) scale_.add(TickScale::read_both());
   if (!writing_) return false;

@@ -42,6 +42,12 @@ class Recorder {
  private:
   static constexpr int kIdlePatienceMs = 100;
 
+  struct Filling {
+    uint64_t activity;  // grows with any call
+    uint64_t fullest;   // the most records that wait in a lane
+  };
+
+  Filling visit_lanes();
   void save(bool whole_rings);
   void append_new(bool with_notes);
   void append_lane(int rank, uint32_t number, Lane& lane, uint64_t until);

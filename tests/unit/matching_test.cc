@@ -51,7 +51,7 @@ class Reconciled {
 };
 
 // All messages have one length, which so gives nothing away. Requests end in the reverse of their order.
-TruePairs chatter(MadeJob& job, std::mt19937& random, int messages, bool receives_all) {
+TruePairs talk_at_random(MadeJob& job, std::mt19937& random, int messages, bool receives_all) {
   const auto pick = [&](size_t count) { return static_cast<int>(random() % count); };
   std::map<std::tuple<int, int, int>, std::deque<uint64_t>> under_way;
   TruePairs pairs;
@@ -89,7 +89,7 @@ TEST(Matching, KeepsEveryMessageOfAWholeJob) {
   for (unsigned seed = 0; seed < 20; ++seed) {
     std::mt19937 random(seed);
     MadeJob job(3);
-    const TruePairs truth = chatter(job, random, 100, seed % 2 == 0);
+    const TruePairs truth = talk_at_random(job, random, 100, seed % 2 == 0);
     Reconciled reconciled(job);
     EXPECT_EQ(reconciled.pairs(), truth);
     EXPECT_EQ(reconciled.result.unmatched_sends, 100 - truth.size());
@@ -102,7 +102,7 @@ TEST(Matching, NeverPairsTheWrongOnesWhateverIsLost) {
   for (unsigned seed = 0; seed < 150; ++seed) {
     std::mt19937 random(seed);
     MadeJob job(2);
-    const TruePairs truth = chatter(job, random, 120, seed % 2 == 0);
+    const TruePairs truth = talk_at_random(job, random, 120, seed % 2 == 0);
     for (int rank = 0; rank < 2; ++rank) {
       for (unsigned losses = random() % 3; losses > 0; --losses) {
         const size_t from = random() % 2 == 0 ? 0 : random() % 300;
@@ -138,7 +138,7 @@ TEST(Matching, KeepsWhatLiesBetweenPausesOfAllRanks) {
   TruePairs expected;
   for (int phase = 0; phase < 5; ++phase) {
     for (int rank = 0; rank < 3; ++rank) job.pause(rank, phase % 2 == 0);
-    if (TruePairs pairs = chatter(job, random, 40, true); phase % 2 == 1) expected.merge(pairs);
+    if (TruePairs pairs = talk_at_random(job, random, 40, true); phase % 2 == 1) expected.merge(pairs);
   }
   EXPECT_EQ(Reconciled(job).pairs(), expected);
 }

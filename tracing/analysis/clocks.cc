@@ -53,7 +53,7 @@ double drift_with_most_room(const Delays& out, const Delays& back) {
 }
 
 int64_t limited_offset(double offset) {
-  constexpr auto kLimit = static_cast<double>(HostClock::kLimit / 2);
+  constexpr auto kLimit = static_cast<double>(HostClock::kLimit) / 2;
   return static_cast<int64_t>(std::clamp(offset, -kLimit, kLimit));
 }
 

@@ -5,7 +5,7 @@
 namespace mpitune {
 namespace {
 
-void sort_by_cost(std::vector<Places::Site>& sites) {
+void sort_by_cost(std::vector<SourcePlaces::Site>& sites) {
   std::stable_sort(sites.begin(), sites.end(),
                    [](const auto& one, const auto& other) { return one.total.ns > other.total.ns; });
 }
@@ -19,19 +19,19 @@ class SiteSums {
     if (place == sites_.size()) sites_.push_back({function, frame});
     sites_[place].total += total;
   }
-  std::vector<Places::Site> take() {
+  std::vector<SourcePlaces::Site> take() {
     sort_by_cost(sites_);
     return std::move(sites_);
   }
 
  private:
   std::map<Key, size_t> places_;
-  std::vector<Places::Site> sites_;
+  std::vector<SourcePlaces::Site> sites_;
 };
 
 }  // namespace
 
-Places::Places(const Job& job, double seconds) {
+SourcePlaces::SourcePlaces(const Job& job, double seconds) {
   SiteSums<std::tuple<uint64_t, std::string_view, std::string_view>> by_address;
   for (const auto& rank : job.ranks) {
     for (const auto& [function, address, total] : rank.second.note->sites)
@@ -51,7 +51,7 @@ Places::Places(const Job& job, double seconds) {
   sites_ = by_line.take();
 }
 
-const Frame* Places::frame_at(const CodeAddress& address) const {
+const Frame* SourcePlaces::frame_at(const CodeAddress& address) const {
   const auto found = frames_.find({address.module, address.offset});
   return found != frames_.end() ? &found->second : nullptr;
 }

@@ -6,7 +6,7 @@
 
 namespace mpitune {
 
-class Places {
+class SourcePlaces {
  public:
   struct Site {
     std::string function;
@@ -15,7 +15,7 @@ class Places {
   };
 
   // Debug information can be vast, so source lines are looked up for about this much CPU time, the costliest first.
-  Places(const Job& job, double seconds);
+  SourcePlaces(const Job& job, double seconds);
 
   // The costliest first. The calls of one function from one source line are one site.
   [[nodiscard]] const std::vector<Site>& sites() const { return sites_; }

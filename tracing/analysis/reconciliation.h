@@ -8,7 +8,7 @@ namespace mpitune {
 
 struct Reconciliation {
   // The logs take about `memory` bytes, and the rest of them a scratch file in `folder`.
-  Reconciliation(const Job& job, const std::string& folder, size_t memory = size_t{96} << 20U);
+  Reconciliation(const Job& job, const std::string& folder, size_t memory = size_t{128} << 20U);
 
   [[nodiscard]] const HostClock& clock_of(int rank) const { return clocks[surveys[rank].clock]; }
 

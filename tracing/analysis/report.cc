@@ -90,7 +90,7 @@ std::string functions_of(const Job& job) {
   return "{" + join(lines) + "\n  }";
 }
 
-std::string call_sites_of(const Places& places) {
+std::string call_sites_of(const SourcePlaces& places) {
   Strings lines;
   for (const auto& site : std::span(places.sites()).first(std::min(kMostCallSites, places.sites().size()))) {
     Json entry = json_of(site.total);
@@ -195,7 +195,7 @@ std::string timeline_of(const Overview& overview) {
 }  // namespace
 
 // The summary is indented for people, and the tables that follow it are not.
-std::string format_report(const Job& job, const Places& places, const Overview* overview) {
+std::string format_report(const Job& job, const SourcePlaces& places, const Overview* overview) {
   std::string text = dump(summary_of(job), 2);
   text.erase(text.rfind('\n'));
   const auto add = [&](const char* key, const std::string& value) {

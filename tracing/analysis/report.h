@@ -6,6 +6,6 @@
 namespace mpitune {
 
 // The text of report.json. There is an overview only where a trace was made.
-std::string format_report(const Job& job, const Places& places, const Overview* overview);
+std::string format_report(const Job& job, const SourcePlaces& places, const Overview* overview);
 
 }  // namespace mpitune

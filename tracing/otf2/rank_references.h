@@ -21,7 +21,8 @@ class RankReferences {
     const CommunicatorTable::Entry* entry = nullptr;
   };
 
-  RankReferences(Definitions& definitions, const CommunicatorTable& table, const Places& places, const Job::Rank& rank)
+  RankReferences(Definitions& definitions, const CommunicatorTable& table, const SourcePlaces& places,
+                 const Job::Rank& rank)
       : definitions_(definitions),
         table_(table),
         places_(places),
@@ -46,7 +47,7 @@ class RankReferences {
 
   Definitions& definitions_;
   const CommunicatorTable& table_;
-  const Places& places_;
+  const SourcePlaces& places_;
   const Job::Rank& rank_;
   const CommunicatorTable::Views& views_;
   std::vector<Function> functions_;

@@ -11,7 +11,7 @@ namespace mpitune {
 // What the ranks share while they are written, each by any thread.
 struct TraceSources {
   const Job& job;
-  const Places& places;
+  const SourcePlaces& places;
   Reconciliation& reconciled;
   Definitions& definitions;
   Overview& overview;

@@ -10,7 +10,7 @@ namespace {
 
 class TraceWriter {
  public:
-  TraceWriter(const Job& job, const Places& places, const std::string& folder)
+  TraceWriter(const Job& job, const SourcePlaces& places, const std::string& folder)
       : job_(job),
         reconciled_(job, folder),
         definitions_(reconciled_.communicators),
@@ -121,7 +121,7 @@ class TraceWriter {
 
 }  // namespace
 
-std::unique_ptr<Overview> write_trace(const Job& job, const Places& places, const std::string& folder) {
+std::unique_ptr<Overview> write_trace(const Job& job, const SourcePlaces& places, const std::string& folder) {
   // Each rank costs two files, so one bad number must not be able to ask for millions.
   if (job.size > 65536 && job.size / 1024 > std::ssize(job.ranks)) {
     throw Error(

@@ -8,6 +8,6 @@
 namespace mpitune {
 
 // Writes traces.otf2, traces.def, traces.marker and traces/ into an empty folder, and sums up what they show.
-std::unique_ptr<Overview> write_trace(const Job& job, const Places& places, const std::string& folder);
+std::unique_ptr<Overview> write_trace(const Job& job, const SourcePlaces& places, const std::string& folder);
 
 }  // namespace mpitune
