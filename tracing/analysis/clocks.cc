@@ -152,7 +152,7 @@ std::vector<HostClock> ClockEstimator::estimate() const {
     HostClock& clock = clocks[host];
     const uint64_t origin = std::min(hosts_[host].first_time, hosts_[host].last_time);
     const double at_origin = offset + drift * static_cast<double>(clock.at(origin) - std::min(begin_, end_));
-    clock = {std::clamp(clock.offset + limited_offset(at_origin), -HostClock::kLimit, HostClock::kLimit),
+    clock = {std::clamp(clock.offset + limited_offset(at_origin), -static_cast<int64_t>(origin), HostClock::kLimit),
              std::clamp(drift, -2 * kFastestDrift, 2 * kFastestDrift), static_cast<int64_t>(origin)};
     ++host;
   }
