@@ -53,7 +53,7 @@ void note_library_threads(bool before) {
 
 Snapshot take_snapshot() {
   Snapshot snapshot{.is_whole = !watch.lost_track, .is_finalizing = watch.finalizing};
-  if (watch.thread_level == MPI_THREAD_MULTIPLE) {
+  if (watch.thread_level == MPI_THREAD_MULTIPLE || has_several_threads()) {
     for (const auto& thread : all_threads()) snapshot.threads += has(library_threads(), thread) ? 0 : 1;
   }
   std::map<Word, std::vector<Wait>> by_handle;

@@ -16,7 +16,8 @@ std::atomic<int> exit_status = -1;
 const Arguments* finalize_call = nullptr;
 
 Communicator& communicator_behind(MPI_Comm handle) {
-  return *Communicators::table().find(word_of(handle)).value.object;
+  Communicator* const found = Communicators::table().find(word_of(handle)).value.object.get();
+  return found != nullptr ? *found : throw std::bad_alloc();
 }
 
 // Open MPI connects lazily. Every rank is known to have the library, and takes part.

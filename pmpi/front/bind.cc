@@ -92,11 +92,19 @@ BindFunction* load_binding() {
   return reinterpret_cast<BindFunction*>(bind);
 }
 
-}  // namespace
-
 void* next_definition(const char* name) {
   void* const next = dlsym(RTLD_NEXT, name);
   return next != nullptr ? next : find_in_any_module(name);
+}
+
+}  // namespace
+
+// A static binding that comes after -lmpitune is not asked for a function that the linker has found here.
+void* next_fortran_definition(const char* name) {
+  void* const next = next_definition(name);
+  if (next == nullptr)
+    std::fprintf(stderr, "mpitune: %s is missing: link the MPI's Fortran library before -lmpitune\n", name);
+  return next;
 }
 
 void fill_slots(void** slots) {

@@ -66,7 +66,7 @@ MPITUNE_FUNCTIONS(MPITUNE_EXPORT)
 #define MPITUNE_FORTRAN_INIT(name)                                                                         \
   extern "C" __attribute__((visibility("default"))) void name(Word one, Word two, Word three, Word four) { \
     fill_slots_once();                                                                                     \
-    if (void* const next = mpitune::next_definition(#name))                                                \
+    if (void* const next = mpitune::next_fortran_definition(#name))                                        \
       reinterpret_cast<void (*)(Word, Word, Word, Word)>(next)(one, two, three, four);                     \
   }
 MPITUNE_FORTRAN_INIT(mpi_init_)

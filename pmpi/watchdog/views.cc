@@ -18,10 +18,16 @@ struct StackRequest {
   MPITUNE_FIELDS(process, thread, inside_mpi)
 };
 
-// A polling thread is between calls as often as in one, and its last poll stands for all.
-std::vector<Record> current_records(const WatchedLane& watched) {
-  const std::vector<Record> latest = watched.lane.read_latest(Lane::kFlightRecords).records;
-  if (!watched.is_polling()) return open_call(latest);
+// A polling thread is between calls as often as in one, and its last poll stands for all. Local calls are passed
+// over: a thread that computes for hours may be caught in one.
+std::vector<Record> current_records(const Hello& job, const WatchedLane& watched) {
+  const std::vector<Record> latest = watched.lane.read_latest(256).records;
+  if (!watched.is_polling()) {
+    const std::vector<Record> open = open_call(latest);
+    const bool counts = !open.empty() && open[0].function < job.functions.size() &&
+                        job.functions[open[0].function].role != Role::kLocal;
+    return counts ? open : std::vector<Record>();
+  }
   const auto function = static_cast<uint16_t>(watched.lane.polled().get());
   const auto poll = std::find_if(latest.rbegin(), latest.rend(), [&](const Record& record) {
     return record.kind == RecordKind::kEnter && record.function == function;
@@ -64,7 +70,7 @@ ThreadView view_thread(const WatchedRank& rank, WatchedLane& watched, const Hell
                   .polls = watched.is_polling(),
                   .stopped = process_is_stopped(rank.pid),
                   .traced = process_is_traced(rank.pid)};
-  const std::vector<Record> records = current_records(watched);
+  const std::vector<Record> records = current_records(job, watched);
   if (view.phase != Phase::kRunning) {
     view.call = name_of(view.phase);
   } else if (!records.empty() && records[0].function < job.functions.size()) {
@@ -119,10 +125,10 @@ RankView view_rank(WatchedRank& rank, const Hello& job, double until) {
 }
 
 // A thread has a second lane while MPI_Pcontrol has paused it.
-bool is_shown(const WatchedRank& rank, const WatchedLane& watched) {
-  if (is_waiting(rank, watched)) return true;
+bool is_shown(const Hello& job, const WatchedRank& rank, const WatchedLane& watched) {
+  if (is_waiting(job, rank, watched)) return true;
   return &watched == &rank.lanes.front() && !any(rank.lanes, [&](const WatchedLane& other) {
-    return other.lane.thread() == watched.lane.thread() && is_waiting(rank, other);
+    return other.lane.thread() == watched.lane.thread() && is_waiting(job, rank, other);
   });
 }
 
@@ -159,14 +165,13 @@ void ask_for_snapshots(std::list<WatchedRank>& ranks) {
 
 }  // namespace
 
-bool is_waiting(const WatchedRank& rank, const WatchedLane& watched) {
+bool is_waiting(const Hello& job, const WatchedRank& rank, const WatchedLane& watched) {
   if (rank.state.phase != Phase::kRunning) return true;
-  return watched.lane.thread() != 0 &&
-         (watched.is_polling() || !open_call(watched.lane.read_latest(Lane::kFlightRecords).records).empty());
+  return watched.lane.thread() != 0 && !current_records(job, watched).empty();
 }
 
 std::string current_call(const Hello& job, const WatchedLane& watched) {
-  const auto records = current_records(watched);
+  const auto records = current_records(job, watched);
   return records.empty() || records[0].function >= job.functions.size() ? "" : job.functions[records[0].function].name;
 }
 
@@ -184,7 +189,7 @@ JobView view_ranks(std::list<WatchedRank>& ranks, const Hello& job) {
     Snapshot& snapshot = view.states.emplace_back(view_rank(rank, job, until)).snapshot;
     const size_t first = view.threads.size();
     for (auto& watched : rank.lanes) {
-      if (!rank.is_live() || !is_shown(rank, watched)) continue;
+      if (!rank.is_live() || !is_shown(job, rank, watched)) continue;
       const ThreadView& thread = view.threads.emplace_back(view_thread(rank, watched, job, snapshot));
       requests.push_back(
           {rank.pid, thread_seen_from_here(rank.pid, watched.lane.thread()), !thread.call.empty() && !thread.polls});

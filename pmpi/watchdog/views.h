@@ -6,8 +6,8 @@
 
 namespace mpitune {
 
-// Whether the thread is inside the start-up or a call, or keeps polling.
-bool is_waiting(const WatchedRank& rank, const WatchedLane& watched);
+// Whether the thread is inside the start-up or a call that involves other ranks, or keeps polling.
+bool is_waiting(const Hello& job, const WatchedRank& rank, const WatchedLane& watched);
 std::string current_call(const Hello& job, const WatchedLane& watched);
 // It has each rank's first thread, and each other thread that is waiting.
 JobView view_ranks(std::list<WatchedRank>& ranks, const Hello& job);

@@ -80,7 +80,7 @@ void Watchdog::look() {
   for (auto& rank : ranks_) {
     for (auto& watched : rank.lanes) {
       if (!over_ && rank.is_live() && watched.still.seconds() >= watched.next_look * limit_for(rank) + delay &&
-          is_waiting(rank, watched)) {
+          is_waiting(recorder_.job(), rank, watched)) {
         return investigate(rank, watched);
       }
     }
@@ -116,7 +116,7 @@ JobView Watchdog::view_host() {
   for (auto& rank : ranks_) {
     for (auto& watched : rank.lanes) {
       const double timeouts = watched.still.seconds() / limit_for(rank);
-      if (timeouts < 0.5 || !is_waiting(rank, watched)) continue;
+      if (timeouts < 0.5 || !is_waiting(recorder_.job(), rank, watched)) continue;
       const bool look_again = rank.state.phase != Phase::kRunning && timeouts < kTimeoutsUntilEnd - 0.5;
       watched.next_look = look_again ? kTimeoutsUntilEnd : std::numeric_limits<double>::infinity();
     }

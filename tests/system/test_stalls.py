@@ -40,6 +40,12 @@ def test_a_polling_loop_that_gets_nowhere(waits):
     assert job.completed and job.finding("stall")["ranks"] == [1] and "polling in MPI_Test" in job.stderr, job
 
 
+@pytest.mark.mpis("mpich4")
+def test_local_calls_are_no_stall(waits):
+    job = waits.launch("packing", UNTUNED, ranks=1)
+    assert job.completed and not job.printed, job
+
+
 def test_collectives_that_differ_or_are_left_out(waits):
     job = waits.launch("mismatch", UNTUNED)
     assert job.status == 87 and "function" in job.finding("collective-mismatch")["message"], job

@@ -51,6 +51,15 @@ static void polling(void) {
   for (int done = 0; !done; MPI_Comm_size(WORLD, &size)) MPI_Test(&request, &done, MPI_STATUS_IGNORE);
 }
 
+/* It is inside MPI nearly all the time, and waits for nobody. */
+static void packing(void) {
+  const int half = sizeof large / 2;
+  for (const double start = MPI_Wtime(); MPI_Wtime() - start < 1.6;) {
+    int position = 0;
+    MPI_Pack(large, half, MPI_CHAR, large + half, half, &position, WORLD);
+  }
+}
+
 static void mismatch(void) {
   if (rank == 0) MPI_Bcast(large, 1, MPI_CHAR, 1, WORLD);
   if (rank == 1) MPI_Reduce(large, large + 8, 1, MPI_INT, MPI_SUM, 1, WORLD);
@@ -77,8 +86,15 @@ static void held_by_test(void) {
 }
 
 int main(int argc, char** argv) {
-  static const struct step kSteps[] = {{"cycle", cycle},       {"rescued", rescued},   {"joined", joined},
-                                       {"polling", polling},   {"mismatch", mismatch}, {"lone-window", lone_window},
-                                       {"exchange", exchange}, {"held", held_by_test}, {NULL, NULL}};
+  static const struct step kSteps[] = {{"cycle", cycle},
+                                       {"rescued", rescued},
+                                       {"joined", joined},
+                                       {"polling", polling},
+                                       {"packing", packing},
+                                       {"mismatch", mismatch},
+                                       {"lone-window", lone_window},
+                                       {"exchange", exchange},
+                                       {"held", held_by_test},
+                                       {NULL, NULL}};
   return run_steps(argc, argv, kSteps);
 }
