@@ -57,8 +57,7 @@ void send_note(Communicator& communicator, const Half& send, const Contents& con
   auto& [note, request] =
       notes.emplace_back(MessageNote{communicator.id, contents, place.offset, function.id}, MPI_REQUEST_NULL);
   const size_t size = offsetof(MessageNote, module) + place.module.copy(note.module.data(), note.module.size() - 1);
-  if (const std::lock_guard held(shadow.lock); true)
-    note.in_order = shadow.compares_messages && !threads_may_interleave();
+  note.in_order = shadow.compares_messages && !threads_may_interleave();
   if (shadow.comm == MPI_COMM_NULL) return;
   PMPI_Isend(&note, static_cast<int>(size), MPI_BYTE, send.peer, send.tag, shadow.comm, &request);
   if (const std::lock_guard held(outbox().lock); !outbox().notes.empty())
@@ -113,8 +112,8 @@ void compare_message(Communicator& communicator, uint64_t number, const Half& ar
   Shadow& shadow = *communicator.shadow;
   std::unique_lock held(shadow.lock);
   const bool in_order = leave_queue(shadow, number, arrived);
-  const bool compares = shadow.compares_messages;
   held.unlock();
+  const bool compares = shadow.compares_messages;
   if (arrived.peer < 0 || arrived.peer >= communicator.peers || arrived.tag < 0) return;
   const auto note = receive_note(communicator, arrived, compares ? 2 : 0);
   if (!note) return stop_comparing_messages(communicator);
@@ -221,10 +220,7 @@ void end_checked(const Request& request, Half arrived, int error) noexcept {
   });
 }
 
-void stop_comparing_messages(Communicator& communicator) {
-  const std::lock_guard held(communicator.shadow->lock);
-  communicator.shadow->compares_messages = false;
-}
+void stop_comparing_messages(Communicator& communicator) { communicator.shadow->compares_messages = false; }
 
 void release_notes() {
   const std::lock_guard held(outbox().lock);

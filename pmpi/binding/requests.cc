@@ -25,7 +25,7 @@ void add_request(Request request) noexcept {
   or_nothing([&] {
     Bucket& bucket = bucket_of(request.handle);
     const std::lock_guard held(bucket);
-    if (bucket.requests == nullptr) bucket.requests = new std::vector<Request>;
+    if (bucket.requests == nullptr) bucket.requests = std::make_unique<std::vector<Request>>().release();
     bucket.requests->push_back(std::move(request));
   });
 }

@@ -130,12 +130,8 @@ void make_shadow(MPI_Comm handle, Communicator& communicator) {
 
 void free_shadow(Communicator& communicator) {
   if (!communicator.shadow) return;
-  MPI_Comm comm = MPI_COMM_NULL;
-  if (const std::lock_guard held(communicator.shadow->lock); true) {
-    comm = std::exchange(communicator.shadow->comm, MPI_COMM_NULL);
-    communicator.shadow->compares_messages = false;
-  }
-  PMPI_Comm_free(&comm);
+  communicator.shadow->compares_messages = false;
+  PMPI_Comm_free(&communicator.shadow->comm);
   --live_shadows;
 }
 

@@ -32,8 +32,8 @@ struct Shadow {
   CollectiveStep latest;
   CollectiveStep
       latest_unwaited;  // a non-blocking call cannot wait for the others, and is compared at the next that can
+  std::atomic<bool> compares_messages = true;
   std::mutex lock;
-  bool compares_messages = true;
   std::vector<PostedReceive> posted;
 };
 

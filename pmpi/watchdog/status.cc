@@ -11,7 +11,7 @@
 namespace mpitune {
 
 JobView ask_for_status(const std::string& folder, Strings& silent) {
-  constexpr double kAnswerWithin = 8;
+  constexpr double kStatusWithin = 8;
   const auto path_of = [&](const std::string& name) { return OutputFolder::exchange_path_in(folder, name); };
   silent = OutputFolder::open_journals_in(folder);
   if (silent.empty()) {
@@ -21,7 +21,7 @@ JobView ask_for_status(const std::string& folder, Strings& silent) {
   const std::string token = random_token();
   replace_file(path_of(kStatusQuestion), token);
   std::optional<JobView> job;
-  for (Stopwatch waited; !silent.empty() && waited.seconds() < kAnswerWithin; sleep_seconds(0.05)) {
+  for (Stopwatch waited; !silent.empty() && waited.seconds() < kStatusWithin; sleep_seconds(0.05)) {
     const Strings present = list_folder(path_of(""));
     std::erase_if(silent, [&](const std::string& host) {
       const std::string name = status_answer_name(token, host);

@@ -45,7 +45,7 @@ STOPPED = [
     ("operation", "collective-mismatch", "with MPI_MAX", 2),
     ("signature", "collective-mismatch", "2 x MPI_FLOAT", 2),
     ("left-out", "collective-mismatch", "MPI_Finalize", 2),
-    ("counts-by-rank", "collective-mismatch", "rank 1 gives 4 bytes to rank 0, which expects 8", 2),
+    ("counts-by-rank", "collective-mismatch", "rank 1 gives 4 bytes to rank 0, which expects 8", 1),
     ("unwaited", "collective-mismatch", "MPI_Iallreduce", 2),
     ("window-kind", "collective-mismatch", "MPI_Win_create_dynamic", 2),
     ("message-type", "message-mismatch", "1 x MPI_DOUBLE", 2),

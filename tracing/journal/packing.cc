@@ -21,7 +21,8 @@ void Packer::unpack(std::string_view bytes, std::vector<Record>& records) {
     return bits >> 1U ^ (0 - (bits & 1U));
   };
   std::array<Fields, kSlots> recent{};
-  for (uint64_t time = 0; next != end;) {
+  uint64_t time = 0;
+  while (next != end) {
     Fields& fields = recent[byte()];
     const uint64_t mask = byte();
     time += difference();
