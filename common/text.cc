@@ -188,7 +188,7 @@ std::string did_you_mean(std::string_view word, const Strings& known) {
   size_t least = std::max<size_t>(2, typed.size() / 3) + 1;
   for (const auto& name : known) {
     const size_t distance = typed.size() > 3 && contains(lower(name), typed) ? 2 : edit_distance(typed, lower(name));
-    if (distance < least) {
+    if (distance < least || (distance == least && best != nullptr && lower(name).starts_with(typed))) {
       least = distance;
       best = &name;
     }
