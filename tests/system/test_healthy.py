@@ -168,15 +168,16 @@ def test_a_lost_helper_does_not_hold_up_a_full_trace(bed, fate):
     assert job.completed and job.printed == ["feature-off"], job
 
 
-def both_ways(bed, command, ranks):
+def both_ways(bed, command, ranks, env=None):
     bare = bed.run([*bed.launcher(), "-n", str(ranks), *command])
     yield bare
-    yield bed.run([*bed.launcher(), "-x", f"LD_PRELOAD={bed.preload}", "-n", str(ranks), *command])
+    yield bed.run([*bed.launcher(), "-x", f"LD_PRELOAD={bed.preload}", "-n", str(ranks), *command], env)
 
 
 @pytest.mark.mpis("ompi4")
 def test_lammps_computes_the_same(bed):
-    bare, job = both_ways(bed, ["lmp", "-in", "/usr/share/lammps/examples/melt/in.melt", "-log", "none"], 2)
+    command = ["lmp", "-in", "/usr/share/lammps/examples/melt/in.melt", "-log", "none"]
+    bare, job = both_ways(bed, command, 2, {"MPITUNE_TRACE": "full", "MPITUNE_CHECK": "strict"})
     steps = [re.findall(r"^ +\d+ +[-\d. ]+$", one.stdout, re.MULTILINE) for one in (bare, job)]
     assert len(steps[0]) == 6 and steps[0] == steps[1]
     assert job.status == 0 and job.quiet and job.calls("MPI_Allreduce") > 0, job
