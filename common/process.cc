@@ -14,6 +14,9 @@
 #include "common/fd.h"
 #include "common/files.h"
 
+// glibc's other name for clone. TSan takes a call by the usual name for a fork, and stops following the caller's locks.
+extern "C" int __clone(int (*body)(void*), void* stack, int flags, void* argument, ...);
+
 namespace mpitune {
 namespace {
 
@@ -74,7 +77,7 @@ class Launch {
 
   pid_t clone_into(int (*body)(void*), Stack& stack, int exit_signal) {
     const AllSignalsBlocked blocked;
-    const pid_t pid = clone(body, stack.data() + stack.size(), CLONE_VM | CLONE_VFORK | exit_signal, this);
+    const pid_t pid = __clone(body, stack.data() + stack.size(), CLONE_VM | CLONE_VFORK | exit_signal, this);
     if (pid < 0) error_ = errno;
     return pid;
   }
@@ -91,7 +94,7 @@ class Launch {
     return 0;
   }
 
-  static int exec(void* self) {
+  [[gnu::no_sanitize_thread]] static int exec(void* self) {
     auto& launch = *static_cast<Launch*>(self);
     if (launch.parent_ == 0) {
       setsid();
