@@ -54,7 +54,7 @@ def lammps(setup: Setup) -> None:
             arguments = "-in /usr/share/lammps/examples/melt/in.melt -log none"
             outputs = (bed.launch(arguments, env, bare=True).stdout for env in (BARE, setup.preloaded()))
             times.append([float(re.findall(r"Loop time of (\S+)", output)[0]) for output in outputs])
-    row("", "bare", "mpitune", "ratio of pairs")
+    row("", "bare", "mpitune", "ratio")
     row("LAMMPS", *medians(times), median(ours / bare for bare, ours in times))
 
 

@@ -1,5 +1,8 @@
 """How long a job takes to start and to end, and how well the tuner picks."""
 
+import re
+from collections import Counter
+
 from rig import BARE, Env, Setup, figures, installed, medians, row
 
 
@@ -29,15 +32,18 @@ def times(setup: Setup) -> None:
 
 
 def picks(setup: Setup) -> None:
-    """of 20 cold starts on two hosts with a fast and a slow network, those that take the fast one"""
+    """of 20 cold starts on two hosts with a fast and a slow network, those whose latency is the fast one's"""
     row("", "right picks", "default, us", "picked, us", "by hand, us")
     for mpi in ("ompi4", "mpich4"):
         with setup.bed(mpi, "measure") as bed:
             bed.cluster.add_hosts(2)
-            bed.cluster.add_network("far", 0, delay=0.0002)
-            bed.cluster.add_network("near", 1, control=True)
+            networks = [("far", 0, 0.0002), ("near", 1, 0)]
+            for name, subnet, delay in networks[:: -1 if bed.mpi.is_open_mpi else 1]:  # the order that misleads
+                bed.cluster.add_network(name, subnet, control=not delay, delay=delay)
             jobs = [bed.launch("", setup.preloaded(tune="force"), bare=True) for _ in range(20)]
-            right = sum(job.report["transport"]["inter_node"].endswith(" on near") for job in jobs)
+            used = Counter(job.report["transport"]["inter_node"] for job in jobs)
+            right = sum(float(re.findall(r"figures: \S+ (\S+)", job.stdout)[0]) < 100 for job in jobs)
             by_hand = {"OMPI_MCA_btl_tcp_if_include": "near", "UCX_NET_DEVICES": "near"}
             rounds = [[figures(bed, env)[1] for env in (BARE, setup.preloaded(), by_hand)] for _ in range(7)]
             row(mpi, right, *medians(rounds))
+            print(" ", dict(used))
