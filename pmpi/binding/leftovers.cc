@@ -41,10 +41,10 @@ void check_leftovers(const Arguments& finalize) {
 
 void warn_of_exit() {
   const int rank = watch.lifecycle->rank();
-  watch.lifecycle->announce({{.id = "left-open",
-                              .message = fmt::format("rank {} exits without finalizing MPI", rank),
-                              .remedy = "call MPI_Finalize, or MPI_Session_finalize for each session",
-                              .ranks = {rank}}});
+  raise_finding({{.id = "left-open",
+                  .message = fmt::format("rank {} exits without finalizing MPI", rank),
+                  .remedy = "call MPI_Finalize, or MPI_Session_finalize for each session"}},
+                nullptr, false);
 }
 
 }  // namespace mpitune

@@ -18,6 +18,11 @@ bool is_first_time(const void* site, const std::string& id) {
   return seen->emplace(site, id).second;
 }
 
+// The program's signals may cut a sleep short.
+void pause_for(double seconds) {
+  for (const double end = now_seconds() + seconds; now_seconds() < end;) sleep_seconds(0.01);
+}
+
 void object_to(const Arguments& arguments, const std::string& fault, bool stops) {
   Announcement announcement{{.id = "invalid-argument", .remedy = "correct the call"}};
   announcement.finding.message =
@@ -39,9 +44,12 @@ void raise_finding(Announcement announcement, const void* site, bool stops) {
   finding.severity = stops ? Severity::kError : Severity::kWarning;
   if (finding.ranks.empty()) finding.ranks = {watch.lifecycle->rank()};
   if (finding.subject.empty()) finding.subject = site_of(site).text();
-  const bool printed = is_first_time(site, finding.id) && watch.lifecycle->announce(announcement);
+  const bool is_new = is_first_time(site, finding.id);
+  const bool printed = is_new && watch.lifecycle->announce(announcement);
+  // The MPI may abort next, and the launcher then drops what has not been printed and passed on, by any rank.
+  if (is_new && !stops) pause_for(printed ? 0.05 : 0.25);
   if (!stops) return;
-  if (!printed) sleep_seconds(1);  // the rank that prints it most likely ends the job too
+  if (!printed) pause_for(1);  // the rank that prints it most likely ends the job too
   watch.lifecycle->end_job(kExitError);
 }
 
