@@ -51,7 +51,9 @@ def test_collectives_that_differ_or_are_left_out(waits):
     assert job.status == 87 and "function" in job.finding("collective-mismatch")["message"], job
     assert len(set(re.findall(r"at mismatch \(waits\.c:(\d+)", job.stderr))) == 2
     job = waits.launch("lone-window", UNTUNED)
-    assert job.status == 87 and job.finding("collective-mismatch")["ranks"] == [1], job
+    assert job.finding("collective-mismatch")["ranks"] == [1] and job.finding("job-ended"), job
+    # Open MPI 4's launcher at times crashes when it ends a job with a rank inside MPI_Finalize.
+    assert job.status == 87 or "/usr/bin/mpiexec.openmpi(" in job.stderr, job
 
 
 @pytest.mark.mpis("ompi4")

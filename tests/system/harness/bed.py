@@ -113,7 +113,10 @@ class Bed:
     def launch(self, steps=WORK, env=None, ranks=2, *, wrap=(), bare=False, limit=90):
         command = [*self.launcher(), "-n", str(ranks), *self.rank(steps, env, wrap=wrap, bare=bare)]
         folder = {"MPITUNE_DIR": str(env["MPITUNE_DIR"])} if "MPITUNE_DIR" in (env or {}) else {}
-        return self.run(command, folder, ranks, limit)
+        job = self.run(command, folder, ranks, limit)
+        if job.status not in (0, 86, 87, None) and not bare:  # the results of ranks that were killed come later
+            wait_until(lambda: not self.pids_of("mpitune-helper"), "the helpers to finish", 30)
+        return job
 
     def mended(self, steps=WORK, env=None, ranks=2, wrap=()):
         """Shows the fault without mpitune, then returns the same job under it, which must complete."""

@@ -11,6 +11,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "finalize.h"
+
 enum { kMostRanks = 16 };
 static int rank;
 static int size;
@@ -254,7 +256,7 @@ int main(int argc, char** argv) {
     if (i < count) kSteps[i].run();
     reached(argv[arg]);
   }
-  MPI_Finalize();
+  finalize_when_settled();
   reached("done");
   return 0;
 }

@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "finalize.h"
+
 #define WORLD MPI_COMM_WORLD
 
 static int rank;
@@ -37,7 +39,7 @@ static inline int run_steps(int argc, char** argv, const struct step* steps) {
     }
     if (!found) MPI_Abort(WORLD, 9);
   }
-  MPI_Finalize();
+  finalize_when_settled();
   printf("@done %d/%d\n", rank, size);
   return 0;
 }
