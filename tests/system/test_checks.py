@@ -89,7 +89,7 @@ def test_strict_stops_at_each_mistake_and_names_its_lines(misuse):
     for step, name, text, lines in STOPPED:
         job = misuse.launch(step, STRICT | WRONG)
         assert job.status == 86 and job.printed == [name, "job-ended"] and text in job.stderr, (step, job)
-        assert len(re.findall(r"(?:misuse\.c|steps\.h):\d+", job.stderr)) >= lines, (step, job)
+        assert len(re.findall(r"(?:misuse\.c|finalize\.h):\d+", job.stderr)) >= lines, (step, job)
         assert job.report["job"]["outcome"] == "aborted"
 
 
