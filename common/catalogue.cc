@@ -47,9 +47,10 @@ constexpr CatalogueEntry kEntries[] = {
      "The ranks are grouped by stack. Those inside a transport's library are named; the others only wait for them. "
      "The candidate in use is avoided on the next start.",
      "Follow the remedy for the library that the stack shows."},
-    {"init-failed", "A rank died inside the MPI's own MPI_Init.",
-     "If its settings had passed a trial, they are avoided on the next start.",
-     "Read the MPI's own message above it, and start the job again."},
+    {"init-failed", "A rank died inside MPI_Init.",
+     "If that was in the MPI's own part, and its settings had passed a trial, they are avoided on the next start. In "
+     "the roll call or the tuning, the likely cause is outside: another rank has died, or the job was cancelled.",
+     "Read the MPI's or the launcher's own message beside it, and start the job again."},
     {"launcher-mismatch", "The launcher does not belong to the program's MPI.",
      "The MPI found no launcher that it can talk to, so each process is a job of one rank. They go on, since some "
      "people mean that. The launcher's rank 0 owns the output folder.",
@@ -88,9 +89,8 @@ constexpr CatalogueEntry kEntries[] = {
      "status 87. A send counts as waiting for its receive, since the MPI has shown that it will not buffer it.",
      "Reorder the calls that the evidence names, or make one of them non-blocking."},
     {"stall", "A call has blocked, or polled in vain, for MPITUNE_STALL_TIMEOUT.",
-     "The ranks that the others wait for are named, with where they are. If all wait, no deadlock could be proven. The "
-     "job "
-     "may just be slow, so it is ended only under MPITUNE_ON_HANG=abort.",
+     "The ranks that the others wait for are named, with where they are. If all wait, no deadlock could be proven. "
+     "The job may just be slow, so it is ended only under MPITUNE_ON_HANG=abort.",
      "If such waits are normal for this program, raise MPITUNE_STALL_TIMEOUT."},
     {"transport-stall", "Calls match, and nothing moves.",
      "The program is not at fault: the transport between the named hosts has stopped. The candidate in use is "

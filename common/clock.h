@@ -14,6 +14,8 @@ inline uint64_t clock_ns(clockid_t clock = CLOCK_MONOTONIC) {
 
 inline double now_seconds() { return static_cast<double>(clock_ns()) * 1e-9; }
 inline int64_t epoch_seconds() { return std::time(nullptr); }
+// From this host's clock_ns to the time since 1970.
+inline int64_t wall_offset_ns() { return static_cast<int64_t>(clock_ns(CLOCK_REALTIME) - clock_ns()); }
 
 inline void sleep_seconds(double seconds) {
   const auto whole = static_cast<time_t>(seconds);

@@ -7,6 +7,7 @@
 
 #include "common/config.h"
 #include "common/error.h"
+#include "common/fabric.h"
 
 namespace mpitune {
 namespace {
@@ -75,7 +76,8 @@ Variables variables_of(const toml::node& node) {
 }
 
 Strings fabrics_of(const toml::node& node) {
-  const Strings known(kFabricNames.begin(), kFabricNames.end());
+  const auto names = enum_names(Fabric{});
+  const Strings known(names.begin(), names.end());
   Strings fabrics = split(lower(join(list_of(node, "fabric"))));
   for (const auto& fabric : fabrics) {
     if (has(known, fabric)) continue;

@@ -9,6 +9,7 @@
 
 #include "common/error.h"
 #include "common/fd.h"
+#include "common/hash.h"
 
 namespace mpitune {
 
@@ -100,6 +101,11 @@ std::string real_path(const std::string& path) {
   std::error_code error;
   const fs::path resolved = fs::canonical(path, error);
   return error ? path : resolved.string();
+}
+
+std::string link_target(const std::string& path) {
+  std::error_code ignored;
+  return fs::read_symlink(path, ignored);
 }
 
 std::string absolute_path(const std::string& path) {

@@ -26,6 +26,8 @@ std::string folder_of(const std::string& path);
 std::string base_name(const std::string& path);
 // With links resolved; unchanged if it does not exist.
 std::string real_path(const std::string& path);
+// What a symbolic link holds, or "".
+std::string link_target(const std::string& path);
 std::string absolute_path(const std::string& path);
 // A name from a job, made fit to be one part of a path.
 std::string file_name_for(std::string_view name);

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <sys/auxv.h>
 
+#include "common/channel.h"
 #include "common/files.h"
 
 namespace mpitune {
@@ -32,6 +33,12 @@ Command helper_command(const std::string& role, int channel) {
   Variables environment = current_environment();
   environment.erase("LD_PRELOAD");
   return {{program_path("mpitune-helper"), role}, environment, {{kParentChannel, channel}}};
+}
+
+Channel spawn_helper(const std::string& role) {
+  auto [ours, theirs] = socket_pair();
+  spawn_detached(helper_command(role, theirs.get()));
+  return Channel(std::move(ours));
 }
 
 void remove_own_preload(Variables& environment) {

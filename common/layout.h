@@ -8,6 +8,8 @@
 
 namespace mpitune {
 
+class Channel;
+
 const std::string& install_prefix();
 inline std::string library_path() { return install_prefix() + "/lib/libmpitune.so"; }
 inline std::string module_path(const std::string& name) { return install_prefix() + "/lib/mpitune/" + name + ".so"; }
@@ -15,6 +17,9 @@ inline std::string program_path(const std::string& name) { return install_prefix
 
 // The command for one role of mpitune-helper, with `channel` as its kParentChannel.
 Command helper_command(const std::string& role, int channel);
+// For use inside a rank: starts a role as spawn_detached does, and returns the channel to it.
+Channel spawn_helper(const std::string& role);
+
 // Takes this library out of LD_PRELOAD, and keeps the user's.
 void remove_own_preload(Variables& environment);
 

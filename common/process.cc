@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sched.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
@@ -34,13 +35,6 @@ class AllSignalsBlocked {
  private:
   sigset_t before_{};
 };
-
-std::vector<char*> pointers_to(Strings& strings) {
-  std::vector<char*> pointers;
-  for (auto& text : strings) pointers.push_back(text.data());
-  pointers.push_back(nullptr);
-  return pointers;
-}
 
 // A process that shares our memory until it execs: fork would run the program's atfork handlers and copy its page
 // tables. So everything is prepared here, and the child only makes system calls.
@@ -169,6 +163,29 @@ void close_descriptors_from(int first) {
   for (const auto& name : list_folder("/proc/self/fd")) {
     if (const auto fd = parse_integer(name); fd && *fd >= first) close(static_cast<int>(*fd));
   }
+}
+
+void allow_many_descriptors() {
+  rlimit files{};
+  if (getrlimit(RLIMIT_NOFILE, &files) != 0) return;
+  files.rlim_cur = files.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &files);
+}
+
+void forbid_core_dumps() {
+  const rlimit none{};
+  setrlimit(RLIMIT_CORE, &none);
+}
+
+void ignore_job_signals() {
+  for (const int number : {SIGTERM, SIGINT, SIGHUP, SIGUSR1, SIGUSR2, SIGPIPE, SIGXFSZ}) std::signal(number, SIG_IGN);
+}
+
+std::vector<char*> pointers_to(Strings& strings) {
+  std::vector<char*> pointers;
+  for (auto& text : strings) pointers.push_back(text.data());
+  pointers.push_back(nullptr);
+  return pointers;
 }
 
 std::thread start_quiet_thread(std::function<void()> body) {

@@ -52,6 +52,15 @@ std::string describe_status(int status);
 // A program that is started from here calls these two first: it may inherit the rank's signal state and descriptors.
 void reset_signals();
 void close_descriptors_from(int first);
+// For mpitune's own programs.
+void allow_many_descriptors();
+void forbid_core_dumps();
+// A scheduler signals every process of a job at once. One that calls this ends when its ranks have, and so can tidy up.
+void ignore_job_signals();
+
+// For exec: it ends with a null pointer, and points into `strings`.
+std::vector<char*> pointers_to(Strings& strings);
+
 // The thread takes none of the program's signals, and an exception only ends it.
 std::thread start_quiet_thread(std::function<void()> body);
 

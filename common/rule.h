@@ -20,7 +20,7 @@ struct Rule {
   // Conditions. An empty one always holds, and a list holds if one of its items does.
   Strings mpi;             // globs on the MPI's name
   std::string version;     // a range
-  Strings fabric;          // names of kFabricNames
+  Strings fabric;          // names of Fabric
   Strings hosts;           // globs; every host of the job must match one
   std::string ranks;       // a range
   std::string host_count;  // a range
@@ -31,9 +31,6 @@ struct Rule {
   std::vector<RuleCandidate> candidates;
   MPITUNE_FIELDS(name, mpi, version, fabric, hosts, ranks, host_count, set, pin, forbid, candidates)
 };
-
-constexpr std::array<std::string_view, 6> kFabricNames = {"ethernet",  "infiniband", "roce",
-                                                          "omni-path", "efa",        "slingshot"};
 
 // Whether a dotted number lies in a range such as ">=4.1, <5" or "4.1" (any 4.1.x). Throws if the range is malformed.
 bool in_range(const std::string& number, const std::string& range);

@@ -40,6 +40,9 @@ struct Settings {
   MPITUNE_FIELDS(mode, dir, tune, cache, site_cache, trial_timeout, forbid, check, init_timeout, stall_timeout, on_hang,
                  trace, papi, trust, rules)
 
+  // `observe` outranks both settings.
+  [[nodiscard]] bool traces_in_full() const { return trace == Trace::kFull && mode == Mode::kOn; }
+  [[nodiscard]] bool is_strict() const { return check == Check::kStrict && mode == Mode::kOn; }
   // The limits in seconds for a job of this size.
   [[nodiscard]] double trial_limit(int ranks) const;
   [[nodiscard]] double init_limit(int ranks) const;

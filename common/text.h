@@ -11,6 +11,8 @@
 #include <utility>
 #include <vector>
 
+#include "common/containers.h"
+
 namespace mpitune {
 
 using Strings = std::vector<std::string>;
@@ -30,31 +32,6 @@ std::string printable(std::string_view text);
 // Quotes for a POSIX shell, where that is needed.
 std::string shell_quote(std::string_view text);
 
-template <class Items, class Item>
-bool has(const Items& items, const Item& item) {
-  return std::find(std::begin(items), std::end(items), item) != std::end(items);
-}
-
-template <class Items, class Item>
-void add_once(Items& items, const Item& item) {
-  if (!has(items, item)) items.emplace_back(item);
-}
-
-template <class Items, class Predicate>
-bool any(const Items& items, Predicate holds) {
-  return std::any_of(std::begin(items), std::end(items), holds);
-}
-
-template <class Items, class Predicate>
-bool all(const Items& items, Predicate holds) {
-  return std::all_of(std::begin(items), std::end(items), holds);
-}
-
-template <class Item>
-void append(std::vector<Item>& items, const std::vector<Item>& more) {
-  items.insert(items.end(), more.begin(), more.end());
-}
-
 std::optional<int64_t> parse_integer(std::string_view text, int base = 10);
 
 // "0-3,7" for {0, 1, 2, 3, 7}. The order is kept.
@@ -64,14 +41,6 @@ std::vector<int> parse_ranges(std::string_view text);
 std::string name_ranks(std::vector<int> ranks);
 std::string format_seconds(double seconds);
 std::string format_bytes(uint64_t bytes);
-
-// The same in every release and on every machine, since it names stored files.
-uint64_t stable_hash(std::string_view text);
-std::string digest(std::string_view text);
-std::string random_token();
-
-std::string to_hex(std::string_view bytes);
-std::string from_hex(std::string_view hex);
 
 // "; did you mean X?" if one of `known` is close to `word`, else nothing.
 std::string did_you_mean(std::string_view word, const Strings& known);

@@ -11,6 +11,7 @@
 
 #include "common/fd.h"
 #include "common/files.h"
+#include "common/sockets.h"
 
 namespace mpitune {
 namespace {
@@ -86,13 +87,11 @@ void run_on_any_cpu() {
 // With SO_REUSEADDR only a listener makes a bind fail. Reading /proc/net/tcp would cost every start 10 ms or more.
 std::vector<int> listening_x11_ports() {
   std::vector<int> ports;
-  for (uint16_t port = 6000; port <= 6009; ++port) {
+  for (int port = 6000; port <= 6009; ++port) {
     const Fd test(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
     const int on = 1;
     setsockopt(test.get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
-    const sockaddr_in address{AF_INET, htons(port), {htonl(INADDR_LOOPBACK)}, {}};
-    if (bind(test.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0 && errno == EADDRINUSE)
-      ports.push_back(port);
+    if (!bind_to(test.get(), ip_address("127.0.0.1", port)) && errno == EADDRINUSE) ports.push_back(port);
   }
   return ports;
 }

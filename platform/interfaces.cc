@@ -7,15 +7,11 @@
 #include <bit>
 #include <memory>
 
+#include "common/sockets.h"
 #include "common/text.h"
 
 namespace mpitune {
 namespace {
-
-std::string address_text(in_addr address) {
-  std::array<char, INET_ADDRSTRLEN> text{};
-  return inet_ntop(AF_INET, &address, text.data(), text.size());
-}
 
 std::string masked(const std::string& address, int64_t prefix) {
   in_addr binary{};

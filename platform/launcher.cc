@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "common/files.h"
+#include "common/hash.h"
 #include "platform/processes.h"
 
 namespace mpitune {

@@ -8,6 +8,8 @@
 
 namespace mpitune {
 
+std::string own_program() { return link_target("/proc/self/exe"); }
+
 CodeMap map_code() {
   CodeMap map;
   dl_iterate_phdr(
@@ -20,8 +22,7 @@ CodeMap map_code() {
         return 0;
       },
       &map);
-  for (auto& range : map)
-    range.module = range.module.empty() ? real_path("/proc/self/exe") : absolute_path(range.module);
+  for (auto& range : map) range.module = range.module.empty() ? own_program() : absolute_path(range.module);
   return map;
 }
 

@@ -10,6 +10,8 @@
 namespace mpitune {
 
 Strings loaded_modules();
+// If it has been replaced since it started, this names no file, and so no other program's source lines.
+std::string own_program();
 // The path of the first one whose file name starts with `prefix`, or "".
 std::string find_module(const Strings& modules, std::string_view prefix);
 

@@ -5,6 +5,7 @@
 
 #include "common/environment.h"
 #include "common/files.h"
+#include "common/hash.h"
 #include "common/rule.h"
 #include "platform/modules.h"
 

@@ -8,34 +8,51 @@
 namespace mpitune {
 namespace {
 
-enum StatField { kState = 0, kStartTime = 19 };
-
-std::string stat_field(pid_t pid, StatField field) {
-  const std::string stat = read_fact(fmt::format("/proc/{}/stat", pid));
-  const Strings fields = split(stat.substr(stat.rfind(')') + 1), " ");  // the name may hold anything
-  return static_cast<size_t>(field) < fields.size() ? fields[field] : "";
+std::string line_of_status(const std::string& folder, std::string_view label) {
+  for (const auto& line : split(read_fact(folder + "/status"), "\n")) {
+    if (line.starts_with(label) && line[label.size()] == ':') return std::string(trim(line.substr(label.size() + 1)));
+  }
+  return "";
 }
+
+char state_of(pid_t pid) { return process_stat(pid).value_or(ProcessStat()).state; }
 
 }  // namespace
 
+std::optional<ProcessStat> process_stat(pid_t pid) {
+  constexpr size_t kStartTime = 19;
+  const std::string stat = read_fact(fmt::format("/proc/{}/stat", pid));
+  const size_t open = stat.find('(');
+  const size_t close = stat.rfind(')');  // the name may hold anything
+  if (open == std::string::npos || close == std::string::npos) return std::nullopt;
+  const Strings fields = split(stat.substr(close + 1), " ");
+  if (fields.size() <= kStartTime) return std::nullopt;
+  return ProcessStat{static_cast<pid_t>(parse_integer(fields[1]).value_or(0)), stat.substr(open + 1, close - open - 1),
+                     fields[0][0], fields[kStartTime]};
+}
+
+std::string process_status(pid_t pid, std::string_view label) {
+  return line_of_status(fmt::format("/proc/{}", pid), label);
+}
+
+Strings system_call_of(pid_t pid, pid_t thread) {
+  return split(read_fact(fmt::format("/proc/{}/task/{}/syscall", pid, thread)), " ");
+}
+
 Strings process_arguments(pid_t pid) { return split(read_fact(fmt::format("/proc/{}/cmdline", pid)), {"\0", 1}); }
 
-std::string process_identity(pid_t pid) { return fmt::format("{}@{}", pid, stat_field(pid, kStartTime)); }
-
-bool process_is_alive(pid_t pid) { return !has(Strings{"", "Z", "X"}, stat_field(pid, kState)); }
-
-bool process_is_stopped(pid_t pid) { return lower(stat_field(pid, kState)) == "t"; }
-
-bool process_is_traced(pid_t pid) {
-  const std::string status = read_fact(fmt::format("/proc/{}/status", pid));
-  return contains(status, "TracerPid:") && !contains(status, "TracerPid:\t0\n");
+std::string process_identity(pid_t pid) {
+  return fmt::format("{}@{}", pid, process_stat(pid).value_or(ProcessStat()).started);
 }
+
+bool process_is_alive(pid_t pid) { return !has(std::array{'Z', 'X'}, state_of(pid)); }
+bool process_is_stopped(pid_t pid) { return has(std::array{'T', 't'}, state_of(pid)); }
+bool process_is_traced(pid_t pid) { return parse_integer(process_status(pid, "TracerPid")).value_or(0) != 0; }
 
 pid_t thread_seen_from_here(pid_t pid, pid_t own_id) {
   for (const auto& thread : list_folder(fmt::format("/proc/{}/task", pid))) {
-    for (const auto& line : split(read_fact(fmt::format("/proc/{}/task/{}/status", pid, thread)), "\n")) {
-      if (line.starts_with("NSpid:") && line.ends_with(fmt::format("\t{}", own_id))) return std::stoi(thread);
-    }
+    const Strings ids = split(line_of_status(fmt::format("/proc/{}/task/{}", pid, thread), "NSpid"), "\t");
+    if (!ids.empty() && parse_integer(ids.back()) == own_id) return std::stoi(thread);
   }
   return pid;
 }

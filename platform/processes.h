@@ -10,7 +10,20 @@
 
 namespace mpitune {
 
+struct ProcessStat {
+  pid_t parent = 0;
+  std::string name;  // at most 15 bytes
+  char state = 'X';
+  std::string started;
+};
+
+// Nothing if there is no such process.
+std::optional<ProcessStat> process_stat(pid_t pid);
+// The value of one line of its status file, such as "TracerPid".
+std::string process_status(pid_t pid, std::string_view label);
 Strings process_arguments(pid_t pid);
+// "running", or the system call's number and arguments, the stack pointer and the program counter.
+Strings system_call_of(pid_t pid, pid_t thread);
 // Differs for two processes that had the same id in turn.
 std::string process_identity(pid_t pid);
 bool process_is_alive(pid_t pid);

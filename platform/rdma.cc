@@ -1,5 +1,6 @@
 #include "platform/rdma.h"
 
+#include "common/fabric.h"
 #include "common/files.h"
 
 namespace mpitune {

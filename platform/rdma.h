@@ -4,13 +4,10 @@
 #include <string>
 #include <vector>
 
+#include "common/fabric.h"
 #include "common/fields.h"
 
 namespace mpitune {
-
-// In the order and with the names of kFabricNames.
-enum class Fabric { kEthernet, kInfiniBand, kRoce, kOmniPath, kEfa, kSlingshot };
-MPITUNE_ENUM_NAMES(Fabric, "ethernet", "infiniband", "roce", "omni-path", "efa", "slingshot")
 
 struct RdmaPort {
   std::string device;

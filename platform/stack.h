@@ -15,6 +15,11 @@ struct Frame {
   int line = 0;
   MPITUNE_FIELDS(address, function, file, line)
 
+  // Whether its function's name, or its module's, starts with one of these.
+  [[nodiscard]] bool shows(const Strings& signs) const {
+    const std::string module = base_name(address.module);
+    return any(signs, [&](const std::string& sign) { return function.starts_with(sign) || module.starts_with(sign); });
+  }
   // "app.c:12", or "app+0x1234" without debug information.
   [[nodiscard]] std::string place() const {
     return line > 0 ? fmt::format("{}:{}", base_name(file), line) : address.text();

@@ -11,6 +11,7 @@
 #include "common/clock.h"
 #include "common/error.h"
 #include "common/files.h"
+#include "platform/processes.h"
 
 namespace mpitune {
 namespace {
@@ -123,8 +124,7 @@ Stack read_stack(pid_t process, pid_t thread, bool inside_mpi, Symbols& symbols)
     if (const int error = dwfl_linux_proc_report(session.get(), process))
       throw_errno("its memory map", std::abs(error));
     dwfl_report_end(session.get(), nullptr, nullptr);
-    // "running", or the call's number and arguments, the stack pointer and the program counter.
-    const Strings call = split(read_fact(fmt::format("/proc/{}/task/{}/syscall", process, thread)), " ");
+    const Strings call = system_call_of(process, thread);
     std::vector<uint64_t> addresses;
     if (inside_mpi || call.size() < 3 || resumes_unnoticed(parse_integer(call[0]).value_or(-1))) {
       addresses = unwind(session.get(), process, thread);

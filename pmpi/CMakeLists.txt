@@ -22,7 +22,7 @@ if(MPITUNE_FRONT_ONLY)
   return()
 endif()
 
-file(GLOB sources CONFIGURE_DEPENDS checks/*.cc lifecycle/*.cc watchdog/*.cc)
+file(GLOB sources CONFIGURE_DEPENDS checks/*.cc helper/*.cc lifecycle/*.cc watchdog/*.cc)
 add_library(mpitune_pmpi STATIC ${sources})
 target_link_libraries(mpitune_pmpi PUBLIC mpitune_tuner mpitune_tracing)
 

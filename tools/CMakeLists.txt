@@ -1,4 +1,4 @@
-add_executable(mpitune-helper helper/main.cc)
+add_executable(mpitune-helper helper/host.cc helper/main.cc)
 target_link_libraries(mpitune-helper PRIVATE mpitune_pmpi mpitune_outside_ranks)
 target_link_options(mpitune-helper PRIVATE -static-libstdc++)  # it starts sooner
 mpitune_place(mpitune-helper libexec/mpitune)
@@ -12,7 +12,7 @@ mpitune_place(mpitune-trial libexec/mpitune)
 mpitune_add_abi_modules(trial EXPORT mpitune_trial SOURCES trial/steps.cc LINK mpitune_tuner)
 
 # What the subcommands do, apart from their options, so that it can be tested.
-file(GLOB sources CONFIGURE_DEPENDS export/*.cc doctor/*.cc report/*.cc run/*.cc)
+file(GLOB sources CONFIGURE_DEPENDS doctor/*.cc export/*.cc launcher/*.cc report/*.cc run/*.cc status/*.cc)
 add_library(mpitune_tools STATIC ${sources})
 target_link_libraries(mpitune_tools PUBLIC mpitune_pmpi mpitune_outside_ranks)
 mpitune_cold(mpitune_tools)

@@ -17,7 +17,7 @@ constexpr double kSymbolSecondsAtJobEnd = 0.03;
 
 uint64_t journal_bytes(const std::string& folder) {
   uint64_t bytes = 0;
-  for (const auto& name : list_folder(folder + "/journals")) {
+  for (const auto& name : OutputFolder::journals_in(folder)) {
     const std::string path = fmt::format("{}/journals/{}", folder, name);
     if (is_regular_file(path)) bytes += std::filesystem::file_size(path);
   }
@@ -65,10 +65,11 @@ Conversion convert_folder(const std::string& folder, bool at_job_end, Findings (
   Job job(folder);
   const bool wanted = !at_job_end || job.journals[0].host().wants_trace;
   const uint64_t bytes = journal_bytes(folder);
-  Conversion conversion{.has_trace = wanted && (!at_job_end || bytes <= kLargestAtJobEnd)};
+  const bool makes_trace = wanted && (!at_job_end || bytes <= kLargestAtJobEnd);
+  Conversion conversion;
   if (examine != nullptr) conversion.examined = examine(job);
   for (const auto& finding : conversion.examined) job.add_finding(finding);
-  if (wanted && !conversion.has_trace) job.add_finding(too_large(folder, bytes));
+  if (wanted && !makes_trace) job.add_finding(too_large(folder, bytes));
   if (!at_job_end) note_missing_ranks(job);
   const SourcePlaces places(job, at_job_end ? kSymbolSecondsAtJobEnd : std::numeric_limits<double>::infinity());
   // First without the timeline, in case the trace fails or is not given the time.
@@ -76,7 +77,7 @@ Conversion convert_folder(const std::string& folder, bool at_job_end, Findings (
   std::vector<int> ranks;
   for (const auto& rank : job.ranks) ranks.push_back(rank.first);
   if (at_job_end) OutputFolder::mark_finished(folder, ranks);
-  if (conversion.has_trace)
+  if (makes_trace)
     replace_file(folder + "/report.json", format_report(job, places, replace_trace(job, places, folder).get()));
   std::copy_if(job.findings.begin(), job.findings.end(), std::back_inserter(conversion.losses),
                [](const Finding& finding) { return finding.id == "trace-incomplete"; });

@@ -10,7 +10,6 @@ namespace mpitune {
 struct Job;
 
 struct Conversion {
-  bool has_trace = false;
   Findings losses;    // what the journals lacked, or why there is no trace
   Findings examined;  // for the caller to print
 };

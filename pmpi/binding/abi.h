@@ -67,6 +67,12 @@ constexpr int neutral_peer(int peer) {
 }
 static_assert(MPI_ANY_TAG == kAny);
 
+inline int error_class_of(int error) {
+  int error_class = MPI_SUCCESS;
+  if (error != MPI_SUCCESS) PMPI_Error_class(error, &error_class);
+  return error_class;
+}
+
 // A function that not every MPI of the ABI has; null if this one lacks it.
 template <class... Words>
 auto optional_function(const char* name) {

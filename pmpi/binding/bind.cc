@@ -48,7 +48,7 @@ void bind(void** slots) {
   if (watch.lifecycle == nullptr) return;
   const Settings& settings = watch.lifecycle->settings();
   watch.checks = settings.check != Check::kOff;
-  watch.folds_polls = settings.trace != Trace::kFull || settings.mode != Mode::kOn;
+  watch.folds_polls = !settings.traces_in_full();
   std::array<void*, id::kCount> wrappers = {MPITUNE_FUNCTIONS(MPITUNE_WRAPPER)};
   for (size_t function = 0; function < wrappers.size(); ++function) {
     if (slots[function] == nullptr) wrappers[function] = nullptr;

@@ -30,7 +30,7 @@ class Call {
   MPITUNE_HOT ~Call() {
     if (thread_ == nullptr) return;
     if (site_ != nullptr) [[unlikely]] {
-      lane_->append({lane_->now(), RecordKind::kLeave, function().id, 0, kNoPeer, 1});
+      lane_->append({lane_->now(), RecordKind::kLeave, function().id, 0, kNoPeer, kCallFailed});
       lose_track();
     }
     thread_->depth.add(UINT64_MAX);
@@ -144,7 +144,7 @@ class Call {
   MPITUNE_HOT void close(bool failed, uint32_t communicator, uint64_t sent, uint64_t received) {
     if (thread_->counters != nullptr) [[unlikely]]
       record_counters(*thread_, *lane_, time_);
-    note(RecordKind::kLeave, failed ? 0 : communicator, kNoPeer, failed ? 1 : 0, sent, received);
+    note(RecordKind::kLeave, failed ? 0 : communicator, kNoPeer, failed ? kCallFailed : 0, sent, received);
     site_->calls.add(1);
     // Two cores' counters may differ by a little.
     site_->ticks.add(std::max(time_, entered_) - entered_);

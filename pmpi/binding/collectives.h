@@ -160,10 +160,7 @@ MPITUNE_HOT int run_collective(Call& call, const CommunicatorEntry& entry, const
                   begins ? turn.number() : 0};
   if (begins) record_collective_start(call, request);
   const int status = turn.forward(call);
-  if (status == MPI_SUCCESS) {
-    request.handle = word_of(*arguments.get<MPI_Request*>(Kind::kRequest));
-    add_request(std::move(request));
-  }
+  if (status == MPI_SUCCESS) add_returned_request(arguments, std::move(request));
   return call.leave(status);
 }
 

@@ -79,13 +79,12 @@ int handle_new_communicator(Arguments arguments) {
   const int status = whole_parent ? Turn(call, *parent, {terms}).forward(call) : call.forward();
   if (status == MPI_SUCCESS) or_nothing([&] { track_new(call, parent.get()); });
   if (status == MPI_SUCCESS && arguments.has(Kind::kRequest)) {
-    add_request({.handle = word_of(*arguments.get<MPI_Request*>(Kind::kRequest)),
-                 .owner = &call.thread(),
-                 .function = arguments.function,
-                 .site = arguments.caller,
-                 .communicator = parent,
-                 .active = true,
-                 .collective = parent->collectives.get()});
+    add_returned_request(arguments, {.owner = &call.thread(),
+                                     .function = arguments.function,
+                                     .site = arguments.caller,
+                                     .communicator = parent,
+                                     .active = true,
+                                     .collective = parent->collectives.get()});
   }
   return call.leave(status);
 }

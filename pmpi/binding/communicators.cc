@@ -3,6 +3,7 @@
 #include <numeric>
 #include <set>
 
+#include "common/hash.h"
 #include "pmpi/checks/digest.h"
 #include "pmpi/lifecycle/lifecycle.h"
 
@@ -66,10 +67,6 @@ void count_neighbours(MPI_Comm handle, Communicator& communicator) {
   communicator.destinations = communicator.sources;
   if (topology == MPI_DIST_GRAPH)
     PMPI_Dist_graph_neighbors_count(handle, &communicator.sources, &communicator.destinations, &weighted);
-}
-
-void add_to(Balance& sum, const Balance& more) {
-  sum = {0, sum.shape + more.shape, sum.types + more.types, sum.untyped || more.untyped};
 }
 
 }  // namespace
@@ -144,15 +141,16 @@ uint32_t define_in_journal(Communicator& communicator) noexcept {
   if (communicator.world_ranks == nullptr) return 0;
   return or_nothing([&] {
     const uint32_t fresh = ++communicator_numbers;
-    watch.lifecycle->define({watch.lifecycle->rank(), fresh, communicator.id, communicator.name,
-                             communicator.membership->members, communicator.membership->remote, communicator.parent});
+    watch.lifecycle->link().define({watch.lifecycle->rank(), fresh, communicator.id, communicator.name,
+                                    communicator.membership->members, communicator.membership->remote,
+                                    communicator.parent});
     return communicator.number = fresh;
   });
 }
 
 void settle(const Communicator& freed) {
   const std::lock_guard held(ledger().lock);
-  add_to(ledger().freed, freed.balance);
+  ledger().freed += freed.balance;
 }
 
 std::vector<CommunicatorBalance> all_balances() {
@@ -161,9 +159,12 @@ std::vector<CommunicatorBalance> all_balances() {
   std::vector<CommunicatorBalance> balances = {{0, ledger().freed}};
   Communicators::table().for_each([&](const CommunicatorEntry& entry) {
     if (!entry.object || entry.object->vague) return;
-    if (balances.size() > kMostNamed) return add_to(balances[0].balance, entry.object->balance);
-    balances.push_back({entry.object->id, entry.object->balance});
-    balances.back().balance.calls = entry.object->collectives.get();
+    if (balances.size() > kMostNamed) {
+      balances[0].balance += entry.object->balance;
+    } else {
+      balances.push_back({entry.object->id, entry.object->balance});
+      balances.back().balance.calls = entry.object->collectives.get();
+    }
   });
   return balances;
 }

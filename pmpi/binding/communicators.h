@@ -41,8 +41,6 @@ struct Communicator : std::enable_shared_from_this<Communicator> {
   // The standard lets one thread at a time make collective calls on it, but any number send and receive.
   alignas(64) Tally collectives;
   Balance balance;
-
-  [[nodiscard]] uint64_t envelope(int tag) const { return id << 32U | static_cast<uint32_t>(tag); }
 };
 
 struct CommunicatorEntry {

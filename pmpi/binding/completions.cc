@@ -11,11 +11,7 @@ void record_transfer_end(const Call& call, const Request& request, const MPI_Sta
   const bool cancelled = !both && error == MPI_SUCCESS && was_cancelled(status);
   if (request.send) {
     call.note(cancelled ? RecordKind::kCancelled : RecordKind::kSendDone, number, kNoPeer, 0, 0, request.number);
-    if (PeerTally* const tally = cancelled ? tally_of(call, communicator, request.send.peer) : nullptr) {
-      tally->sent.add(UINT64_MAX);
-      tally->sent_envelopes.add(-communicator.envelope(request.send.tag));
-      tally->sent_bytes.add(-request.send.bytes);
-    }
+    if (cancelled) uncount_send(call, communicator, request.send);
   }
   if (!request.receive) return;
   const Half arrived = both ? request.receive : half_in(status);
@@ -66,20 +62,15 @@ class Completed {
   std::unique_ptr<MPI_Status[]> many_;
 };
 
-int class_of(int error) {
-  int error_class = MPI_SUCCESS;
-  if (error != MPI_SUCCESS) PMPI_Error_class(error, &error_class);
-  return error_class;
-}
-
 void record_completions(const Call& call, const Completed& completed, size_t first, int result) {
-  const int result_class = class_of(result);
+  const int result_class = error_class_of(result);
   const auto* const now = call.arguments().get<const MPI_Request*>(Kind::kRequest);
   for (int index = 0; index < completed.size(); ++index) {
     const int place = completed.place(index);
     if (place < 0) continue;
     const Word handle = call.thread().awaited[first + place];
-    const int error = result_class == MPI_ERR_IN_STATUS ? class_of(completed.status(index).MPI_ERROR) : result_class;
+    const int error =
+        result_class == MPI_ERR_IN_STATUS ? error_class_of(completed.status(index).MPI_ERROR) : result_class;
     const bool has_ended = error == MPI_SUCCESS || error == MPI_ERR_TRUNCATE || now[place] == MPI_REQUEST_NULL;
     if (handle == word_of(MPI_REQUEST_NULL) || !has_ended) continue;
     const auto request = take_request(handle, call.thread(), now[place] != MPI_REQUEST_NULL);

@@ -13,8 +13,7 @@ MPI_Errhandler window_handler = MPI_ERRHANDLER_NULL;
 
 // Returns only if the error is not the program's doing, or if its wrapper will say more.
 bool report_refusal(int code) {
-  int error_class = 0;
-  PMPI_Error_class(code, &error_class);
+  const int error_class = error_class_of(code);
   const auto open =
       this_thread != nullptr ? open_call(this_thread->lane->read_latest(64).records) : std::vector<Record>();
   if (open.empty()) return false;

@@ -6,6 +6,7 @@
 #include <mutex>
 #include <unordered_map>
 
+#include "common/hash.h"
 #include "pmpi/binding/abi.h"
 
 namespace mpitune {
@@ -31,7 +32,7 @@ class HandleTable {
     }
 
    private:
-    static size_t place_of(Word handle) { return (handle * 0x9E3779B97F4A7C15U) >> 57U; }
+    static size_t place_of(Word handle) { return (handle * kHashFactor) >> 57U; }
     // Two handles with one place take turns in it and its neighbour.
     [[gnu::noinline]] Value& miss(Word handle) noexcept {
       Entry*& entry = entries_[place_of(handle)];

@@ -145,8 +145,7 @@ Data data_on(const Arguments& arguments, const Side& side) {
 }
 
 bool has_message(int error) {
-  int error_class = MPI_SUCCESS;
-  if (error != MPI_SUCCESS) PMPI_Error_class(error, &error_class);
+  const int error_class = error_class_of(error);
   return error_class == MPI_SUCCESS || error_class == MPI_ERR_TRUNCATE;
 }
 

@@ -1,4 +1,5 @@
 // Synchronisation of windows, and access to them.
+#include "common/hash.h"
 #include "pmpi/binding/collectives.h"
 #include "pmpi/binding/plain.h"
 #include "pmpi/lifecycle/lifecycle.h"
@@ -73,7 +74,7 @@ uint32_t number_of_group(Window& window, const std::vector<int>& world_ranks) {
   if (window.groups.size() > 256) window.groups.clear();
   uint32_t& number = window.groups[members];
   if (number == 0 || communicator_numbers - number >= kCommunicatorsFresh)
-    watch.lifecycle->define(
+    watch.lifecycle->link().define(
         {watch.lifecycle->rank(), number = ++communicator_numbers, stable_hash(members), "a group", members});
   return number;
 }
@@ -170,16 +171,16 @@ int handle_window_access(Arguments arguments) {
   call.count_bytes(remote.bytes());
   const int status = call.forward();
   if (status == MPI_SUCCESS && has_request) {
-    add_request({word_of(*arguments.get<MPI_Request*>(Kind::kRequest)),
-                 &call.thread(),
-                 arguments.function,
-                 arguments.caller,
-                 window->communicator,
-                 true,
-                 number,
-                 {target},
-                 {},
-                 window->made_by});
+    add_returned_request(arguments, {0,
+                                     &call.thread(),
+                                     arguments.function,
+                                     arguments.caller,
+                                     window->communicator,
+                                     true,
+                                     number,
+                                     {target},
+                                     {},
+                                     window->made_by});
   }
   return call.leave(status);
 }

@@ -2,6 +2,8 @@
 
 #include <sched.h>
 
+#include "common/hash.h"
+
 namespace mpitune {
 namespace {
 
@@ -17,7 +19,7 @@ struct alignas(64) Bucket {
 };
 constinit std::array<Bucket, 1024> buckets;
 
-Bucket& bucket_of(Word handle) { return buckets[(handle * 0x9E3779B97F4A7C15U) >> 54U]; }
+Bucket& bucket_of(Word handle) { return buckets[(handle * kHashFactor) >> 54U]; }
 
 }  // namespace
 

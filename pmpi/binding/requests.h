@@ -33,12 +33,15 @@ struct Request {
   std::shared_ptr<const Payload> payload;  // in `strict`
 
   [[nodiscard]] bool is_transfer() const { return function->role == Role::kPointToPoint; }
-  // A matched message is received through a request of its own.
-  [[nodiscard]] bool is_message() const { return function->has(Kind::kMessage) && !function->has(Kind::kRequest); }
 };
 
 // Handles are not unique: an MPI gives one to all the requests that it has completed at once.
 [[gnu::noinline]] void add_request(Request request) noexcept;
+// Under the handle that the call has just returned.
+MPITUNE_HOT void add_returned_request(const Arguments& arguments, Request&& request) {
+  request.handle = word_of(*arguments.get<MPI_Request*>(Kind::kRequest));
+  add_request(std::move(request));
+}
 // Takes it out of the table, unless it is persistent and `stays`; it is then no longer active.
 std::optional<Request> take_request(Word handle, const Thread& taker, bool stays) noexcept;
 void for_each_request(const std::function<void(const Request&)>& visit);

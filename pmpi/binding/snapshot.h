@@ -1,6 +1,6 @@
 #pragma once
 
-#include "pmpi/watchdog/snapshot.h"
+#include "pmpi/helper/snapshot.h"
 
 namespace mpitune {
 

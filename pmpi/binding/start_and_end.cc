@@ -24,7 +24,7 @@ Communicator& communicator_behind(MPI_Comm handle) {
 void talk_between_hosts(Lifecycle& lifecycle) {
   MPI_Comm own = MPI_COMM_NULL;
   PMPI_Comm_dup(MPI_COMM_WORLD, &own);
-  const int partner = lifecycle.roster()->hosts[1].ranks[0];
+  const int partner = lifecycle.agreement().roster()->hosts[1].ranks[0];
   char byte = 0;
   if (lifecycle.rank() == 0 || lifecycle.rank() == partner) {
     const int peer = partner - lifecycle.rank();
@@ -49,7 +49,8 @@ void close_books(const Arguments& arguments) {
     free_shadow(communicator_behind(MPI_COMM_SELF));
   }
   lifecycle.note_transport(false);
-  if (watch.checks && !watch.lost_track) lifecycle.note_balances(all_balances());
+  if (watch.checks && !watch.lost_track && !lifecycle.link().is_blind())
+    lifecycle.self().note({{"balances", all_balances()}});
 }
 
 // The attributes of MPI_COMM_SELF are deleted first thing in MPI_Finalize, the oldest last. So this runs after the
@@ -69,10 +70,10 @@ void watch_world() {
                           after_last_call, &key, nullptr);
   PMPI_Comm_set_attr(MPI_COMM_SELF, key, nullptr);
   PMPI_Comm_free_keyval(&key);
-  const Settings& settings = watch.lifecycle->settings();
+
   for (auto handle : {MPI_COMM_WORLD, MPI_COMM_SELF}) {
     make_shadow(handle, communicator_behind(handle));
-    if (settings.check == Check::kStrict && settings.mode == Mode::kOn) catch_errors_on(handle);
+    if (watch.lifecycle->settings().is_strict()) catch_errors_on(handle);
   }
 }
 
@@ -88,7 +89,7 @@ void begin(bool has_world) noexcept {
     lifecycle.link().describe_with(take_snapshot);
     start_watching();
   } catch (const std::exception& error) {
-    lifecycle.announce({feature_off("recording", error.what())});
+    lifecycle.self().announce({feature_off("recording", error.what())});
   }
 }
 

@@ -43,7 +43,7 @@ void give_back(void* state) noexcept {
 Thread& take_thread(Lane* lane) {
   const std::lock_guard held(pool().lock);
   if (pool().spare.empty()) {
-    if (lane == nullptr) lane = &watch.lifecycle->add_lane(true);
+    if (lane == nullptr) lane = &watch.lifecycle->link().add_lane(true);
     Thread& fresh = pool().all.emplace_back();
     fresh.lane = fresh.own_lane = lane;
     fresh.last_request = uint64_t{pool().size++} << 40U;
@@ -57,12 +57,12 @@ Thread& take_thread(Lane* lane) {
   }
   pthread_setspecific(pool().key, &thread);
   this_thread = &thread;
-  thread.counters = watch.lifecycle->start_counters().release();
+  thread.counters = watch.lifecycle->counters().start().release();
   return thread;
 }
 
 Lane& side_lane_of(Thread& thread) {
-  if (thread.side_lane == nullptr) thread.side_lane = &watch.lifecycle->add_lane(false);
+  if (thread.side_lane == nullptr) thread.side_lane = &watch.lifecycle->link().add_lane(false);
   return *thread.side_lane;
 }
 

@@ -64,8 +64,7 @@ int handle_matched_receive(Arguments arguments) {
   if (arrived != nullptr) {
     record_completion(call, *request, *arrived, status);
   } else if (status == MPI_SUCCESS) {
-    request->handle = word_of(*arguments.get<MPI_Request*>(Kind::kRequest));
-    add_request(std::move(*request));
+    add_returned_request(arguments, std::move(*request));
   }
   return call.leave(status);
 }

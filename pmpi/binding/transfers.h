@@ -20,8 +20,17 @@ MPITUNE_HOT void record_send(const Call& call, Communicator& communicator, const
   call.lane().count_size(send.bytes);
   if (PeerTally* const tally = tally_of(call, communicator, send.peer)) {
     tally->sent.add(1);
-    tally->sent_envelopes.add(communicator.envelope(send.tag));
+    tally->sent_envelopes.add(envelope_of(communicator.id, send.tag));
     tally->sent_bytes.add(send.bytes);
+  }
+}
+
+// For a send that was cancelled.
+inline void uncount_send(const Call& call, const Communicator& communicator, const Half& send) {
+  if (PeerTally* const tally = tally_of(call, communicator, send.peer)) {
+    tally->sent.add(UINT64_MAX);
+    tally->sent_envelopes.add(-envelope_of(communicator.id, send.tag));
+    tally->sent_bytes.add(-send.bytes);
   }
 }
 
@@ -30,7 +39,7 @@ MPITUNE_HOT void record_arrival(const Call& call, Communicator& communicator, co
   call.count_bytes(arrived.bytes);
   if (PeerTally* const tally = tally_of(call, communicator, arrived.peer)) {
     tally->received.add(1);
-    tally->received_envelopes.add(communicator.envelope(arrived.tag));
+    tally->received_envelopes.add(envelope_of(communicator.id, arrived.tag));
   }
 }
 
@@ -93,10 +102,7 @@ MPITUNE_HOT int post_transfer(Call& call, Request request) {
     if (request.payload) begin_checked(request);
   }
   const int status = call.forward();
-  if (status == MPI_SUCCESS) {
-    request.handle = word_of(*call.arguments().get<MPI_Request*>(Kind::kRequest));
-    add_request(std::move(request));
-  }
+  if (status == MPI_SUCCESS) add_returned_request(call.arguments(), std::move(request));
   return call.leave(status);
 }
 

@@ -31,9 +31,7 @@ void object_to(const Arguments& arguments, const std::string& fault, bool stops)
   raise_finding(std::move(announcement), arguments.caller, stops);
 }
 
-bool is_strict() {
-  return watch.lifecycle->settings().check == Check::kStrict && watch.lifecycle->settings().mode == Mode::kOn;
-}
+bool is_strict() { return watch.lifecycle->settings().is_strict(); }
 
 }  // namespace
 
@@ -45,7 +43,7 @@ void raise_finding(Announcement announcement, const void* site, bool stops) {
   if (finding.ranks.empty()) finding.ranks = {watch.lifecycle->rank()};
   if (finding.subject.empty()) finding.subject = site_of(site).text();
   const bool is_new = is_first_time(site, finding.id);
-  const bool printed = is_new && watch.lifecycle->announce(announcement);
+  const bool printed = is_new && watch.lifecycle->self().announce(announcement);
   // The MPI may abort next, and the launcher then drops what has not been printed and passed on, by any rank.
   if (is_new && !stops) pause_for(printed ? 0.05 : 0.25);
   if (!stops) return;

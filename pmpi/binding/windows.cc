@@ -61,9 +61,10 @@ int handle_window_create(Arguments arguments) {
   call.check(
       check_window_memory(arguments.has(Kind::kBase) && arguments.get<Word>(Kind::kBase) == 0, own.size, own.unit));
   const bool is_empty = arguments.has(Kind::kBase) && own.size == 0;
-  watch.lifecycle->announce_window_findings(
-      is_empty, communicator.rank == 0 && !arguments.is(id::MPI_Win_allocate_shared), communicator.membership->peers);
-  if (is_empty && watch.lifecycle->decision().window_mend.pad_empty_windows) {
+  Agreement& agreement = watch.lifecycle->agreement();
+  agreement.announce_window_findings(is_empty, communicator.rank == 0 && !arguments.is(id::MPI_Win_allocate_shared),
+                                     communicator.membership->peers);
+  if (is_empty && agreement.verdict().decision.window_mend.pad_empty_windows) {
     // No legal access reaches an empty window, so all of them can share one spare byte.
     alignas(64) static std::array<char, 64> spare;
     window->padded = true;

@@ -1,12 +1,13 @@
 // Collective calls, boiled down so that ranks can compare them with one sum. Pure.
 #pragma once
 
+#include "common/hash.h"
 #include "pmpi/checks/rules.h"
 
 namespace mpitune {
 
 constexpr uint64_t scramble(uint64_t value) {
-  value = (value ^ (value >> 32U)) * 0x9E3779B97F4A7C15U;
+  value = (value ^ (value >> 32U)) * kHashFactor;
   return value ^ (value >> 29U);
 }
 

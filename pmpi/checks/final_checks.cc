@@ -23,8 +23,8 @@ std::optional<Unbalanced> find_unbalanced(const Job& job) {
   std::map<uint64_t, std::pair<Balance, Unbalanced>> by_id;
   for (const auto& [number, rank] : job.ranks) {
     for (const auto& [id, balance] : rank.note->balances) {
-      for (Balance* sum : {&whole, &by_id[id].first})
-        *sum = {0, sum->shape + balance.shape, sum->types + balance.types, sum->untyped || balance.untyped};
+      whole += balance;
+      by_id[id].first += balance;
       by_id[id].second.communicator = id;
       if (id != 0) by_id[id].second.ranks_by_calls[balance.calls].push_back(number);
     }
@@ -82,26 +82,21 @@ Announcement explain_unbalanced(const Unbalanced& unbalanced, const CollectiveCa
 }
 
 std::optional<Finding> find_unreceived(const Job& job) {
-  std::map<std::pair<int, int>, std::pair<uint64_t, uint64_t>> left;  // messages and their envelopes
+  std::map<std::pair<int, int>, UnderWay> left;  // by sender and receiver
   for (const auto& [number, rank] : job.ranks) {
-    for (const auto& total : rank.note->traffic) {
-      auto& out = left[{number, total.peer}];
-      out = {out.first + total.sent, out.second + total.sent_envelopes};
-      auto& in = left[{total.peer, number}];
-      in = {in.first - total.received, in.second - total.received_envelopes};
-    }
+    for (const auto& total : rank.note->traffic) total.count_in(left[{number, total.peer}], left[{total.peer, number}]);
   }
   Finding finding{.id = "message-mismatch",
                   .message = "some messages were sent and never received",
                   .remedy = "give each send a receive with the same communicator and tag"};
   for (const auto& [route, messages] : left) {
-    if (static_cast<int64_t>(messages.first) < 0) return std::nullopt;  // some sends went past the wrappers
-    if (messages.first == 0) continue;
+    if (messages.count < 0) return std::nullopt;  // some sends went past the wrappers
+    if (messages.count == 0) continue;
     if (finding.ranks.empty() || finding.ranks.back() != route.first) finding.ranks.push_back(route.first);
     if (finding.evidence.size() >= 6) continue;
     finding.evidence.push_back(
-        fmt::format("{} from rank {} to rank {}{}", messages.first, route.first, route.second,
-                    messages.first == 1 ? fmt::format(", with tag {}", static_cast<uint32_t>(messages.second)) : ""));
+        fmt::format("{} from rank {} to rank {}{}", messages.count, route.first, route.second,
+                    messages.count == 1 ? fmt::format(", with tag {}", tag_in(messages.envelopes)) : ""));
   }
   return finding.ranks.empty() ? std::nullopt : std::optional(finding);
 }

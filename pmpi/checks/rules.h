@@ -147,8 +147,7 @@ struct Shape {
 constexpr Shape shape_between_groups(Role role, int root) {
   Shape shape = shape_of(role, 1, root == kRootHere ? 1 : 0);
   shape.send_may_be_in_place = shape.recv_may_be_in_place = false;
-  if (role != Role::kBroadcast && role != Role::kScatter && role != Role::kGather && role != Role::kReduce)
-    return shape;
+  if (!is_rooted(role)) return shape;
   const bool root_sends = role == Role::kBroadcast || role == Role::kScatter;
   shape.sends = root != kNoPeer && (root == kRootHere) == root_sends;
   shape.receives = root != kNoPeer && !shape.sends;

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "common/hash.h"
 #include "common/text.h"
 
 namespace mpitune {

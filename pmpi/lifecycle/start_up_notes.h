@@ -1,7 +1,7 @@
 // What the start-up tells the helper, the report and `mpitune tune`.
 #pragma once
 
-#include "pmpi/watchdog/protocol.h"
+#include "pmpi/helper/protocol.h"
 #include "tuner/agent/assignment.h"
 #include "tuner/policy/verdict.h"
 #include "tuner/vendors/vendor.h"

@@ -15,7 +15,5 @@ struct Diagnosis {
 
 Diagnosis diagnose_start_up(const JobView& job);
 Diagnosis diagnose_stall(const JobView& job);
-// The MPI made a job of `world_size` ranks where the launcher started more; 0 if it died trying.
-Finding explain_launcher_mismatch(const Launcher& launcher, const MpiIdentity& mpi, int world_size);
 
 }  // namespace mpitune

@@ -3,8 +3,8 @@
 
 #include "platform/stack.h"
 #include "pmpi/checks/mismatch.h"
-#include "pmpi/watchdog/protocol.h"
-#include "pmpi/watchdog/snapshot.h"
+#include "pmpi/helper/protocol.h"
+#include "pmpi/helper/snapshot.h"
 
 namespace mpitune {
 

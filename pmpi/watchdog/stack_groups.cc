@@ -12,30 +12,18 @@ const std::vector<Cause>& causes() {
   static const std::vector<Cause> known = {
       {{"getaddrinfo", "gethostbyname", "libnss_", "libresolv"},
        "a name look-up does not answer",
-       "put the hosts' own names in /etc/hosts",
-       nullptr},
-      {{"libxcb", "libX11", "hwloc_gl"}, "hwloc waits for an X11 display", "export HWLOC_COMPONENTS=-gl", nullptr},
-      {{"libhwloc"}, "hwloc is stuck reading the topology", "export HWLOC_COMPONENTS=-gl,-opencl,-cuda,-nvml", nullptr},
-      {{"libpsm", "mca_mtl_psm", "ompi_mtl_psm"},
-       "PSM is stuck",
-       "export OMPI_MCA_pml='^cm'",
-       "export FI_PROVIDER='^psm2,psm3'"},
-      {{"libfabric", "mca_mtl_ofi", "mca_btl_ofi"},
-       "a libfabric provider is stuck",
-       "export OMPI_MCA_pml='^cm' OMPI_MCA_btl='^ofi,openib,uct'",
-       "name a provider that works, such as: export FI_PROVIDER=tcp"},
-      {{"libhcoll", "libucc"},
-       "collective offload is stuck",
-       "export OMPI_MCA_coll='^hcoll,ucc'",
-       "export MPIR_CVAR_ENABLE_HCOLL=0"},
+       "put the hosts' own names in /etc/hosts"},
+      {{"libxcb", "libX11", "hwloc_gl"}, "hwloc waits for an X11 display", "export HWLOC_COMPONENTS=-gl"},
+      {{"libhwloc"}, "hwloc is stuck reading the topology", "export HWLOC_COMPONENTS=-gl,-opencl,-cuda,-nvml"},
+      {{"libpsm", "mca_mtl_psm", "ompi_mtl_psm"}, "PSM is stuck", Fault::kPsmStuck},
+      {{"libfabric", "mca_mtl_ofi", "mca_btl_ofi"}, "a libfabric provider is stuck", Fault::kLibfabricStuck},
+      {{"libhcoll", "libucc"}, "collective offload is stuck", Fault::kOffloadStuck},
       {{"libucp", "libuct", "libucs", "libibverbs"},
        "UCX cannot reach a peer or a device",
-       "name a device that works in UCX_NET_DEVICES",
-       nullptr},
+       "name a device that works in UCX_NET_DEVICES"},
       {{"mca_btl_tcp"},
        "a TCP connection does not come up",
-       "name an interface that works in OMPI_MCA_btl_tcp_if_include",
-       nullptr}};
+       "name an interface that works in OMPI_MCA_btl_tcp_if_include"}};
   return known;
 }
 
@@ -68,13 +56,15 @@ std::string describe_wait(const Wait& wait) {
 
 }  // namespace
 
+std::string Cause::remedy_on(const MpiIdentity& mpi) const {
+  const Fault* const fault = std::get_if<Fault>(&remedy);
+  return fault != nullptr ? workaround(*fault, mpi) : std::get<const char*>(remedy);
+}
+
 const Cause* cause_of(const Stack& stack) {
   for (const auto& frame : stack.frames) {
     for (const auto& cause : causes()) {
-      const auto shows = [&](const std::string& sign) {
-        return frame.function.starts_with(sign) || base_name(frame.address.module).starts_with(sign);
-      };
-      if (any(cause.signs, shows)) return &cause;
+      if (frame.shows(cause.signs)) return &cause;
     }
   }
   return nullptr;

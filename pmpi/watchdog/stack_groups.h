@@ -2,8 +2,10 @@
 #pragma once
 
 #include <functional>
+#include <variant>
 
 #include "pmpi/watchdog/job_view.h"
+#include "tuner/vendors/vendor.h"
 
 namespace mpitune {
 
@@ -11,8 +13,9 @@ namespace mpitune {
 struct Cause {
   Strings signs;  // the start of a module's or a function's name
   const char* what;
-  const char* open_mpi_remedy;
-  const char* other_remedy;
+  std::variant<const char*, Fault> remedy;  // the same for every MPI, or the vendor's
+
+  [[nodiscard]] std::string remedy_on(const MpiIdentity& mpi) const;
 };
 const Cause* cause_of(const Stack& stack);
 

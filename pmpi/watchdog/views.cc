@@ -7,6 +7,7 @@
 #include "platform/processes.h"
 #include "platform/symbols.h"
 #include "tracing/journal/open_call.h"
+#include "tracing/journal/totals.h"
 
 namespace mpitune {
 namespace {
@@ -55,7 +56,7 @@ std::vector<Wait> waits_in_records(const WatchedRank& rank, const FunctionInfo& 
 
 // pthread_join sleeps, with no time limit, on a word that holds the other thread's id.
 bool joins_another(const WatchedRank& rank, pid_t thread) {
-  const Strings call = split(read_fact(fmt::format("/proc/{}/task/{}/syscall", rank.pid, thread)), " ");
+  const Strings call = system_call_of(rank.pid, thread);
   return call.size() > 4 && parse_integer(call[0]) == SYS_futex && call[4] == "0x0" &&
          any(rank.lanes, [&](const WatchedLane& other) {
            return other.lane.thread() != 0 && call[3] == fmt::format("{:#x}", other.lane.thread());
@@ -104,23 +105,15 @@ RankView view_rank(WatchedRank& rank, const Hello& job, double until) {
   if (rank.is_live() && rank.state.phase == Phase::kRunning) view.snapshot = receive_snapshot(rank, until);
   if (rank.note.fate == Fate::kFinalized)
     view.snapshot = {.is_whole = !rank.note.balances.empty(), .is_finalizing = true};
-  std::map<int, PeerTotal> traffic;
+  view.traffic = sum_traffic(rank.all_lanes());
   for (const auto& watched : rank.lanes) {
-    for (int peer = 0; const auto& tally : watched.lane.peers()) {
-      if (tally.sent.get() + tally.received.get() != 0) {
-        PeerTotal& sum = traffic[peer];
-        sum = {peer, sum.sent + tally.sent.get(),         sum.sent_envelopes + tally.sent_envelopes.get(),
-               0,    sum.received + tally.received.get(), sum.received_envelopes + tally.received_envelopes.get()};
-      }
-      ++peer;
-    }
     CollectiveCalls calls;
     add_collective_calls(calls, watched.lane.read_latest(512).records, rank.note, job.functions, rank.communicators);
     view.latest_collectives.insert(view.latest_collectives.end(),
                                    calls.end() - static_cast<ptrdiff_t>(std::min(calls.size(), kCollectivesKept)),
                                    calls.end());
   }
-  for (const auto& entry : traffic) view.traffic.push_back(entry.second);
+
   return view;
 }
 

@@ -1,8 +1,8 @@
 // What this host's ranks are doing, from their lanes, their own word and their stacks.
 #pragma once
 
+#include "pmpi/helper/watched.h"
 #include "pmpi/watchdog/job_view.h"
-#include "pmpi/watchdog/watched.h"
 
 namespace mpitune {
 

@@ -2,31 +2,10 @@
 
 #include <unordered_map>
 
+#include "pmpi/watchdog/parties.h"
+
 namespace mpitune {
 namespace {
-
-// An MPI sends this much without waiting for the receive, so such a send can only be held by the transport.
-constexpr uint64_t kSurelyEager = 256;
-
-// Sent and not received, from one rank to another. Sends count when they are posted and receives when they end, so
-// views that were taken at different moments can only hide a deadlock, never make one up.
-struct UnderWay {
-  int64_t count = 0;
-  uint64_t envelopes = 0;
-};
-
-struct Party {
-  const RankView* state = nullptr;
-  std::vector<const ThreadView*> threads;
-  std::vector<const Wait*> receives;
-  std::unordered_map<int, UnderWay> incoming;
-  std::unordered_map<int, UnderWay> open_sends;
-  bool in_mpi = false;
-  bool has_unknown_requests = false;
-
-  [[nodiscard]] bool is_known() const { return state != nullptr && state->snapshot.is_whole; }
-  [[nodiscard]] bool has_finished() const { return is_known() && state->snapshot.is_finalizing; }
-};
 
 struct Circle {
   std::vector<int> members;
@@ -38,25 +17,10 @@ struct Circle {
   uint64_t latest_awaited = 0;
 };
 
-// An operation is matched, or needs a node of the graph to move; with neither, nothing is known.
-struct Need {
-  bool matched = false;
-  std::optional<int> node;
-};
-
-uint64_t envelope_of(const Wait& wait) { return wait.communicator << 32U | static_cast<uint32_t>(wait.tag); }
-
-bool takes(const Wait& receive, int sender, uint64_t envelope) {
-  const unsigned ignored = receive.tag == kAny ? 32 : 0;
-  return (receive.peer == kAny || receive.peer == sender) && envelope_of(receive) >> ignored == envelope >> ignored;
-}
-
 // Its nodes are the ranks, then the communicators, which can move if any member can, then the threads.
 class Graph {
  public:
-  Graph(const JobView& job, const std::set<uint64_t>& mismatched)
-      : job_(job), mismatched_(mismatched), parties_(job.ranks) {
-    gather_parties();
+  Graph(const JobView& job, const std::set<uint64_t>& mismatched) : job_(job), mismatched_(mismatched), parties_(job) {
     gather_circles();
     nodes_.resize(parties_.size() + circles_.size());
     for (const auto& [id, circle] : circles_) {
@@ -83,41 +47,8 @@ class Graph {
     std::vector<int> waits_for;
   };
 
-  [[nodiscard]] bool is_rank(int rank) const { return rank >= 0 && rank < job_.ranks; }
+  [[nodiscard]] bool is_rank(int rank) const { return parties_.is_rank(rank); }
   [[nodiscard]] bool is_stuck(int rank) const { return nodes_[rank].lacks > 0 && !parties_[rank].has_finished(); }
-
-  void gather_parties() {
-    const auto note_wait = [](Party& party, const Wait& wait) {
-      if (wait.type == Wait::kReceive) party.receives.push_back(&wait);
-      if (wait.type == Wait::kSend) {
-        UnderWay& open = party.open_sends[wait.peer];
-        open = {open.count + 1, open.envelopes + envelope_of(wait)};
-      }
-      party.has_unknown_requests |= wait.type == Wait::kUnknown;
-    };
-    for (const auto& state : job_.states) {
-      if (!is_rank(state.rank)) continue;
-      parties_[state.rank].state = &state;
-      for (const auto& wait : state.snapshot.pending) note_wait(parties_[state.rank], wait);
-      for (const auto& total : state.traffic) {
-        if (!is_rank(total.peer)) continue;
-        UnderWay& out = parties_[total.peer].incoming[state.rank];
-        out = {out.count + static_cast<int64_t>(total.sent), out.envelopes + total.sent_envelopes};
-        UnderWay& in = parties_[state.rank].incoming[total.peer];
-        in = {in.count - static_cast<int64_t>(total.received), in.envelopes - total.received_envelopes};
-      }
-    }
-    for (const auto& thread : job_.threads) {
-      if (!is_rank(thread.rank)) continue;
-      Party& party = parties_[thread.rank];
-      party.threads.push_back(&thread);
-      party.in_mpi |= job_.is_held(thread);
-      for (const auto& wait : thread.waits) {
-        if (wait.function == thread.call) note_wait(party, wait);  // a request's stands among the pending
-      }
-    }
-    for (auto& party : parties_) std::erase_if(party.incoming, [](const auto& from) { return from.second.count == 0; });
-  }
 
   // Only those that somebody waits on.
   void gather_circles() {
@@ -147,45 +78,11 @@ class Graph {
     }
   }
 
-  // Whether the receiver has posted a receive for each message that is under way, and no more.
-  [[nodiscard]] bool all_pair_up(int sender, int receiver, const UnderWay& way) const {
-    UnderWay posted;
-    for (const Wait* receive : parties_[receiver].receives) {
-      if (way.count == 1 ? takes(*receive, sender, way.envelopes) : receive->peer == sender)
-        posted = {posted.count + 1, posted.envelopes + envelope_of(*receive)};
-    }
-    return posted.count == way.count && (way.count == 1 || posted.envelopes == way.envelopes);
-  }
-
   [[nodiscard]] Need need_of_receive(int rank, const Wait& wait) const {
-    const auto& incoming = parties_[rank].incoming;
-    const auto first = wait.peer == kAny ? incoming.begin() : incoming.find(wait.peer);
-    for (auto from = first; from != incoming.end() && (wait.peer == kAny || from == first); ++from) {
-      const auto& [sender, way] = *from;
-      if (way.count == 1 && !takes(wait, sender, way.envelopes)) continue;
-      const bool is_sure = way.count == 1 || wait.peer == sender;
-      const bool several_alike =
-          parties_[rank].receives.size() == 1 && way.count > 0 && way.envelopes == way.count * envelope_of(wait);
-      return {parties_[sender].in_mpi && ((is_sure && all_pair_up(sender, rank, way)) || several_alike)};
-    }
+    if (const auto need = parties_.need_of_receive(rank, wait)) return *need;
     if (wait.peer != kAny) return is_rank(wait.peer) ? Need{false, wait.peer} : Need();
     const Circle& circle = circles_.at(wait.communicator);
     return circle.members.empty() ? Need() : Need{false, circle.node};
-  }
-
-  [[nodiscard]] Need need_of_send(int rank, const Wait& wait) const {
-    if (!is_rank(wait.peer) || !parties_[rank].open_sends.contains(wait.peer)) return {};
-    const Party& receiver = parties_[wait.peer];
-    const auto way = receiver.incoming.find(rank);
-    if (way == receiver.incoming.end()) return {receiver.in_mpi};  // it has been received
-    if (any(receiver.receives, [&](const Wait* receive) { return takes(*receive, rank, envelope_of(wait)); }))
-      return {receiver.in_mpi && all_pair_up(rank, wait.peer, way->second)};
-    const std::string function = lower(wait.function);
-    const bool needs_receive =
-        !contains(function, "bsend") && (contains(function, "ssend") || wait.bytes > kSurelyEager || wait.peer == rank);
-    const UnderWay& open = parties_[rank].open_sends.at(wait.peer);
-    const bool is_under_way = way->second.count == open.count && way->second.envelopes == open.envelopes;
-    return needs_receive && is_under_way && !receiver.has_unknown_requests ? Need{false, wait.peer} : Need();
   }
 
   // A collective need not wait for all members, so any one that moves may be the one that it waits for.
@@ -201,7 +98,7 @@ class Graph {
   Need need_of(int rank, const Wait& wait) {
     if (wait.type == Wait::kCollective) return need_of_collective(wait);
     if (wait.type == Wait::kUnknown) return {};
-    return wait.type == Wait::kSend ? need_of_send(rank, wait) : need_of_receive(rank, wait);
+    return wait.type == Wait::kSend ? parties_.need_of_send(rank, wait) : need_of_receive(rank, wait);
   }
 
   void add_thread(const ThreadView& thread) {
@@ -313,7 +210,7 @@ class Graph {
       for (const auto& [sender, way] : parties_[rank].incoming) {
         if (way.count != 1 || result_.strays.size() >= 3) continue;
         result_.strays.push_back(fmt::format("a message from rank {} to rank {} with tag {} has not been received",
-                                             sender, rank, static_cast<uint32_t>(way.envelopes)));
+                                             sender, rank, tag_in(way.envelopes)));
       }
     }
   }
@@ -332,7 +229,7 @@ class Graph {
 
   const JobView& job_;
   const std::set<uint64_t>& mismatched_;
-  std::vector<Party> parties_;
+  Parties parties_;
   std::unordered_map<uint64_t, Circle> circles_;
   std::vector<Node> nodes_;
   WaitGraph result_;

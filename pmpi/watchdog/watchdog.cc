@@ -5,7 +5,8 @@
 #include "common/files.h"
 #include "platform/processes.h"
 #include "platform/symbols.h"
-#include "pmpi/watchdog/status.h"
+#include "pmpi/watchdog/exchange.h"
+#include "pmpi/watchdog/launcher_mismatch.h"
 #include "pmpi/watchdog/views.h"
 #include "tuner/agent/tuning.h"
 #include "tuner/cache/cache.h"
@@ -19,11 +20,6 @@ constexpr double kTimeoutsUntilEnd = 5;
 constexpr const char* kEnding = "ending";
 
 std::string inquiry_name(int number) { return fmt::format("inquiry-{}", number); }
-
-// In a folder that other users can write, they could otherwise end the job.
-std::string read_own(const std::string& path) {
-  return exists(path) && !others_can_write(path) ? read_file(path).value_or("") : "";
-}
 
 }  // namespace
 
@@ -92,7 +88,7 @@ void Watchdog::follow_other_hosts() {
   // In `observe` the folder may be an earlier run's.
   if (recorder_.folder() == nullptr && read_fact(recorder_.exchange_path("run")) != recorder_.job().launcher.run)
     return;
-  if (const std::string fate = read_own(recorder_.exchange_path(kEnding)); !fate.empty()) {
+  if (const std::string fate = read_believed(recorder_.exchange_path(kEnding)); !fate.empty()) {
     settle_fates(enum_named<Fate>(fate).value_or(Fate::kKilled));
   } else if (exists(recorder_.exchange_path(inquiry_name(inquiries_)))) {
     recorder_.open_folder();
@@ -107,7 +103,7 @@ void Watchdog::answer_status() {
   const std::string token =
       folder != nullptr && !over_ ? file_name_for(read_fact(folder->exchange_path(kStatusQuestion))) : "";
   if (token.size() < 8 || std::exchange(status_answered_, token) == token) return;
-  replace_file(folder->exchange_path(status_answer_name(token, folder->name())),
+  replace_file(folder->exchange_path(status_answer_prefix(token) + folder->name()),
                encode(view_ranks(ranks_, recorder_.job())));
 }
 
@@ -134,15 +130,7 @@ JobView Watchdog::gather_views() {
     sleep_seconds(4 * kLookEvery);
   Strings awaited = folder->open_journals();
   std::erase(awaited, folder->name());
-  for (Stopwatch waited; !awaited.empty() && waited.seconds() < kHostsAnswerWithin; sleep_seconds(0.05)) {
-    const Strings present = list_folder(folder->exchange_path(""));
-    std::erase_if(awaited, [&](const std::string& host) {
-      if (!std::binary_search(present.begin(), present.end(), prefix + host)) return false;
-      if (const std::string view = read_own(folder->exchange_path(prefix + host)); !view.empty())
-        job.add(decode<JobView>(view));
-      return true;
-    });
-  }
+  for (const auto& view : await_views(folder->path(), prefix, awaited, kHostsAnswerWithin)) job.add(view);
   return job;
 }
 
@@ -208,10 +196,27 @@ void Watchdog::note_finish(const WatchedRank& rank) {
   if (reported_ && reported_->rank == &rank) clear_report();
 }
 
+// The launcher ends all ranks when one has died, so the first to be seen need not be at fault.
+void Watchdog::explain_early_death(WatchedRank& rank) {
+  const auto& spans = rank.note.spans;
+  const auto step = std::find_if(spans.begin() + std::min<ptrdiff_t>(std::ssize(spans), 1), spans.end(),
+                                 [](const Span& span) { return span.end == 0; });
+  if (step == spans.end()) return;
+  const std::string& host = recorder_.job().host;
+  recorder_.announce(
+      rank, {.id = "init-failed",
+             .severity = Severity::kError,
+             .message = fmt::format("the job ended during mpitune's {}, before the MPI's own MPI_Init", step->name),
+             .evidence = {fmt::format("rank {} on {} was the first that was seen to go", rank.note.rank, host)},
+             .remedy = "see what the launcher says ended it; to rule out mpitune: export MPITUNE_MODE=off",
+             .subject = "before the init"});
+}
+
 void Watchdog::note_death(WatchedRank& rank) {
   rank.note.last_seen = clock_ns();
   rank.note.fate = reported_ || (inquiries_ > 0 && rank.state.phase != Phase::kRunning) ? Fate::kHung : Fate::kKilled;
-  if (over_ || rank.state.phase != Phase::kInit || inquiries_ > 0) return;
+  if (over_ || rank.state.phase == Phase::kRunning || inquiries_ > 0) return;
+  if (rank.state.phase != Phase::kInit) return explain_early_death(rank);
   const Hello& job = recorder_.job();
   if (!rank.state.speaks_to_launcher)
     return recorder_.announce(rank, explain_launcher_mismatch(job.launcher, job.mpi, 0));

@@ -1,8 +1,8 @@
 // Notices a start-up or a call that does not end, gathers the state of all hosts without MPI, and reports once.
 #pragma once
 
+#include "pmpi/helper/recorder.h"
 #include "pmpi/watchdog/diagnosis.h"
-#include "pmpi/watchdog/recorder.h"
 
 namespace mpitune {
 
@@ -35,6 +35,7 @@ class Watchdog {
   JobView view_host();
   JobView gather_views();
   void act_on(const Diagnosis& diagnosis, const JobView& job, WatchedRank& rank, WatchedLane& lane);
+  void explain_early_death(WatchedRank& rank);
   void mark_bad(const WatchedRank& rank, const std::string& what);
   void clear_report();
   void end_job(WatchedRank& rank);

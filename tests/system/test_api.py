@@ -8,6 +8,7 @@ import pytest
 
 from harness.bed import PROGRAMS
 from harness.mpis import DEBIAN, EXTRA
+from harness.sanitizers import LINK_FLAGS
 
 FULL = {"MPITUNE_TRACE": "full", "MPITUNE_TUNE": "off"}
 
@@ -59,7 +60,7 @@ def test_a_session_without_mpi_init(bed):
 @pytest.mark.parametrize(("binding", "linked"), [("HEADER", False), ("MODULE", True), ("F08", False), ("F08", True)])
 def test_each_fortran_call_is_seen_once_with_its_line(bed, binding, linked):
     bed.app, lib = f"{bed.scratch}/fortran", bed.library.parent
-    command = [bed.mpi.tool("mpif90"), "-g", "-w", f"-DUSE_{binding}", PROGRAMS / "app.F90", "-o", bed.app]
+    command = [bed.mpi.tool("mpif90"), *LINK_FLAGS, "-g", "-w", f"-DUSE_{binding}", PROGRAMS / "app.F90", "-o", bed.app]
     subprocess.run(command + [f"-L{lib}", f"-Wl,-rpath,{lib}", "-lmpitune"] * linked, check=True, timeout=60)
     job = bed.launch("", FULL | {"MPITUNE_CHECK": "strict"}, bare=linked)
     assert job.completed and job.quiet, job

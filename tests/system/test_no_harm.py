@@ -3,12 +3,15 @@
 TEST_THOROUGH=1 fails every request in turn, not a few, and starts 200 jobs in a row.
 """
 
+import contextlib
 import os
 import shutil
+import signal
 
 import pytest
 
 from harness.bed import WORK
+from harness.cluster import wait_until
 
 THOROUGH = bool(os.environ.get("TEST_THOROUGH"))
 both_if_thorough = pytest.mark.mpis("mpich4", *(["ompi4"] if THOROUGH else []))
@@ -126,6 +129,23 @@ def test_a_rank_dies_while_it_waits_in_the_roll_call(bed):
     assert job.status not in (None, 0), job
     bed.assert_no_process_is_left()
     assert job.report["job"]["outcome"] == "killed" and job.calls("MPI_Init") >= 1
+    (finding,) = job.report["findings"]
+    assert finding["id"] == "init-failed" and "roll call" in finding["message"] and "rank 1 " in finding["evidence"][0]
+
+
+@pytest.mark.mpis("ompi4")
+@pytest.mark.waits
+def test_a_job_that_is_cancelled_during_a_trial_leaves_nothing_behind(bed):
+    env = bed.stuck_provider() | {"STUCK_ONLY_IN": "mpitune-trial", "MPITUNE_TRIAL_TIMEOUT": "60"}
+    finish = bed.start([*bed.launcher(), "-n", "2", *bed.rank("sum", env)])
+    wait_until(lambda: len(bed.pids_of("mpitune-trial")) == 2, "the trial")
+    assert bed.cluster.shared_memory()
+    for pid in sorted(bed.cluster.processes(), reverse=True):  # as a scheduler does, to all of the job's processes
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGTERM)
+    job = finish()
+    bed.assert_nothing_is_left()
+    assert job.status not in (None, 0) and [finding["id"] for finding in job.report["findings"]] == ["init-failed"], job
 
 
 @pytest.mark.parametrize(
@@ -145,6 +165,14 @@ def test_an_awkward_program(bed, habits):
     assert job.completed and job.quiet and job.report["tuning"]["source"] == "trials", job
     assert job.calls("MPI_Allreduce") == 2
     bed.assert_nothing_is_left()
+
+
+@pytest.mark.mpis("mpich4")
+def test_a_program_that_is_deleted_as_it_starts_gets_no_other_program_s_lines(bed):
+    bed.app = shutil.copy(bed.app, bed.scratch / "gone")
+    job = bed.run(["sh", "-c", f'exec 9<gone; rm gone; LD_PRELOAD="{bed.preload}" exec /proc/self/fd/9 sum'], ranks=1)
+    places = [site["place"] for site in job.report["call_sites"]]
+    assert job.completed and places and all(place.startswith("gone (deleted)+0x") for place in places), places
 
 
 @pytest.mark.mpis("mpich4")

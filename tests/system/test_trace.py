@@ -30,11 +30,11 @@ def test_call_sites_sizes_traffic_and_bindings_are_those_of_the_program(bed):
     assert [pair[:4] for pair in report["traffic"]["pairs"]] == [[0, 1, 10, 80], [1, 0, 10, 80]]
     assert report["message_sizes"] == [{"up_to": 15, "messages": 20}]
     (site,) = (site for site in report["call_sites"] if site["function"] == "MPI_Send")
-    assert (site["place"], site["caller"], site["calls"], site["bytes"]) == ("ping_pong.c:13", "ping_pong", 20, 160)
+    assert (site["place"], site["caller"], site["calls"], site["bytes"]) == ("ping_pong.c:14", "ping_pong", 20, 160)
     assert all(0 < rank["mpi_seconds"] <= rank["seconds"] - 0.49 for rank in report["ranks"])
     printed = subprocess.check_output(["otf2-print", "-A", job.folder / "traces.otf2"], text=True)
     assert "MPITUNE::" not in printed and 'Class: "core"' in printed and 'Name: "binding"' in printed
-    assert "ping_pong.c:13" in job.events and "transport to ranks" in job.events
+    assert "ping_pong.c:14" in job.events and "transport to ranks" in job.events
 
 
 @pytest.mark.mpis("mpich4")

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "common/error.h"
+#include "common/hash.h"
 #include "tests/unit/support.h"
 
 namespace mpitune {

@@ -2,9 +2,9 @@
 #include <sys/stat.h>
 
 #include "tests/unit/support.h"
+#include "tools/launcher/mends.h"
+#include "tools/launcher/state.h"
 #include "tools/run/forwarding.h"
-#include "tools/run/launcher_mends.h"
-#include "tools/run/launcher_state.h"
 
 namespace mpitune {
 namespace {

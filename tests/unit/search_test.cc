@@ -1,5 +1,6 @@
 #include "tuner/policy/search.h"
 
+#include "common/hash.h"
 #include "tests/unit/support.h"
 #include "tuner/policy/host_mends.h"
 

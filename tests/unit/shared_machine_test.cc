@@ -4,8 +4,12 @@
 
 #include "common/config.h"
 #include "common/error.h"
+#include "common/hash.h"
 #include "common/held_file.h"
+#include "common/json.h"
+#include "pmpi/watchdog/exchange.h"
 #include "tests/unit/support.h"
+#include "tracing/journal/output_folder.h"
 #include "tuner/rendezvous/board.h"
 #include "tuner/trial/prober.h"
 
@@ -71,6 +75,17 @@ TEST_F(SharedMachine, ABoardBelievesNothingThatOthersCouldHavePosted) {
   EXPECT_THROW(board.peek("verdict"), Error);
   chmod(place.c_str(), 0777);
   EXPECT_THROW(FolderBoard{place}, Error);
+}
+
+TEST_F(SharedMachine, AHostWhoseAnswerOthersCouldHaveWrittenCountsAsSilent) {
+  for (const char* host : {"a", "b"})
+    put_file(OutputFolder::exchange_path_in(folder.path(), std::string("q-") + host), encode(JobView{.ranks = 7}));
+  chmod(OutputFolder::exchange_path_in(folder.path(), "q-b").c_str(), 0666);
+  Strings hosts = {"a", "b", "c"};
+  const auto views = await_views(folder.path(), "q-", hosts, 0.1);
+  ASSERT_EQ(views.size(), 1);
+  EXPECT_EQ(views[0].ranks, 7);
+  EXPECT_THAT(hosts, ElementsAre("b", "c"));
 }
 
 TEST_F(SharedMachine, AProbeIsAnsweredOnlyWithTheJobsToken) {

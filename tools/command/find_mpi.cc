@@ -1,7 +1,7 @@
 #include "tools/command/find_mpi.h"
 
+#include "platform/programs.h"
 #include "tools/command/commands.h"
-#include "tools/run/programs.h"
 
 namespace mpitune {
 

@@ -1,5 +1,5 @@
 // mpitune status DIR
-#include "pmpi/watchdog/status.h"
+#include "tools/status/status.h"
 
 #include "tools/command/commands.h"
 

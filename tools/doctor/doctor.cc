@@ -1,16 +1,16 @@
 #include "tools/doctor/doctor.h"
 
-#include <sys/resource.h>
-
 #include <set>
 
 #include "common/files.h"
+#include "common/hash.h"
 #include "common/layout.h"
+#include "common/process.h"
+#include "platform/programs.h"
 #include "tools/doctor/examine.h"
 #include "tools/doctor/reception.h"
-#include "tools/run/launcher_mends.h"
-#include "tools/run/launcher_watch.h"
-#include "tools/run/programs.h"
+#include "tools/launcher/mends.h"
+#include "tools/launcher/watch.h"
 
 namespace mpitune {
 namespace {
@@ -163,10 +163,7 @@ Checkup check_all_hosts(DoctorOptions options, const Strings& launcher, const Se
   Checkup checkup{.launcher = describe_launcher(line, mends.environment, options.seconds, true),
                   .found_on_the_way = mends.findings};
   Round round(options, line, mends.environment, settings.init_timeout.value_or(3 * options.seconds), checkup);
-  if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) {  // one connection a host
-    files.rlim_cur = files.rlim_max;
-    setrlimit(RLIMIT_NOFILE, &files);
-  }
+  allow_many_descriptors();  // one connection a host
   round.run();
   if (checkup.hosts.empty()) {
     // This host may show why the launcher failed.

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/wait.h>
 
 #include "common/error.h"
@@ -18,8 +17,7 @@ constexpr char kErrorMark = '!';
 [[noreturn]] void run_errand(const std::function<std::string()>& work, int socket) {
   setpgid(0, 0);
   prctl(PR_SET_PDEATHSIG, SIGKILL);
-  const rlimit no_core{};
-  setrlimit(RLIMIT_CORE, &no_core);
+  forbid_core_dumps();
   dup2(socket, kParentChannel);
   fcntl(kParentChannel, F_SETFD, FD_CLOEXEC);
   const int null = open("/dev/null", O_RDWR);

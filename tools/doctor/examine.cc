@@ -6,16 +6,16 @@
 #include <sys/uio.h>
 
 #include <cstring>
-#include <filesystem>
 #include <list>
 
 #include "common/files.h"
+#include "common/hash.h"
 #include "common/json.h"
 #include "common/lines.h"
 #include "common/shared_library.h"
+#include "platform/programs.h"
 #include "tools/doctor/errand.h"
-#include "tools/run/launcher_watch.h"
-#include "tools/run/programs.h"
+#include "tools/launcher/watch.h"
 #include "tuner/rendezvous/uplink.h"
 #include "tuner/trial/inquiry.h"
 #include "tuner/trial/prober.h"
@@ -115,11 +115,10 @@ std::string try_shm() {
 std::map<std::string, std::string> probe_own_interfaces(double seconds) {
   const std::vector<Interface> interfaces = list_interfaces();
   const ProbeResponder responder(interfaces);
-  std::map<std::string, int> ports = responder.addresses().ports;
+  const ProbeAddresses& own = responder.addresses();
   std::vector<ProbeTarget> targets;
   targets.reserve(interfaces.size());
-  for (const auto& one : interfaces)
-    targets.push_back({one.address, one.address, ports[one.address], responder.addresses().token});
+  for (const auto& one : interfaces) targets.push_back({one.address, one.address, own.port_of(one.address), own.token});
   const auto results = probe(targets, seconds);
   std::map<std::string, std::string> faults;
   if (!any(interfaces, std::mem_fn(&Interface::is_loopback))) faults["lo"] = "it is down";
@@ -170,9 +169,9 @@ Examination examine_host(const DoctorOptions& options) {
 RankPlace own_place() {
   Variables environment = current_environment();
   const Launcher launcher = detect_launcher(environment, false);
-  std::error_code unknown;
+
   RankPlace place{launcher.rank, launcher.kind == LauncherKind::kNone ? 0 : launcher.size, host_name(environment),
-                  own_cpus(), std::filesystem::read_symlink("/proc/self/ns/user", unknown)};
+                  own_cpus(), link_target("/proc/self/ns/user")};
   std::erase_if(environment, [](const auto& variable) { return !is_transport_variable(variable.first); });
   place.settings = digest(encode(environment));
   return place;

@@ -21,7 +21,7 @@ Findings judge(const Checkup& checkup) {
   if (any(of_hosts, [](const Finding& finding) { return finding.id == "hwloc-hang"; }))
     std::erase_if(findings, [](const Finding& finding) { return finding.id == "hwloc-hang"; });
   append(findings, of_hosts);
-  append(findings, judge_job(checkup));
+  for (const auto part : {judge_job, judge_networks, judge_differences}) append(findings, part(checkup));
   std::stable_sort(findings.begin(), findings.end(),
                    [](const Finding& one, const Finding& other) { return one.severity > other.severity; });
   return findings;

@@ -12,5 +12,7 @@ Findings judge(const Checkup& checkup);
 Findings judge_host(const Examination& host, int ranks_on_host);
 Findings judge_settings(const Examination& host);
 Findings judge_job(const Checkup& checkup);
+Findings judge_networks(const Checkup& checkup);
+Findings judge_differences(const Checkup& checkup);
 
 }  // namespace mpitune

@@ -1,12 +1,15 @@
 #include "tools/doctor/judge.h"
-#include "tools/run/launcher_state.h"
+#include "tools/launcher/state.h"
+#include "tuner/vendors/vendor.h"
 
 namespace mpitune {
 namespace {
 
 constexpr uint64_t kMebibyte = uint64_t{1} << 20U;
 
-bool runs_open_mpi(const Examination& host) { return host.mpi && host.mpi->is_open_mpi(); }
+std::string workaround_on(const Examination& host, Fault fault) {
+  return workaround(fault, host.mpi.value_or(MpiIdentity()));
+}
 
 void judge_name(const Examination& host, Findings& findings) {
   const auto failed = host.failed.find("name");
@@ -37,16 +40,10 @@ void judge_shm(const Examination& host, int ranks, Findings& findings) {
 
 void judge_cma(const Examination& host, Findings& findings) {
   if (host.cma_fault.empty()) return;
-  std::string setting = "UCX_TLS='^cma' MPIR_CVAR_CH4_CMA_ENABLE=0";
-  if (host.mpi && host.mpi->family == MpiFamily::kIntel) setting = "I_MPI_SHM_CMA=0";
-  if (runs_open_mpi(host)) {
-    setting = in_range(host.mpi->version, ">=5") ? "OMPI_MCA_smsc='^cma' UCX_TLS='^cma'"
-                                                 : "OMPI_MCA_btl_vader_single_copy_mechanism=none UCX_TLS='^cma'";
-  }
   findings.push_back({.id = "cma-denied",
                       .message = "one process may not read another's memory, as MPIs do for large messages",
                       .evidence = {fmt::format("process_vm_readv: {} ({})", host.cma_fault, host.facts.confinement)},
-                      .remedy = "export " + setting});
+                      .remedy = workaround_on(host, Fault::kCmaDenied)});
 }
 
 void judge_rdma(const Examination& host, Findings& findings) {
@@ -116,12 +113,10 @@ void judge_failures(const Examination& host, Findings& findings) {
   }
   if (host.discovery.libfabric.hung) {
     failed("libfabric", "libfabric hangs when it is asked for its providers",
-           runs_open_mpi(host) ? "export OMPI_MCA_pml='^cm' OMPI_MCA_btl='^ofi,openib,uct'"
-                               : "name a provider that works, such as: export FI_PROVIDER=tcp");
+           workaround_on(host, Fault::kLibfabricStuck));
   }
   if (host.discovery.ucx.hung) {
-    failed("ucx", "UCX hangs when it is asked for its transports",
-           runs_open_mpi(host) ? "export OMPI_MCA_pml='^ucx' OMPI_MCA_osc='^ucx'" : "export UCX_TLS=self,sm,tcp");
+    failed("ucx", "UCX hangs when it is asked for its transports", workaround_on(host, Fault::kUcxStuck));
   }
 }
 

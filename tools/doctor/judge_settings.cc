@@ -33,7 +33,7 @@ class SettingsJudge {
 
   // What a list names to use, without a qualifier such as ";ofi_rxm". Nothing for a list of exclusions.
   [[nodiscard]] Strings chosen(const std::string& name, const char* qualifier = ";") const {
-    Strings items = is_choice(set(name)) && set(name) != "all" ? split(set(name)) : Strings();
+    Strings items = is_choice(set(name)) ? split(set(name)) : Strings();
     for (auto& item : items) item.erase(std::min(item.find_first_of(qualifier), item.size()));
     return items;
   }

@@ -6,7 +6,9 @@
 #include <set>
 
 #include "common/clock.h"
+#include "common/hash.h"
 #include "common/log.h"
+#include "common/sockets.h"
 
 namespace mpitune {
 
@@ -14,12 +16,7 @@ Reception::Reception(const DoctorOptions& options, Checkup& checkup)
     : checkup_(checkup),
       order_{.options = options, .host = host_name({}), .token = random_token()},
       listener_(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0)) {
-  sockaddr_in address{};
-  socklen_t size = sizeof address;
-  if (listen(listener_.get(), SOMAXCONN) != 0 ||
-      getsockname(listener_.get(), reinterpret_cast<sockaddr*>(&address), &size) != 0)
-    throw_errno("cannot listen for the ranks");
-  order_.port = ntohs(address.sin_port);
+  order_.port = listen_on_any_port(listener_.get());
   for (const auto& interface : list_interfaces()) order_.addresses.push_back(interface.address);
 }
 
@@ -141,13 +138,7 @@ void Reception::note_probes(const std::vector<Visitor*>& ring) {
 void Reception::probe_networks(Fd& output) {
   const std::vector<Visitor*> ring = visitors_in_ring();
   for (size_t from = 0; from < ring.size(); ++from) {
-    const size_t to = (from + 1) % ring.size();
-    ProbeAddresses& next = ring[to]->probe;
-    std::vector<ProbeTarget> targets;
-    for (const auto& network : checkup_.networks) {
-      const std::string& address = network.addresses[to];
-      if (network.fault.empty()) targets.push_back({network.addresses[from], address, next.ports[address], next.token});
-    }
+    const auto targets = targets_on_next_host(checkup_.networks, from, ring[(from + 1) % ring.size()]->probe);
     try {
       ring[from]->channel.send("targets", targets);
     } catch (const ChannelClosed&) {

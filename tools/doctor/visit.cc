@@ -1,12 +1,12 @@
 #include "tools/doctor/visit.h"
 
-#include <arpa/inet.h>
 #include <fcntl.h>
 #include <poll.h>
-#include <sys/un.h>
 
 #include "common/channel.h"
 #include "common/clock.h"
+#include "common/hash.h"
+#include "common/sockets.h"
 #include "tools/doctor/examine.h"
 #include "tuner/trial/prober.h"
 
@@ -20,10 +20,7 @@ constexpr double kLongestVisit = 600;
 
 Fd begin_call(const std::string& address, int port) {
   Fd call(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
-  sockaddr_in peer{.sin_family = AF_INET, .sin_port = htons(static_cast<uint16_t>(port))};
-  inet_pton(AF_INET, address.c_str(), &peer.sin_addr);
-  if (connect(call.get(), reinterpret_cast<const sockaddr*>(&peer), sizeof peer) != 0 && errno != EINPROGRESS)
-    return {};
+  if (!connect_to(call.get(), ip_address(address, port)) && errno != EINPROGRESS) return {};
   return call;
 }
 
@@ -59,10 +56,8 @@ Fd call_doctor(const VisitOrder& order) {
 
 // Whichever rank binds the abstract name first examines the host.
 Fd claim_host(const std::string& token, const std::string& host) {
-  sockaddr_un address{.sun_family = AF_UNIX, .sun_path = {}};
-  ("mpitune-doctor-" + digest(token + host)).copy(address.sun_path + 1, sizeof address.sun_path - 1);
   Fd claim(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
-  return bind(claim.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0 ? std::move(claim) : Fd();
+  return bind_to(claim.get(), abstract_address("mpitune-doctor-" + digest(token + host))) ? std::move(claim) : Fd();
 }
 
 void tell(const Channel& doctor, const std::string& type, const Json& body) {

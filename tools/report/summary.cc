@@ -2,11 +2,11 @@
 
 #include "common/json.h"
 #include "tools/report/wording.h"
+#include "tracing/analysis/report.h"
 
 namespace mpitune::report {
 namespace {
 
-constexpr int kFormat = 1;
 constexpr double kMostRanks = 1U << 30U;
 
 // A JSON value that answers every question, with nothing if it is absent or of another type.
@@ -157,8 +157,9 @@ Summary parse_summary(std::string_view text) {
   const Json json = parse_report(text);
   const Lenient report(&json);
   const Lenient job = report["job"];
-  if (report["format"].number() > kFormat) {
-    throw Error(fmt::format("it has format {}, and this mpitune reads format {}", report["format"].number(), kFormat));
+  if (report["format"].number() > kReportFormat) {
+    throw Error(
+        fmt::format("it has format {}, and this mpitune reads format {}", report["format"].number(), kReportFormat));
   }
   if (!report["format"].is_number() && !job.is_object()) throw Error("it is not a report of mpitune's");
   Summary summary{.program = job["program"].text(),

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "common/finding.h"
+#include "tracing/analysis/overview.h"
 
 namespace mpitune::report {
 
@@ -55,8 +56,7 @@ struct Flow {
   size_t transport = 0;  // in Summary::transports
 };
 
-constexpr std::array<std::string_view, 5> kActivityKeys = {"start_up", "point_to_point", "collective", "other_mpi",
-                                                           "unknown"};
+constexpr auto kActivityKeys = enum_names(Activity{});
 
 struct TimelineRow {
   std::string ranks;

@@ -1,7 +1,6 @@
 #include "tools/run/foreground.h"
 
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/wait.h>
 
 #include <cstring>
@@ -10,23 +9,15 @@
 #include "common/error.h"
 #include "common/files.h"
 #include "common/log.h"
+#include "common/process.h"
+#include "platform/processes.h"
 
 namespace mpitune {
 namespace {
 
-std::vector<char*> as_c_strings(Strings& strings) {
-  std::vector<char*> pointers;
-  for (auto& text : strings) pointers.push_back(text.data());
-  pointers.push_back(nullptr);
-  return pointers;
-}
-
 bool is_pending(pid_t pid, int number) {
-  for (const auto& line : split(read_fact(fmt::format("/proc/{}/status", pid)), "\n")) {
-    if (line.starts_with("ShdPnd:"))
-      return ((std::strtoull(line.c_str() + 7, nullptr, 16) >> static_cast<unsigned>(number - 1)) & 1U) != 0;
-  }
-  return false;
+  const uint64_t pending = std::strtoull(process_status(pid, "ShdPnd").c_str(), nullptr, 16);
+  return ((pending >> static_cast<unsigned>(number - 1)) & 1U) != 0;
 }
 
 }  // namespace
@@ -118,7 +109,7 @@ void Foreground::step_back() {
 void become(const Invocation& invocation) {
   Strings words = invocation.words;
   Strings variables = assignments(invocation.environment);
-  execvpe(words[0].c_str(), as_c_strings(words).data(), as_c_strings(variables).data());
+  execvpe(words[0].c_str(), pointers_to(words).data(), pointers_to(variables).data());
   const int error = errno;
   log_line(fmt::format("error: cannot run {}: {}", printable(words[0]), std::strerror(error)));
   _exit(error == ENOENT ? 127 : 126);  // as a shell does
@@ -126,8 +117,7 @@ void become(const Invocation& invocation) {
 
 void exit_like(int status) {
   if (WIFSIGNALED(status)) {
-    const rlimit no_core{};
-    setrlimit(RLIMIT_CORE, &no_core);
+    forbid_core_dumps();
     std::signal(WTERMSIG(status), SIG_DFL);
     raise(WTERMSIG(status));
   }

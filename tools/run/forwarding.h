@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "tools/run/command_line.h"
+#include "tools/launcher/command_line.h"
 
 namespace mpitune {
 

@@ -1,13 +1,13 @@
 #include "tools/run/job_results.h"
 
 #include <fcntl.h>
-#include <sys/file.h>
 
 #include <filesystem>
 
 #include "common/clock.h"
 #include "common/error.h"
 #include "common/files.h"
+#include "common/hash.h"
 #include "platform/host.h"
 #include "tracing/convert.h"
 #include "tracing/journal/file.h"
@@ -37,22 +37,15 @@ std::map<std::string, std::string> run_stamps(const std::string& folder) {
 
 Strings journal_paths(const std::string& folder) {
   Strings paths;
-  for (const auto& name : list_folder(folder + "/journals")) {
-    if (name.ends_with(".journal")) paths.push_back(fmt::format("{}/journals/{}", folder, name));
-  }
+  for (const auto& name : OutputFolder::journals_in(folder))
+    paths.push_back(fmt::format("{}/journals/{}", folder, name));
   return paths;
 }
 
-// A helper outlives its killed ranks for a moment, to write their last events, and holds a lock on its marker.
+// A helper outlives its killed ranks for a moment, to write their last events.
 void await_helpers(const std::string& folder) {
-  const auto is_held = [&](const std::string& name) {
-    if (!name.starts_with("open-")) return false;
-    const Fd marker(open(OutputFolder::exchange_path_in(folder, name).c_str(), O_RDONLY | O_CLOEXEC));
-    return marker && flock(marker.get(), LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
-  };
   Stopwatch waited;
-  for (Backoff backoff; waited.seconds() < 5 && any(list_folder(OutputFolder::exchange_path_in(folder, "")), is_held);)
-    backoff.pause();
+  for (Backoff backoff; waited.seconds() < 5 && OutputFolder::has_live_writer(folder);) backoff.pause();
 }
 
 // A later note of a rank replaces the earlier one, so the findings outlast any later conversion.
@@ -82,9 +75,7 @@ void add_to_first_rank(const Strings& journals, const std::vector<TimedFinding>&
 
 // A report and a trace need a rank, so the launcher stands in for the first.
 std::string write_launchers_journal(const std::string& folder, const LauncherRecord& launcher) {
-  const HostNote host{.name = host_name({}),
-                      .run = random_token(),
-                      .wall_offset_ns = static_cast<int64_t>(clock_ns(CLOCK_REALTIME) - clock_ns())};
+  const HostNote host{.name = host_name({}), .run = random_token(), .wall_offset_ns = wall_offset_ns()};
   RankNote note;
   note.program = launcher.program;
   note.mpi = "unknown";

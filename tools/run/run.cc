@@ -5,12 +5,13 @@
 #include "common/config.h"
 #include "common/error.h"
 #include "common/files.h"
+#include "common/hash.h"
 #include "common/layout.h"
+#include "platform/programs.h"
+#include "tools/launcher/mends.h"
+#include "tools/launcher/watch.h"
 #include "tools/run/foreground.h"
 #include "tools/run/job_results.h"
-#include "tools/run/launcher_mends.h"
-#include "tools/run/launcher_watch.h"
-#include "tools/run/programs.h"
 #include "tuner/vendors/vendor.h"
 
 namespace mpitune {

@@ -1,10 +1,10 @@
 // mpitune-trial: loads an MPI and runs the trial that is built for its ABI.
 
-#include <sys/resource.h>
-
 #include "common/channel.h"
+#include "common/clock.h"
 #include "common/layout.h"
 #include "common/log.h"
+#include "common/process.h"
 #include "common/shared_library.h"
 #include "tools/trial/leftovers.h"
 #include "tuner/trial/protocol.h"
@@ -20,14 +20,15 @@ int start_and_finish(const std::string& library, int thread_level) {
   const int status = thread_level < 0 ? program.symbol<int(int*, char***)>("MPI_Init")(nullptr, nullptr)
                                       : program.symbol<int(int*, char***, int, int*)>("MPI_Init_thread")(
                                             nullptr, nullptr, thread_level, &provided);
-  return status != 0 ? status : program.symbol<int()>("MPI_Finalize")();
+  if (status != 0) return status;
+  sleep_seconds(0.1);  // MPICH 4 over TCP may hang if one rank finalizes while another is still inside its last call
+  return program.symbol<int()>("MPI_Finalize")();
 }
 
 int run_trial() {
   reset_signals();
   close_descriptors_from(kTrialPmiFd + 1);
-  const rlimit no_core{};
-  setrlimit(RLIMIT_CORE, &no_core);
+  forbid_core_dumps();
   Channel supervisor{Fd(kParentChannel)};
   const Json order = supervisor.expect("order", 20);
   supervisor.abandon();

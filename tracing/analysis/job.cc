@@ -3,6 +3,7 @@
 #include "common/error.h"
 #include "common/files.h"
 #include "tracing/analysis/parallel.h"
+#include "tracing/journal/output_folder.h"
 
 namespace mpitune {
 namespace {
@@ -37,8 +38,7 @@ Transport transport_of(const Job& job) {
 
 // The journals of the run that the first sound one belongs to.
 std::deque<Journal> read_journals(const std::string& folder, Findings& losses) {
-  Strings names = list_folder(folder + "/journals");
-  std::erase_if(names, [](const std::string& name) { return !name.ends_with(".journal"); });
+  const Strings names = OutputFolder::journals_in(folder);
   std::vector<std::optional<Journal>> read(names.size());
   Strings problems(names.size());
   in_parallel(names.size(), [&](size_t i) {

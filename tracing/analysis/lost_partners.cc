@@ -1,5 +1,6 @@
 #include "tracing/analysis/lost_partners.h"
 
+#include "common/hash.h"
 #include "tracing/analysis/in_flight.h"
 
 namespace mpitune {
@@ -27,7 +28,7 @@ struct EnvelopeSide {
     if (runs.empty() || runs.back().segment != segment) runs.push_back({segment, count, time});
     MessageRun& run = runs.back();
     run.last_time = time;
-    run.lengths = run.lengths * 0x9E3779B97F4A7C15U + bytes;
+    run.lengths = run.lengths * kHashFactor + bytes;
     ++run.count;
     ++count;
   }
@@ -145,7 +146,7 @@ class PartnerFinder {
     std::vector<uint64_t> envelopes;
     envelopes.reserve(pair.envelopes.size());
     for (const auto& [key, history] : pair.envelopes)
-      envelopes.push_back(communicators_.entries()[key.first].id << 32U | static_cast<uint32_t>(key.second));
+      envelopes.push_back(envelope_of(communicators_.entries()[key.first].id, key.second));
     return messages_in_flight(envelopes, *sender.total - *receiver.total, sender.envelope_sum - receiver.envelope_sum);
   }
 

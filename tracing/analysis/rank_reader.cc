@@ -7,8 +7,6 @@ constexpr size_t kDeepestCall = 64;
 // A call's records are held back until it is known to have succeeded, unless there are more than this.
 constexpr size_t kMostHeld = size_t{1} << 17U;
 
-bool needs_a_call(RecordKind kind) { return kind > RecordKind::kLeave && kind < RecordKind::kPolls; }
-
 }  // namespace
 
 uint64_t end_of_start_up(const RankNote& note) {

@@ -11,8 +11,7 @@ namespace mpitune {
 // These stand around records that were not kept.
 constexpr auto kGapBegins = static_cast<RecordKind>(0xFF00);
 constexpr auto kGapEnds = static_cast<RecordKind>(0xFF01);
-// Tags of a kLeave.
-constexpr int32_t kCallFailed = 1;
+// The tag of a kLeave that the reader has added.
 constexpr int32_t kCallUnfinished = 2;
 
 // No record of the rank's first thread is before this.
@@ -73,8 +72,7 @@ void read_rank(const Job::Rank& rank, Take take) {
     LaneReader& reader = readers[thread];
     Record* record = reader.front();
     for (; record != nullptr && record->time <= until; reader.pop(), record = reader.front()) {
-      const bool is_inside = record->kind > RecordKind::kLeave && record->kind < RecordKind::kPolls;
-      record->time = now = std::max(record->time, is_inside ? std::max(now, after_others) : now);
+      record->time = now = std::max(record->time, needs_a_call(record->kind) ? std::max(now, after_others) : now);
       take(thread, *record);
     }
     if (record != nullptr) turns.emplace(record->time, thread);

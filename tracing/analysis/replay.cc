@@ -2,6 +2,8 @@
 
 #include <queue>
 
+#include "common/hash.h"
+
 namespace mpitune {
 namespace {
 
@@ -14,10 +16,10 @@ struct MatchKey {
   bool operator==(const MatchKey&) const = default;
   struct Hash {
     size_t operator()(const MatchKey& key) const noexcept {
-      constexpr uint64_t kOdd = 0x9E3779B97F4A7C15U;
-      return ((static_cast<uint64_t>(key.sender) * kOdd + key.communicator) * kOdd + static_cast<uint64_t>(key.tag)) *
-                 kOdd +
-             key.bytes;
+      uint64_t hash = static_cast<uint32_t>(key.sender);
+      for (const uint64_t part : {uint64_t{key.communicator}, static_cast<uint64_t>(key.tag), key.bytes})
+        hash = hash * kHashFactor + part;
+      return hash;
     }
   };
 };

@@ -7,7 +7,6 @@
 namespace mpitune {
 namespace {
 
-constexpr int kReportFormat = 1;
 constexpr size_t kMostCallSites = 50;
 constexpr size_t kMostPairs = size_t{1} << 20U;  // all those of 1,024 ranks
 

@@ -1,12 +1,12 @@
 #include "tracing/check/archive.h"
 
-#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include <array>
 #include <utility>
 
 #include "common/error.h"
+#include "common/process.h"
 #include "common/text.h"
 
 namespace mpitune::trace_check {
@@ -27,14 +27,6 @@ OTF2_ErrorCode note_complaint(void* /*user*/, const char* /*file*/, uint64_t /*l
   return code;
 }
 
-// OTF2 keeps a file open for each location.
-void allow_many_files() {
-  rlimit files{};
-  if (getrlimit(RLIMIT_NOFILE, &files) != 0) return;
-  files.rlim_cur = files.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &files);
-}
-
 }  // namespace
 
 void require(OTF2_ErrorCode code, std::string_view reading) {
@@ -46,7 +38,7 @@ void require(OTF2_ErrorCode code, std::string_view reading) {
 Archive::Archive(const std::string& anchor) : stem_(anchor.substr(0, anchor.rfind(".otf2"))) {
   OTF2_Error_RegisterCallback(note_complaint, nullptr);
   first_complaint().clear();
-  allow_many_files();
+  allow_many_descriptors();  // OTF2 keeps a file open for each location
   reader_ = required(OTF2_Reader_Open(anchor.c_str()), "the anchor file");
   OTF2_Reader_SetSerialCollectiveCallbacks(reader_);
 }

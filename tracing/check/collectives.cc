@@ -3,22 +3,24 @@
 #include "common/text.h"
 
 namespace mpitune::trace_check {
+namespace {
+
+std::string operation_name(OTF2_CollectiveOp operation) {
+  // In the order of OTF2's enumeration.
+  const Strings names = split(
+      "BARRIER BCAST GATHER GATHERV SCATTER SCATTERV ALLGATHER ALLGATHERV ALLTOALL ALLTOALLV ALLTOALLW ALLREDUCE "
+      "REDUCE REDUCE_SCATTER SCAN EXSCAN REDUCE_SCATTER_BLOCK CREATE_HANDLE DESTROY_HANDLE ALLOCATE DEALLOCATE "
+      "CREATE_HANDLE_AND_ALLOCATE DESTROY_HANDLE_AND_DEALLOCATE",
+      " ");
+  return operation < names.size() ? names[operation] : fmt::format("operation {}", operation);
+}
+
+}  // namespace
 
 bool has_root(OTF2_CollectiveOp operation) {
   constexpr std::array kRooted = {OTF2_COLLECTIVE_OP_BCAST,   OTF2_COLLECTIVE_OP_GATHER,   OTF2_COLLECTIVE_OP_GATHERV,
                                   OTF2_COLLECTIVE_OP_SCATTER, OTF2_COLLECTIVE_OP_SCATTERV, OTF2_COLLECTIVE_OP_REDUCE};
   return has(kRooted, operation);
-}
-
-std::string operation_name(OTF2_CollectiveOp operation) {
-  // In the order of OTF2's enumeration.
-  static const Strings names = split(
-      "BARRIER BCAST GATHER GATHERV SCATTER SCATTERV ALLGATHER ALLGATHERV ALLTOALL ALLTOALLV ALLTOALLW ALLREDUCE "
-      "REDUCE "
-      "REDUCE_SCATTER SCAN EXSCAN REDUCE_SCATTER_BLOCK CREATE_HANDLE DESTROY_HANDLE ALLOCATE DEALLOCATE "
-      "CREATE_HANDLE_AND_ALLOCATE DESTROY_HANDLE_AND_DEALLOCATE",
-      " ");
-  return operation < names.size() ? names[operation] : fmt::format("operation {}", operation);
 }
 
 bool Collectives::agrees(CollectiveCall& first, const CollectiveCall& call, uint64_t number) {

@@ -17,7 +17,6 @@ struct CollectiveCall {
 };
 
 bool has_root(OTF2_CollectiveOp operation);
-std::string operation_name(OTF2_CollectiveOp operation);
 
 class Collectives {
  public:

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "common/fd.h"
+#include "common/hash.h"
 #include "tracing/journal/record.h"
 #include "tracing/journal/ticks.h"
 
@@ -37,8 +38,14 @@ struct SiteTally {
   [[nodiscard]] uint16_t function() const { return static_cast<uint16_t>((key.get() & 1023U) - 1); }
 };
 
-// Point-to-point messages to and from one rank of MPI_COMM_WORLD. An envelope is the low half of the communicator's
-// id, then the tag. Their sums show which messages one side has sent and the other not received.
+// The low half of the communicator's id, then the tag.
+constexpr uint64_t envelope_of(uint64_t communicator, int tag) {
+  return communicator << 32U | static_cast<uint32_t>(tag);
+}
+constexpr int tag_in(uint64_t envelope) { return static_cast<int>(static_cast<uint32_t>(envelope)); }
+
+// Point-to-point messages to and from one rank of MPI_COMM_WORLD. The sums of their envelopes show which messages one
+// side has sent and the other not received.
 struct PeerTally {
   Tally sent;
   Tally sent_envelopes;
@@ -148,7 +155,7 @@ class Lane {
     std::array<Tally, kSizeClasses> sizes;
   };
 
-  static size_t place_of(uint64_t key) { return (key * 0x9E3779B97F4A7C15U) >> 53U; }
+  static size_t place_of(uint64_t key) { return (key * kHashFactor) >> 53U; }
   static size_t bytes_for(uint64_t capacity, uint32_t peers) {
     return sizeof(Shared) + capacity * sizeof(Record) + peers * sizeof(PeerTally);
   }

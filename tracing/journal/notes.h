@@ -51,6 +51,18 @@ struct SiteTotal {
   MPITUNE_FIELDS(function, site, total)
 };
 
+// Sent and not received, from one rank to another.
+struct UnderWay {
+  int64_t count = 0;
+  uint64_t envelopes = 0;  // their sum
+
+  void add(uint64_t messages, uint64_t sum) {
+    count = static_cast<int64_t>(static_cast<uint64_t>(count) + messages);
+    envelopes += sum;
+  }
+  bool operator==(const UnderWay&) const = default;
+};
+
 // The sums of a PeerTally over a rank's threads.
 struct PeerTotal {
   int peer = 0;
@@ -60,6 +72,11 @@ struct PeerTotal {
   uint64_t received = 0;
   uint64_t received_envelopes = 0;
   MPITUNE_FIELDS(peer, sent, sent_envelopes, sent_bytes, received, received_envelopes)
+
+  void count_in(UnderWay& to_peer, UnderWay& from_peer) const {
+    to_peer.add(sent, sent_envelopes);
+    from_peer.add(-received, -received_envelopes);
+  }
 };
 
 // A rank's shares in two sums that come to 0 over a communicator whose members made the same collective calls.
@@ -69,6 +86,11 @@ struct Balance {
   uint64_t types = 0;    // type signatures
   bool untyped = false;  // `types` proves nothing, as after MPI_PACKED
   MPITUNE_FIELDS(calls, shape, types, untyped)
+
+  // A number of calls means nothing in a sum.
+  Balance& operator+=(const Balance& more) {
+    return *this = {0, shape + more.shape, types + more.types, untyped || more.untyped};
+  }
 };
 
 struct CommunicatorBalance {

@@ -16,22 +16,6 @@ std::string in_exchange(const std::string& folder, const std::string& name) {
   return OutputFolder::exchange_path_in(folder, name);
 }
 
-Strings open_markers(const std::string& folder) {
-  Strings names;
-  for (const auto& name : list_folder(in_exchange(folder, ""))) {
-    if (name.starts_with(kOpenPrefix)) names.push_back(name.substr(kOpenPrefix.size()));
-  }
-  return names;
-}
-
-// A helper holds a lock on its marker, so one that was killed does not count.
-bool has_live_writer(const std::string& folder) {
-  return any(open_markers(folder), [&](const std::string& name) {
-    const Fd marker(open(in_exchange(folder, std::string(kOpenPrefix) + name).c_str(), O_RDONLY | O_CLOEXEC));
-    return marker && flock(marker.get(), LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
-  });
-}
-
 // Launchers name runs after process ids, which repeat in containers: hence the look at the finished ranks.
 bool belongs_to(const std::string& folder, const std::string& run, int rank) {
   return read_fact(in_exchange(folder, "run")) == run &&
@@ -84,12 +68,29 @@ OutputFolder::OutputFolder(std::string path, const std::string& run, const std::
   flock(open_marker_.get(), LOCK_EX | LOCK_NB);
 }
 
-Strings OutputFolder::open_journals_in(const std::string& folder) { return open_markers(folder); }
+Strings OutputFolder::open_journals_in(const std::string& folder) {
+  Strings names;
+  for (const auto& name : list_folder(in_exchange(folder, ""))) {
+    if (name.starts_with(kOpenPrefix)) names.push_back(name.substr(kOpenPrefix.size()));
+  }
+  return names;
+}
+
+bool OutputFolder::has_live_writer(const std::string& folder) {
+  return any(open_journals_in(folder), [&](const std::string& name) {
+    const Fd marker(open(in_exchange(folder, std::string(kOpenPrefix) + name).c_str(), O_RDONLY | O_CLOEXEC));
+    return marker && flock(marker.get(), LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+  });
+}
+
+Strings OutputFolder::journals_in(const std::string& folder) {
+  Strings names = list_folder(folder + "/journals");
+  std::erase_if(names, [](const std::string& name) { return !name.ends_with(".journal"); });
+  return names;
+}
 
 bool OutputFolder::has_other_journals() const {
-  return any(list_folder(path_ + "/journals"), [this](const std::string& file) {
-    return file.ends_with(".journal") && file != base_name(journal_path());
-  });
+  return any(journals_in(path_), [this](const std::string& file) { return file != base_name(journal_path()); });
 }
 
 void OutputFolder::seal() {

@@ -23,6 +23,10 @@ class OutputFolder {
   // The helpers, this one included, that have not sealed their journals.
   [[nodiscard]] Strings open_journals() const { return open_journals_in(path_); }
   static Strings open_journals_in(const std::string& folder);
+  // A helper holds a lock on its marker, so one that was killed does not count.
+  static bool has_live_writer(const std::string& folder);
+  // The names of the files.
+  static Strings journals_in(const std::string& folder);
   [[nodiscard]] bool has_other_journals() const;
   void seal();
   // Lets a later start with the same run name know that these ranks' results are an earlier run's.

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "common/hash.h"
 #include "tracing/journal/record.h"
 
 namespace mpitune {
@@ -21,7 +22,7 @@ class Packer {
   void add(const Record& record, uint64_t time) {
     const uint32_t sort = sort_of(record);
     const uint64_t place = record.kind == RecordKind::kEnter ? record.first : static_cast<uint32_t>(record.peer);
-    const size_t slot = ((place << 32U | sort) * 0x9E3779B97F4A7C15U) >> 56U;
+    const size_t slot = ((place << 32U | sort) * kHashFactor) >> 56U;
     Fields& recent = recent_[slot];
     char* const head = out_;
     char* out = put(head + 2, static_cast<int64_t>(time - time_));

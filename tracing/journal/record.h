@@ -46,7 +46,9 @@ constexpr bool is_collective(Role role) { return role >= Role::kBarrier && role 
 constexpr bool is_neighbourly(Role role) {
   return role == Role::kNeighbourAllgather || role == Role::kNeighbourAlltoall;
 }
-constexpr bool makes_window(Role role) { return role >= Role::kWindowCreate && role <= Role::kWindowDynamic; }
+constexpr bool is_rooted(Role role) {
+  return role == Role::kBroadcast || role == Role::kGather || role == Role::kScatter || role == Role::kReduce;
+}
 
 // A journal carries its own table of these, so functions may be numbered anew in any release.
 struct FunctionInfo {
@@ -62,7 +64,7 @@ enum class RecordKind : uint16_t {
   // first: the return address. In a collective call, peer: the root; tag: a digest of its arguments; second: its
   // number on the communicator. In a call that waits for a message, peer and tag: what it asks for.
   kEnter = 1,
-  // tag: 1 if the call returned an error, and the records inside it are void. After a blocking collective that
+  // tag: kCallFailed if it returned an error, and the records inside it are void. After a blocking collective that
   // succeeded, communicator is set; first, second: bytes sent and received.
   kLeave,
   kSend,               // communicator, peer, tag; first: bytes; second: the request, or 0 if blocking
@@ -89,6 +91,9 @@ enum class RecordKind : uint16_t {
   kCounters,  // before a kEnter or kLeave: first and second are the values of counters number `peer` and `peer` + 1
 };
 
+constexpr bool needs_a_call(RecordKind kind) { return kind > RecordKind::kLeave && kind < RecordKind::kPolls; }
+
+constexpr int32_t kCallFailed = 1;
 constexpr int32_t kAny = -1;       // peer or tag
 constexpr int32_t kNoPeer = -2;    // peer
 constexpr int32_t kRootHere = -3;  // MPI_ROOT

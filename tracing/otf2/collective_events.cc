@@ -7,8 +7,7 @@ constexpr uint64_t kFirstCollectiveRequest = uint64_t{1} << 48U;  // those of me
 
 // Nothing if the record makes no sense.
 std::optional<uint32_t> root_of(Role role, int32_t peer, const RankReferences::Communicator& on) {
-  if (role != Role::kBroadcast && role != Role::kGather && role != Role::kScatter && role != Role::kReduce)
-    return OTF2_COLLECTIVE_ROOT_NONE;
+  if (!is_rooted(role)) return OTF2_COLLECTIVE_ROOT_NONE;
   if (on.view->has_peer(peer)) return static_cast<uint32_t>(peer);
   if (on.entry->other_group == nullptr) return std::nullopt;
   return peer == kRootHere ? OTF2_COLLECTIVE_ROOT_SELF : OTF2_COLLECTIVE_ROOT_THIS_GROUP;

@@ -1,3 +1,4 @@
+#include "common/hash.h"
 #include "common/process.h"
 #include "tuner/agent/leader.h"
 
@@ -29,6 +30,7 @@ class RelayedBoard : public Board {
 }  // namespace
 
 int run_agent() {
+  ignore_job_signals();  // only the agent knows which files its trial has made
   Channel rank{Fd(kParentChannel)};
   const auto assignment = rank.expect("assignment", 60).get<Assignment>();
   RelayedBoard board(rank);

@@ -1,5 +1,6 @@
 #include "tuner/agent/leader.h"
 
+#include "common/hash.h"
 #include "common/layout.h"
 #include "common/span.h"
 #include "tuner/cache/cache.h"
@@ -106,7 +107,6 @@ class Leader : public Lab {
     }
   }
 
-  // Each host probes the next, round a ring.
   void probe_networks(double seconds) {
     if (probed_for_ >= seconds) return;
     Networks& networks = situation_.networks = find_networks(situation_.hosts);
@@ -120,13 +120,8 @@ class Leader : public Lab {
     Span span = begin_span("probes");
     const size_t hosts = situation_.hosts.size();
     std::vector<std::vector<ProbeTarget>> targets(hosts);
-    for (size_t host = 0; host < hosts; ++host) {
-      ProbeAddresses& next = responders_[(host + 1) % hosts];
-      for (const Network* network : open) {
-        const std::string& to = network->addresses[(host + 1) % hosts];
-        targets[host].push_back({network->addresses[host], to, next.ports[to], next.token});
-      }
-    }
+    for (size_t host = 0; host < hosts; ++host)
+      targets[host] = targets_on_next_host(networks, host, responders_[(host + 1) % hosts]);
     size_t host = 0;
     for (const auto& answer : crew_.order("probe", {{"targets", targets}, {"seconds", seconds}})) {
       if (answer.is_null()) continue;

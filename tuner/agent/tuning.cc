@@ -2,6 +2,7 @@
 
 #include "common/channel.h"
 #include "common/clock.h"
+#include "common/hash.h"
 #include "common/layout.h"
 #include "common/log.h"
 
@@ -24,10 +25,7 @@ void answer_for_board(Board& board, const Message& request, const Channel& agent
 
 // Closing the channel, by return or by exception, ends the agent and with it its trial.
 Json serve_agent(Board& board, const Assignment& assignment, const std::function<void(const Span&)>& on_span) {
-  auto [ours, theirs] = socket_pair();
-  spawn_detached(helper_command("agent", theirs.get()));
-  theirs.reset();
-  Channel agent(std::move(ours));
+  Channel agent = spawn_helper("agent");
   agent.send("assignment", assignment);
   const double limit = tuning_limit(assignment.settings, assignment.launcher.size);
   for (Stopwatch waited; waited.seconds() < limit;) {

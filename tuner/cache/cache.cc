@@ -7,6 +7,7 @@
 
 #include "common/clock.h"
 #include "common/files.h"
+#include "common/hash.h"
 #include "common/held_file.h"
 #include "common/json.h"
 #include "common/layout.h"

@@ -1,6 +1,5 @@
 #include "tuner/observe/tcp_sockets.h"
 
-#include <arpa/inet.h>
 #include <netinet/tcp.h>
 #include <sys/stat.h>
 
@@ -8,6 +7,7 @@
 #include <set>
 
 #include "common/files.h"
+#include "common/sockets.h"
 #include "platform/interfaces.h"
 
 namespace mpitune {
@@ -30,9 +30,9 @@ std::map<ino_t, int>& earlier_sockets() {
 std::string end_of(int fd, int (*ask)(int, sockaddr*, socklen_t*)) {
   sockaddr_in address{};
   socklen_t size = sizeof address;
-  std::array<char, INET_ADDRSTRLEN> text{};
+
   if (ask(fd, reinterpret_cast<sockaddr*>(&address), &size) != 0 || address.sin_family != AF_INET) return "";
-  return inet_ntop(AF_INET, &address.sin_addr, text.data(), text.size());
+  return address_text(address.sin_addr);
 }
 
 // MPIs set this on their connections, and few programs do on their own.

@@ -20,6 +20,11 @@ double least_ratio(const Trials& numerators, const Trials& denominators, double 
 
 std::string engine_of(const std::string& transport) { return transport.substr(0, transport.find(" on ")); }
 
+// Whether a transport such as "ucx/tcp on eth0" has this word in it, the devices apart.
+bool transport_uses(const std::string& transport, const std::string& word) {
+  return has(split(engine_of(transport), "/;+ "), word);
+}
+
 }  // namespace
 
 Lead lead_of(const Trials& challenger, const Trials& incumbent) {
@@ -51,10 +56,6 @@ bool takes_away(const Trial& after, const Trial& before, const Situation& situat
                            engine_of(after.transport.intra_node) == engine_of(before.transport.intra_node);
   const bool may_offload = !situation.fabrics().empty() && !runs_over_ip(before.transport.inter_node);
   return !same_engine && (situation.has_gpu() || may_offload);
-}
-
-bool transport_uses(const std::string& transport, const std::string& word) {
-  return has(split(engine_of(transport), "/;+ "), word);
 }
 
 bool runs_over_ip(const std::string& transport) {

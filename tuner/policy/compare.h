@@ -16,8 +16,7 @@ struct Lead {
 Lead lead_of(const Trials& challenger, const Trials& incumbent);
 // Whether the program would lose something that it has under `before`.
 bool takes_away(const Trial& after, const Trial& before, const Situation& situation);
-// Whether a transport such as "ucx/tcp on eth0" has this word in it, the devices apart.
-bool transport_uses(const std::string& transport, const std::string& word);
+
 bool runs_over_ip(const std::string& transport);
 // The word of MPITUNE_FORBID that the transport between hosts has, or "".
 std::string forbidden_word(const Transport& transport, const Strings& forbid);

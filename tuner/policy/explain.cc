@@ -19,6 +19,26 @@ std::string shell_line(Variables edits) {
   return join(commands, "; ");
 }
 
+// The shell line that makes the changes, with a line for each host where they resolve differently.
+std::string remedy_for(const Changes& changes, const Situation& situation) {
+  std::vector<std::pair<std::string, Strings>> lines;  // with the hosts that need each
+  for (const auto& rank : situation.trial_ranks) {
+    const std::string line = shell_line(resolve(changes, rank));
+    if (line.empty()) continue;
+    auto same = std::find_if(lines.begin(), lines.end(), [&](const auto& other) { return other.first == line; });
+    if (same == lines.end()) same = lines.insert(same, {line, {}});
+    add_once(same->second, rank.host);
+  }
+  if (lines.size() <= 1 || !situation.several_hosts()) return lines.empty() ? "" : lines[0].first;
+  std::string remedy = "case $(hostname) in";
+  for (const auto& [line, hosts] : lines) {
+    Strings patterns;
+    for (const auto& host : hosts) patterns.push_back(shell_quote(host));
+    remedy += fmt::format(" {}) {};;", &line == &lines.back().first ? "*" : join(patterns, "|"), line);
+  }
+  return remedy + " esac";
+}
+
 std::string describe_cause(const Situation& situation, const Trial& configured, const Candidate& chosen,
                            Strings& hosts) {
   if (configured.carries_messages()) {
@@ -86,25 +106,6 @@ std::optional<Finding> explain_idle_rdma(const Situation& situation, const Trial
 }
 
 }  // namespace
-
-std::string remedy_for(const Changes& changes, const Situation& situation) {
-  std::vector<std::pair<std::string, Strings>> lines;  // with the hosts that need each
-  for (const auto& rank : situation.trial_ranks) {
-    const std::string line = shell_line(resolve(changes, rank));
-    if (line.empty()) continue;
-    auto same = std::find_if(lines.begin(), lines.end(), [&](const auto& other) { return other.first == line; });
-    if (same == lines.end()) same = lines.insert(same, {line, {}});
-    add_once(same->second, rank.host);
-  }
-  if (lines.size() <= 1 || !situation.several_hosts()) return lines.empty() ? "" : lines[0].first;
-  std::string remedy = "case $(hostname) in";
-  for (const auto& [line, hosts] : lines) {
-    Strings patterns;
-    for (const auto& host : hosts) patterns.push_back(shell_quote(host));
-    remedy += fmt::format(" {}) {};;", &line == &lines.back().first ? "*" : join(patterns, "|"), line);
-  }
-  return remedy + " esac";
-}
 
 Findings explain_choice(const Situation& situation, const Trial& configured, const Candidate& chosen,
                         const Trial& trial) {
@@ -186,7 +187,7 @@ Finding explain_empty_window(const Situation& situation, const Trial& refused, b
           .message = fmt::format("the program makes a window of size 0, which the provider refuses; {}",
                                  padded ? "mpitune registers one byte of its own instead" : "padding it did not help"),
           .evidence = {"trial " + refused.summary()},
-          .remedy = vendor_of(situation.mpi.family).empty_window_remedy()};
+          .remedy = workaround(Fault::kEmptyWindow, situation.mpi)};
 }
 
 }  // namespace mpitune

@@ -14,7 +14,5 @@ Finding explain_forbidden(const Transport& transport, const Strings& forbid);
 // `mend` has no name if none was found.
 Finding explain_windows(const Situation& situation, const Trial& failed, const Candidate& mend, const Trial& mended);
 Finding explain_empty_window(const Situation& situation, const Trial& refused, bool padded);
-// The shell line that makes the changes, with a line for each host where they resolve differently.
-std::string remedy_for(const Changes& changes, const Situation& situation);
 
 }  // namespace mpitune

@@ -7,6 +7,7 @@
 #include "common/error.h"
 #include "common/fd.h"
 #include "common/files.h"
+#include "common/hash.h"
 #include "common/held_file.h"
 
 namespace mpitune {

@@ -7,6 +7,7 @@
 
 #include "common/error.h"
 #include "common/fd.h"
+#include "common/hash.h"
 #include "common/process.h"
 #include "tuner/rendezvous/pmi1_wire.h"
 #include "tuner/rendezvous/uplink.h"

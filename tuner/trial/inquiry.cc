@@ -52,11 +52,6 @@ class Inquiry {
   bool hung_ = false;
 };
 
-Variables without_x11_probe(Variables environment) {
-  environment["HWLOC_COMPONENTS"] = join(split(value_of(environment, "HWLOC_COMPONENTS") + ",-gl"));
-  return environment;
-}
-
 void narrow(Offer& common, const Offer& own) {
   common.answered &= own.answered;
   common.hung |= own.hung;
@@ -65,6 +60,11 @@ void narrow(Offer& common, const Offer& own) {
 }
 
 }  // namespace
+
+Variables without_x11_probe(Variables environment) {
+  environment["HWLOC_COMPONENTS"] = join(split(value_of(environment, "HWLOC_COMPONENTS") + ",-gl"));
+  return environment;
+}
 
 Discovery discover_host(const MpiIdentity& mpi, const Variables& environment, double seconds) {
   Inquiry libfabric("libfabric", mpi.companion("libfabric.so.1"), environment);

@@ -1,5 +1,6 @@
 // Serves PMI-1 to one trial rank of the MPICH family.
 #include "common/fd.h"
+#include "common/hash.h"
 #include "tuner/rendezvous/group.h"
 #include "tuner/rendezvous/pmi1_wire.h"
 #include "tuner/trial/stand_in.h"

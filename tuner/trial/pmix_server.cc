@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "common/channel.h"
+#include "common/hash.h"
 #include "common/shared_library.h"
 #include "tuner/rendezvous/pmix_support.h"
 #include "tuner/trial/stand_in.h"

@@ -1,5 +1,6 @@
 // Starts a private PMIx server on each host for a trial of Open MPI, and carries its fences between hosts.
 #include "common/channel.h"
+#include "common/hash.h"
 #include "common/layout.h"
 #include "tuner/rendezvous/group.h"
 #include "tuner/rendezvous/pmix_support.h"

@@ -1,6 +1,5 @@
 #include "tuner/trial/prober.h"
 
-#include <arpa/inet.h>
 #include <netinet/tcp.h>
 #include <poll.h>
 
@@ -8,18 +7,12 @@
 
 #include "common/clock.h"
 #include "common/error.h"
+#include "common/hash.h"
 #include "common/process.h"
+#include "common/sockets.h"
 
 namespace mpitune {
 namespace {
-
-sockaddr_in socket_address(const std::string& address, int port) {
-  sockaddr_in result{};
-  result.sin_family = AF_INET;
-  result.sin_port = htons(static_cast<uint16_t>(port));
-  inet_pton(AF_INET, address.c_str(), &result.sin_addr);
-  return result;
-}
 
 // Every blocking call on it, connect included, gives up after `seconds`.
 void configure(int socket, double seconds) {
@@ -33,8 +26,7 @@ void configure(int socket, double seconds) {
 
 Fd bound_socket(const std::string& address) {
   Fd result(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
-  const sockaddr_in own = socket_address(address, 0);
-  if (bind(result.get(), reinterpret_cast<const sockaddr*>(&own), sizeof own) != 0) throw_errno("bind to " + address);
+  if (!bind_to(result.get(), ip_address(address, 0))) throw_errno("bind to " + address);
   return result;
 }
 
@@ -58,8 +50,7 @@ ProbeResult probe_one(const ProbeTarget& target, double seconds) {
   try {
     const Fd socket = bound_socket(target.from);
     configure(socket.get(), seconds);
-    const sockaddr_in peer = socket_address(target.to, target.port);
-    if (connect(socket.get(), reinterpret_cast<const sockaddr*>(&peer), sizeof peer) != 0) {
+    if (!connect_to(socket.get(), ip_address(target.to, target.port))) {
       throw Error(errno == EINPROGRESS ? "no answer" : std::generic_category().message(errno));
     }
     const auto round_trip = [&](const std::string& bytes, const char* otherwise) {
@@ -83,11 +74,7 @@ ProbeResponder::ProbeResponder(const std::vector<Interface>& interfaces) : addre
   for (const auto& interface : interfaces) {
     try {
       Fd listener = bound_socket(interface.address);
-      sockaddr_in own{};
-      socklen_t size = sizeof own;
-      if (listen(listener.get(), 16) != 0 || getsockname(listener.get(), reinterpret_cast<sockaddr*>(&own), &size) != 0)
-        continue;
-      addresses_.ports[interface.address] = ntohs(own.sin_port);
+      addresses_.ports[interface.address] = listen_on_any_port(listener.get());
       listeners_.push_back(std::move(listener));
     } catch (const Error&) {
       // The probe of that address then fails, as an MPI would.
@@ -110,6 +97,16 @@ void ProbeResponder::respond() {
       if (peer >= 0) start_quiet_thread([peer, token = addresses_.token] { echo(Fd(peer), token); }).detach();
     }
   }
+}
+
+std::vector<ProbeTarget> targets_on_next_host(const Networks& networks, size_t host, const ProbeAddresses& next) {
+  std::vector<ProbeTarget> targets;
+  for (const auto& network : networks) {
+    if (!network.fault.empty()) continue;
+    const std::string& to = network.addresses[(host + 1) % network.addresses.size()];
+    targets.push_back({network.addresses[host], to, next.port_of(to), next.token});
+  }
+  return targets;
 }
 
 std::vector<ProbeResult> probe(const std::vector<ProbeTarget>& targets, double seconds) {

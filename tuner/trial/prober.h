@@ -9,6 +9,7 @@
 #include "common/fd.h"
 #include "common/fields.h"
 #include "platform/interfaces.h"
+#include "tuner/policy/networks.h"
 
 namespace mpitune {
 
@@ -30,6 +31,10 @@ struct ProbeAddresses {
   std::map<std::string, int> ports;  // by address
   std::string token;
   MPITUNE_FIELDS(ports, token)
+
+  [[nodiscard]] int port_of(const std::string& address) const {
+    return ports.contains(address) ? ports.at(address) : 0;
+  }
 };
 
 // Echoes for those who know its token, for as long as it lives.
@@ -51,6 +56,8 @@ class ProbeResponder {
   std::thread thread_;
 };
 
+// Each host probes the next, round a ring, on each network that is not ruled out already.
+std::vector<ProbeTarget> targets_on_next_host(const Networks& networks, size_t host, const ProbeAddresses& next);
 // All at once, each within `seconds` of silence.
 std::vector<ProbeResult> probe(const std::vector<ProbeTarget>& targets, double seconds);
 

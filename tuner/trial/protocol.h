@@ -1,8 +1,7 @@
 // What a trial's supervisor and the trial program say to each other on kParentChannel.
 //
 //   supervisor: "order" TrialOrder, and "go" once every rank is through MPI_Init
-//   program:    "progress" Trial, at each step; "ready"; "file" PATH and "segment" ID, for shared memory that it
-//   creates
+//   program:    "progress" Trial, at each step; "ready"; "file" PATH and "segment" ID, for its shared memory
 #pragma once
 
 #include <vector>

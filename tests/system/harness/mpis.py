@@ -5,7 +5,7 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-from .sanitizers import RUNTIME
+from .sanitizers import LINK_FLAGS
 
 DEBIAN = ["ompi4", "mpich4"]
 EXTRA = ["ompi5", "mpich5", "mvapich", "impi"]
@@ -39,8 +39,8 @@ class Mpi:
         return f"{self.home}/bin/{name}{suffix}"
 
     def compile(self, *args):
-        if RUNTIME and "-shared" not in args:
-            args = ("-Wl,--push-state,--no-as-needed", RUNTIME, "-Wl,--pop-state", *args)
+        if "-shared" not in args:
+            args = (*LINK_FLAGS, *args)
         if self.name in DEBIAN:
             command = [self.tool("mpicc"), "-g", *args]
         else:

@@ -3,6 +3,9 @@
 import os
 
 RUNTIME = os.environ.get("TEST_SANITIZER_RUNTIME", "")
+LINK_FLAGS = ["-Wl,--push-state,--no-as-needed", RUNTIME, "-Wl,--pop-state"] if RUNTIME else []
+# MPICH 5.0.2 reads past the end of UCX's address in its init, also without mpitune.
+FAULTS_OF_THE_MPIS = "interceptor_via_fun:MPIDI_UCX_comm_addr_exchange\n"
 
 
 def sanitizer_options(scratch):
@@ -10,8 +13,10 @@ def sanitizer_options(scratch):
     if not RUNTIME:
         return {}
     log = f"log_path={scratch}/sanitizer"
+    (scratch / "suppressions").write_text(FAULTS_OF_THE_MPIS)
     return {
-        "ASAN_OPTIONS": f"{log}:detect_leaks=0:verify_asan_link_order=0:handle_sigill=1:handle_segv=1",
+        "ASAN_OPTIONS": f"{log}:detect_leaks=0:verify_asan_link_order=0:handle_sigill=1:handle_segv=1"
+        f":suppressions={scratch}/suppressions",
         "TSAN_OPTIONS": f"{log}:ignore_noninstrumented_modules=1:report_signal_unsafe=0:report_thread_leaks=0",
         # UCX patches mmap in libc's code, where the runtimes have their own hooks.
         "UCX_MEM_EVENTS": "no",

@@ -3,7 +3,8 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
+
+#include "finalize.h"
 
 static int rank, other;
 static char out[8], in[8];
@@ -32,6 +33,6 @@ int main(int argc, char** argv) {
     if (strcmp(*step, "die") == 0) die();
   }
   printf("@done %d/2\n", rank);
-  MPI_Finalize();
+  finalize_when_settled();
   return 0;
 }

@@ -1,4 +1,4 @@
-#include "tools/run/programs.h"
+#include "platform/programs.h"
 
 #include <fcntl.h>
 #include <gelf.h>

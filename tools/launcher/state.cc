@@ -1,7 +1,7 @@
-#include "tools/run/launcher_state.h"
+#include "tools/launcher/state.h"
 
 #include "common/environment.h"
-#include "tools/run/command_line.h"
+#include "tools/launcher/command_line.h"
 
 namespace mpitune {
 namespace {
@@ -20,10 +20,8 @@ const TreeProcess* process_in(const ProcessTree& tree, pid_t pid) {
   return found == tree.end() ? nullptr : &*found;
 }
 
-bool stack_shows(const Stack& stack, std::initializer_list<std::string_view> signs) {
-  return any(stack.frames, [&](const Frame& frame) {
-    return starts_with_any(frame.function, signs) || starts_with_any(base_name(frame.address.module), signs);
-  });
+bool stack_shows(const Stack& stack, const Strings& signs) {
+  return any(stack.frames, [&](const Frame& frame) { return frame.shows(signs); });
 }
 
 struct LikelyCause {

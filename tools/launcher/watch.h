@@ -2,8 +2,8 @@
 #pragma once
 
 #include "common/clock.h"
-#include "tools/run/command_line.h"
-#include "tools/run/launcher_state.h"
+#include "tools/launcher/command_line.h"
+#include "tools/launcher/state.h"
 
 namespace mpitune {
 

@@ -6,7 +6,7 @@
 
 #include "common/channel.h"
 #include "common/clock.h"
-#include "pmpi/watchdog/protocol.h"
+#include "pmpi/helper/protocol.h"
 
 namespace mpitune {
 
@@ -38,6 +38,12 @@ struct WatchedRank {
   void order(unsigned char what) const { static_cast<void>(!write(orders.fd(), &what, 1)); }
   [[nodiscard]] uint64_t progress_of(const WatchedLane& watched) const {
     return watched.lane.progress().get() + static_cast<uint64_t>(state.phase);
+  }
+  [[nodiscard]] std::vector<const Lane*> all_lanes() const {
+    std::vector<const Lane*> plain;
+    plain.reserve(lanes.size());
+    for (const auto& watched : lanes) plain.push_back(&watched.lane);
+    return plain;
   }
   [[nodiscard]] bool is_live() const { return greeted && note.fate == Fate::kRunning; }
 };

@@ -1,12 +1,12 @@
-// A host's helper keeps its ranks' notes and lanes here, and writes them to the host's journal.
+// Keeps a host's part of the results: its output folder, its findings, and the pace at which its journal is written.
 #pragma once
 
 #include <set>
 
-#include "pmpi/watchdog/cpu_tree_reader.h"
-#include "pmpi/watchdog/watched.h"
+#include "pmpi/helper/cpu_tree_reader.h"
+#include "pmpi/helper/journal_writer.h"
+#include "pmpi/helper/watched.h"
 #include "tracing/journal/output_folder.h"
-#include "tracing/journal/tick_scale.h"
 
 namespace mpitune {
 
@@ -48,26 +48,20 @@ class Recorder {
   };
 
   Filling visit_lanes();
-  void save(bool whole_rings);
-  void append_new(bool with_notes);
-  void append_lane(int rank, uint32_t number, Lane& lane, uint64_t until);
+
   void adjust_patience(uint64_t fullest);
   void find_cpu_tree();
   void turn_off(const std::string& cause);
-  // Returns how many records each lane had when the traffic was summed.
-  std::vector<uint64_t> refresh(WatchedRank& rank);
-  [[nodiscard]] const TickScale* scale_for(const Lane& lane) const;
 
   Hello job_;
   std::list<WatchedRank>& ranks_;
-  HostNote host_;
+  JournalWriter journal_;
   bool full_;
   std::optional<OutputFolder> folder_;
   bool tried_folder_ = false;
-  bool writing_ = false;
+
   std::string off_because_;  // until it has been announced
-  Fd file_;
-  std::string pending_;
+
   std::set<std::string> announced_;
   double saved_at_ = 0;
   double noted_at_ = 0;
@@ -75,7 +69,7 @@ class Recorder {
   uint64_t saved_activity_ = 0;
   uint64_t left_waiting_ = 0;  // in the fullest lane, by the last drain
   int patience_ms_ = kIdlePatienceMs;
-  TickScale scale_;
+
   CpuTreeReader cpu_tree_;
 };
 

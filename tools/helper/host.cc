@@ -1,7 +1,6 @@
-#include "pmpi/watchdog/host_helper.h"
+#include "tools/helper/host.h"
 
 #include <poll.h>
-#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 
@@ -158,12 +157,8 @@ class HostHelper {
 }  // namespace
 
 int run_host_helper() {
-  // A scheduler signals every process of the job, and the ranks' last events are still to be written.
-  for (const int number : {SIGTERM, SIGINT, SIGHUP, SIGUSR1, SIGUSR2, SIGPIPE, SIGXFSZ}) std::signal(number, SIG_IGN);
-  if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) {
-    files.rlim_cur = files.rlim_max;
-    setrlimit(RLIMIT_NOFILE, &files);
-  }
+  ignore_job_signals();
+  allow_many_descriptors();
   run_on_any_cpu();
   HostHelper().run();
   return 0;

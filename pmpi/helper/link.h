@@ -8,8 +8,8 @@
 #include <mutex>
 
 #include "common/channel.h"
-#include "pmpi/watchdog/protocol.h"
-#include "pmpi/watchdog/snapshot.h"
+#include "pmpi/helper/protocol.h"
+#include "pmpi/helper/snapshot.h"
 
 namespace mpitune {
 
@@ -21,6 +21,7 @@ class HelperLink {
   [[nodiscard]] const std::string& exchange_folder() const { return exchange_folder_; }
 
   void send(std::string_view type, const Json& body = {}, int fd = -1);
+  void define(const CommunicatorNote& communicator) { send("communicator", communicator); }
   // Nothing if the helper cannot answer.
   std::optional<Json> ask(std::string_view type, const Json& body);
   // Records the finding, and prints it unless another rank has. Returns whether this one did.

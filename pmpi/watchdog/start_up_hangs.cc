@@ -1,9 +1,6 @@
 // The diagnosis of a start-up that does not end.
 #include "pmpi/watchdog/diagnosis.h"
-
-#include "common/files.h"
 #include "pmpi/watchdog/stack_groups.h"
-#include "tuner/vendors/vendor.h"
 
 namespace mpitune {
 
@@ -37,33 +34,12 @@ Diagnosis diagnose_start_up(const JobView& job) {
       fmt::format("MPI_Init has not returned after {}; {} ({} on {})", format_seconds(job.limit),
                   cause != nullptr ? fmt::format("likely cause: {}", cause->what) : "the stacks show no known cause",
                   name_ranks(finding.ranks), join_some(finding.hosts));
-  finding.remedy = cause == nullptr ? "see which transports start with `mpitune tune -- LAUNCHER ARGS`"
-                   : job.mpi.is_open_mpi() || cause->other_remedy == nullptr ? cause->open_mpi_remedy
-                                                                             : cause->other_remedy;
+  finding.remedy =
+      cause == nullptr ? "see which transports start with `mpitune tune -- LAUNCHER ARGS`" : cause->remedy_on(job.mpi);
   mention_unseen(finding, job);
   diagnosis.finding = finding;
   diagnosis.blames_transport = !diagnosis.may_be_late;
   return diagnosis;
-}
-
-Finding explain_launcher_mismatch(const Launcher& launcher, const MpiIdentity& mpi, int world_size) {
-  Finding finding{.id = "launcher-mismatch",
-                  .severity = world_size == 0 ? Severity::kError : Severity::kWarning,
-                  .evidence = {fmt::format("the program loads {}", mpi.library)}};
-  finding.message =
-      fmt::format("{} started {} processes, but {} cannot talk to it{}", name_of(launcher.kind), launcher.size,
-                  mpi.name(), world_size == 0 ? ", and died in MPI_Init" : ": each runs as a job of its own");
-  std::string own = "the mpiexec that came with " + mpi.name();
-  const std::string prefix = mpi.library.starts_with("/lib") || mpi.library.starts_with("/usr/lib")
-                                 ? "/usr"
-                                 : folder_of(folder_of(mpi.library));
-  // Debian installs several MPIs side by side, with a suffix each.
-  if (const std::string path = prefix + "/bin/mpiexec" + (prefix == "/usr" ? "." + mpi.abi() : ""); exists(path))
-    own = path;
-  finding.remedy = launcher.kind == LauncherKind::kSlurm
-                       ? fmt::format("launch with srun {}, or with {}", vendor_of(mpi.family).srun_option(), own)
-                       : "launch with " + own;
-  return finding;
 }
 
 }  // namespace mpitune

@@ -1,10 +1,11 @@
-#include "pmpi/watchdog/status.h"
+#include "tools/status/status.h"
 
-#include "common/clock.h"
+#include "common/error.h"
 #include "common/files.h"
-#include "common/json.h"
+#include "common/hash.h"
 #include "platform/symbols.h"
 #include "pmpi/watchdog/diagnosis.h"
+#include "pmpi/watchdog/exchange.h"
 #include "pmpi/watchdog/stack_groups.h"
 #include "tracing/journal/output_folder.h"
 
@@ -19,24 +20,22 @@ JobView ask_for_status(const std::string& folder, Strings& silent) {
                                                 : folder + " is not the output folder of a running job");
   }
   const std::string token = random_token();
+  const std::string prefix = status_answer_prefix(token);
+  const Strings hosts = silent;
   replace_file(path_of(kStatusQuestion), token);
-  std::optional<JobView> job;
-  for (Stopwatch waited; !silent.empty() && waited.seconds() < kStatusWithin; sleep_seconds(0.05)) {
-    const Strings present = list_folder(path_of(""));
-    std::erase_if(silent, [&](const std::string& host) {
-      const std::string name = status_answer_name(token, host);
-      if (!std::binary_search(present.begin(), present.end(), name)) return false;
-      const auto view = decode<JobView>(read_file(path_of(name)).value_or("{}"));
-      unlink(path_of(name).c_str());
-      job ? job->add(view) : void(job = view);
-      return true;
-    });
-  }
+  // An administrator may ask about a user's job.
+  const auto views = await_views(folder, prefix, silent, kStatusWithin, [&](const std::string& answer) {
+    return is_own_file(answer) || same_owner(answer, path_of(""));
+  });
   unlink(path_of(kStatusQuestion).c_str());
-  if (!job)
+  for (const auto& host : hosts) unlink(path_of(prefix + host).c_str());
+  if (views.empty())
     throw Error("no host answers, so the job was killed or is suspended; see: mpitune trace " + shell_quote(folder));
-  job->limit = 2;
-  return *job;
+
+  JobView job = views[0];
+  for (const auto& view : std::span(views).subspan(1)) job.add(view);
+  job.limit = 2;
+  return job;
 }
 
 std::string format_status(const JobView& job, const Strings& silent) {

@@ -1,8 +1,8 @@
-#include "tools/run/launcher_mends.h"
+#include "tools/launcher/mends.h"
 
 #include "common/files.h"
 #include "platform/host.h"
-#include "tools/run/programs.h"
+#include "platform/programs.h"
 #include "tuner/trial/inquiry.h"
 
 namespace mpitune {
@@ -29,8 +29,7 @@ std::string chosen_bootstrap(const CommandLine& line, const Variables& environme
 }
 
 void hide_x11_ports(LauncherMends& mends, int port, const std::string& host) {
-  std::string& components = mends.environment["HWLOC_COMPONENTS"];
-  components = join(split(components + ",-gl"));
+  mends.environment = without_x11_probe(mends.environment);
   mends.findings.push_back(
       {.id = "hwloc-hang",
        .message = fmt::format("hwloc takes port {} on {} for an X11 display, which would hang the launcher; its GL "
@@ -39,6 +38,15 @@ void hide_x11_ports(LauncherMends& mends, int port, const std::string& host) {
        .evidence = {"hwloc did not finish loading the topology with that component, and did without it"},
        .remedy = "export HWLOC_COMPONENTS=-gl",
        .hosts = {host}});
+}
+
+// The port on which the hwloc of this launcher hangs, or 0.
+int launcher_hwloc_hang_port(const CommandLine& line, const Variables& environment) {
+  // Intel's launcher has an hwloc of its own without that component, and srun uses none.
+  if (!line.launcher || line.dialect == Dialect::kIntel || line.dialect == Dialect::kSrun) return 0;
+  MpiIdentity beside{.library = folder_of(folder_of(real_path(line.launcher_path))) + "/lib/libmpi.so"};
+  beside.companions = {beside.companion("libhwloc.so.15")};
+  return hwloc_hang_port(beside, environment);
 }
 
 }  // namespace
@@ -80,14 +88,6 @@ void hide_slurm(LauncherMends& mends, const std::string& host) {
                              "--mpi=pmix for Open MPI or srun --mpi=pmi2 for the others",
                              join(hidden, " ")),
        .hosts = {host}});
-}
-
-int launcher_hwloc_hang_port(const CommandLine& line, const Variables& environment) {
-  // Intel's launcher has an hwloc of its own without that component, and srun uses none.
-  if (!line.launcher || line.dialect == Dialect::kIntel || line.dialect == Dialect::kSrun) return 0;
-  MpiIdentity beside{.library = folder_of(folder_of(real_path(line.launcher_path))) + "/lib/libmpi.so"};
-  beside.companions = {beside.companion("libhwloc.so.15")};
-  return hwloc_hang_port(beside, environment);
 }
 
 LauncherMends mend_launcher(const CommandLine& line, const Variables& environment) {

@@ -1,7 +1,7 @@
-#include "tools/run/command_line.h"
+#include "tools/launcher/command_line.h"
 
 #include "common/files.h"
-#include "tools/run/programs.h"
+#include "platform/programs.h"
 
 namespace mpitune {
 namespace {
@@ -33,21 +33,6 @@ void find_program_in(CommandLine& line, const Variables& environment) {
   }
 }
 
-}  // namespace
-
-std::string CommandLine::value_after(std::initializer_list<std::string_view> options) const {
-  for (size_t i = launcher.value_or(0) + 1; i + 1 < std::min(words.size(), options_end); ++i) {
-    if (has(options, words[i])) return words[i + 1];
-  }
-  return "";
-}
-
-std::optional<int> CommandLine::ranks() const { return integer_of({{"n", value_after({"-n", "-np", "--np"})}}, "n"); }
-
-bool is_mpiexec_name(std::string_view name) {
-  return starts_with_any(name, {"mpirun", "mpiexec"}) || name == "orterun" || name == "prterun" || name == "oshrun";
-}
-
 Dialect dialect_of(const std::string& launcher_path) {
   const std::string path = real_path(launcher_path);
   const std::string name = base_name(path);
@@ -64,6 +49,21 @@ Dialect dialect_of(const std::string& launcher_path) {
   if (beside("sh")) return Dialect::kInherit;
   if (beside("ompi_info")) return beside("orted") ? Dialect::kOpenMpi4 : Dialect::kOpenMpi5;
   return beside("mpiexec.hydra") && name != "mpirun_rsh" ? Dialect::kHydra : Dialect::kInherit;
+}
+
+}  // namespace
+
+std::string CommandLine::value_after(std::initializer_list<std::string_view> options) const {
+  for (size_t i = launcher.value_or(0) + 1; i + 1 < std::min(words.size(), options_end); ++i) {
+    if (has(options, words[i])) return words[i + 1];
+  }
+  return "";
+}
+
+std::optional<int> CommandLine::ranks() const { return integer_of({{"n", value_after({"-n", "-np", "--np"})}}, "n"); }
+
+bool is_mpiexec_name(std::string_view name) {
+  return starts_with_any(name, {"mpirun", "mpiexec"}) || name == "orterun" || name == "prterun" || name == "oshrun";
 }
 
 CommandLine read_command_line(const Strings& words, const Variables& environment) {

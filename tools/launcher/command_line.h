@@ -31,6 +31,5 @@ struct CommandLine {
 CommandLine read_command_line(const Strings& words, const Variables& environment);
 // mpirun, mpiexec and their kin, which start ranks without asking a scheduler first.
 bool is_mpiexec_name(std::string_view name);
-Dialect dialect_of(const std::string& launcher_path);
 
 }  // namespace mpitune

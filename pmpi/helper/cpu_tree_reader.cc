@@ -1,4 +1,4 @@
-#include "pmpi/watchdog/cpu_tree_reader.h"
+#include "pmpi/helper/cpu_tree_reader.h"
 
 #include <sys/mman.h>
 

@@ -1,4 +1,4 @@
-#include "tools/run/launcher_watch.h"
+#include "tools/launcher/watch.h"
 
 #include <poll.h>
 #include <sys/stat.h>
@@ -6,8 +6,8 @@
 
 #include "platform/host.h"
 #include "platform/processes.h"
+#include "platform/programs.h"
 #include "platform/symbols.h"
-#include "tools/run/programs.h"
 
 namespace mpitune {
 namespace {

@@ -8,7 +8,7 @@
 
 #include "common/finding.h"
 #include "platform/stack.h"
-#include "tools/run/process_tree.h"
+#include "tools/launcher/process_tree.h"
 
 namespace mpitune {
 

@@ -1,4 +1,4 @@
-#include "pmpi/watchdog/helper_link.h"
+#include "pmpi/helper/link.h"
 
 #include <fcntl.h>
 #include <sys/prctl.h>
@@ -9,7 +9,9 @@
 
 #include "common/clock.h"
 #include "common/files.h"
+#include "common/hash.h"
 #include "common/layout.h"
+#include "common/sockets.h"
 #include "platform/processes.h"
 
 namespace mpitune {
@@ -22,20 +24,18 @@ ino_t identity_of(int fd) {
   return fstat(fd, &status) == 0 ? status.st_ino : 0;
 }
 
-// The name is abstract, so nothing is left behind. Whichever rank binds it first starts the helper.
+// Whichever rank binds the name first starts the helper.
 Fd connect_or_start(const std::string& name) {
-  sockaddr_un address{.sun_family = AF_UNIX, .sun_path = {}};
-  name.copy(address.sun_path + 1, sizeof address.sun_path - 1);
-  const auto* const named = reinterpret_cast<const sockaddr*>(&address);
+  const sockaddr_un address = abstract_address(name);
   Fd link(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
   const Fd listener(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
   if (!link || !listener) throw_errno("socket");
   const timeval limit{static_cast<time_t>(kAnswerWithin), 0};
   setsockopt(link.get(), SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit);
-  if (bind(listener.get(), named, sizeof address) == 0 && listen(listener.get(), SOMAXCONN) == 0) {
+  if (bind_to(listener.get(), address) && listen(listener.get(), SOMAXCONN) == 0) {
     spawn_detached(helper_command("host", listener.get()));
   }
-  if (::connect(link.get(), named, sizeof address) != 0) throw ChannelClosed();
+  if (!connect_to(link.get(), address)) throw ChannelClosed();
   if (!peer_of_this_user(link.get())) throw Error("another user holds the helper's socket");
   return link;
 }
@@ -44,7 +44,7 @@ Fd connect_or_start(const std::string& name) {
 
 void HelperLink::connect(const Hello& hello, std::function<void(int)> end_job) {
   const std::lock_guard held(lock_);
-  lane_options_ = {.lossless = hello.settings.trace == Trace::kFull && hello.settings.mode == Mode::kOn,
+  lane_options_ = {.lossless = hello.settings.traces_in_full(),
                    .coarse = hello.settings.mode == Mode::kObserve,
                    .peers = static_cast<uint32_t>(std::max(hello.launcher.size, 1))};
   speaks_for_job_ = hello.launcher.rank == 0;
@@ -163,10 +163,7 @@ bool HelperLink::announce_alone(const Announcement& announcement) {
     if (!announcement.sites.empty()) {
       if (!exchange_folder_.empty() && !claim_file(exchange_folder_ + "said-" + digest(finding.id + finding.subject)))
         return false;
-      auto [ours, theirs] = socket_pair();
-      spawn_detached(helper_command("stacks", theirs.get()));
-      theirs.reset();
-      Channel reader(std::move(ours));
+      Channel reader = spawn_helper("stacks");
       reader.send("finding", announcement);
       finding = reader.expect("answer", kAnswerWithin).get<Finding>();
     }

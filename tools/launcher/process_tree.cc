@@ -1,9 +1,8 @@
-#include "tools/run/process_tree.h"
+#include "tools/launcher/process_tree.h"
 
 #include <unistd.h>
 
 #include <csignal>
-#include <filesystem>
 #include <fstream>
 #include <map>
 
@@ -15,23 +14,10 @@
 namespace mpitune {
 namespace {
 
-std::optional<TreeProcess> read_process(pid_t pid) {
-  const std::string stat = read_fact(fmt::format("/proc/{}/stat", pid));
-  const size_t open = stat.find('(');
-  const size_t close = stat.rfind(')');
-  if (open == std::string::npos || close == std::string::npos) return std::nullopt;
-  const Strings fields = split(stat.substr(close + 1, 40), " ");
-  if (fields.size() < 2) return std::nullopt;
-  return TreeProcess{pid, static_cast<pid_t>(parse_integer(fields[1]).value_or(0)),
-                     stat.substr(open + 1, close - open - 1), fields[0][0]};
-}
-
-bool has_new_rank(pid_t pid) {
-  return any(split(read_fact(fmt::format("/proc/{}/environ", pid)), {"\0", 1}), [](const std::string& entry) {
-    if (!starts_with_any(entry, {"PMI_RANK=", "PMI_ID=", "PMIX_RANK=", "OMPI_COMM_WORLD_RANK="})) return false;
-    const size_t equals = entry.find('=');
-    const char* own = std::getenv(entry.substr(0, equals).c_str());
-    return own == nullptr || entry.substr(equals + 1) != own;
+bool has_new_rank(pid_t pid, const Strings& own_environment) {
+  return any(split(read_fact(fmt::format("/proc/{}/environ", pid)), {"\0", 1}), [&](const std::string& entry) {
+    return starts_with_any(entry, {"PMI_RANK=", "PMI_ID=", "PMIX_RANK=", "OMPI_COMM_WORLD_RANK="}) &&
+           !has(own_environment, entry);
   });
 }
 
@@ -40,9 +26,8 @@ class Children {
  public:
   Children() : listed_(exists(fmt::format("/proc/self/task/{}/children", getpid()))) {
     for (const auto& name : listed_ ? Strings() : list_folder("/proc")) {
-      const auto pid = parse_integer(name);
-      if (const auto process = pid ? read_process(static_cast<pid_t>(*pid)) : std::nullopt)
-        scanned_[process->parent].push_back(process->pid);
+      const auto pid = static_cast<pid_t>(parse_integer(name).value_or(0));
+      if (const auto stat = process_stat(pid)) scanned_[stat->parent].push_back(pid);
     }
   }
 
@@ -63,10 +48,8 @@ class Children {
 
 Strings open_files_of(pid_t pid) {
   Strings targets;
-  for (const auto& fd : list_folder(fmt::format("/proc/{}/fd", pid))) {
-    std::error_code gone;
-    targets.push_back(std::filesystem::read_symlink(fmt::format("/proc/{}/fd/{}", pid, fd), gone));
-  }
+  for (const auto& fd : list_folder(fmt::format("/proc/{}/fd", pid)))
+    targets.push_back(link_target(fmt::format("/proc/{}/fd/{}", pid, fd)));
   return targets;
 }
 
@@ -83,16 +66,18 @@ std::string unmapped(const std::string& endpoint) {
 }  // namespace
 
 ProcessTree read_process_tree(pid_t root) {
+  const Strings own_environment = assignments(current_environment());
   Children children;
   ProcessTree tree;
   std::vector<pid_t> pids = {root};
   for (size_t next = 0; next < pids.size(); ++next) {
-    auto process = read_process(pids[next]);
-    if (!process || process->state == 'Z') continue;
+    const pid_t pid = pids[next];
+    const auto stat = process_stat(pid);
+    if (!stat || stat->state == 'Z') continue;
     // Reading the environment of a process that is stuck in the kernel can block, too.
-    process->is_rank = process->state != 'D' && has_new_rank(process->pid);
-    append(pids, children.of(process->pid));
-    tree.push_back(std::move(*process));
+    const bool is_rank = stat->state != 'D' && has_new_rank(pid, own_environment);
+    tree.push_back({pid, stat->parent, stat->name, stat->state, is_rank});
+    append(pids, children.of(pid));
   }
   return tree;
 }

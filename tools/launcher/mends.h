@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/finding.h"
-#include "tools/run/command_line.h"
+#include "tools/launcher/command_line.h"
 
 namespace mpitune {
 
@@ -18,7 +18,5 @@ LauncherMends mend_launcher(const CommandLine& line, const Variables& environmen
 // Whether the launcher would call an srun that is not there. `host` is this host's name.
 bool needs_missing_srun(const CommandLine& line, const Variables& environment, const std::string& host);
 void hide_slurm(LauncherMends& mends, const std::string& host);
-// The port on which the hwloc of this launcher hangs, or 0.
-int launcher_hwloc_hang_port(const CommandLine& line, const Variables& environment);
 
 }  // namespace mpitune
