@@ -13,6 +13,7 @@ from harness.mpis import DEBIAN, Mpi
 from harness.sanitizers import RUNTIME, sanitizer_reports
 
 MODULE_SYSTEMS = ["lmod", "tcl"]
+one_mpi = pytest.mark.mpis("mpich4")
 
 
 def pytest_generate_tests(metafunc):

@@ -4,9 +4,8 @@ import os
 
 import pytest
 
+from conftest import one_mpi
 from harness.bed import WORK
-
-one_mpi = pytest.mark.mpis("mpich4")
 
 
 def source(job):

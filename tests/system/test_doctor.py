@@ -1,14 +1,11 @@
 """`mpitune doctor` on real faults, and `mpitune explain`."""
 
 import json
-import sys
 
 import pytest
 
-from harness.cluster import wait_until
+from conftest import one_mpi
 from harness.mpis import Mpi
-
-one_mpi = pytest.mark.mpis("mpich4")
 
 
 def doctor(bed, *launcher, env=None, options=()):
@@ -36,11 +33,9 @@ def test_healthy_hosts(bed):
 def test_one_host_with_many_faults(bed):
     healthy = bed.tool("doctor", "--program", bed.app, env={"PATH": own_launcher_first(bed, bed.mpi)})
     assert healthy.status == 0 and "Open MPI 4" in healthy.stdout and "No fault found" in healthy.stdout, healthy
-    mute = "import socket, time; server = socket.create_server(('127.0.0.1', 6006)); time.sleep(600)"
-    bed.cluster.start([*bed.cluster.enter("head"), sys.executable, "-c", mute])
-    wait_until(lambda: ":6006" in bed.cluster.sh("ss -ltn"), "the listener")
-    bed.cluster.sh("""mount -t tmpfs -o size=64m tmpfs /dev/shm; hostname stranger
-        [ ! -e /usr/bin/srun ] || mount --bind /dev/null /usr/bin/srun""")
+    bed.cluster.listen_on_an_x11_port()
+    bed.cluster.sh("mount -t tmpfs -o size=64m tmpfs /dev/shm; hostname stranger")
+    bed.cluster.hide_srun()
     env = bed.stuck_provider() | {
         "PATH": own_launcher_first(bed, Mpi("mpich4")),
         "LD_PRELOAD": bed.build("deny_cma.c", "deny_cma.so", "-shared", "-fPIC"),

@@ -1,17 +1,11 @@
 """Jobs that fail or crawl without mpitune, and must run well under it with no setting given."""
 
 import re
-import sys
 
 import pytest
 
-from harness.bed import BARE_LIMIT, WORK
-from harness.cluster import wait_until
+from harness.bed import BARE_LIMIT, WORK, only
 from harness.mpis import DEBIAN, EXTRA
-
-
-def only(interface):
-    return {"OMPI_MCA_btl_tcp_if_include": interface, "UCX_NET_DEVICES": interface, "FI_TCP_IFACE": interface}
 
 
 def fell_back(job, interface=""):
@@ -192,9 +186,7 @@ def test_ranks_yield_only_where_they_share_a_core(bed):
 
 @pytest.mark.waits
 def test_hwloc_hanging_on_a_port_that_is_not_x11(bed):
-    mute = "import socket, time; server = socket.create_server(('127.0.0.1', 6006)); time.sleep(600)"
-    bed.cluster.start([*bed.cluster.enter("head"), sys.executable, "-c", mute])
-    wait_until(lambda: ":6006" in bed.cluster.sh("ss -ltn"), "the listener")
+    bed.cluster.listen_on_an_x11_port()
     assert bed.run(bed.rank("sum", bare=True), ranks=1, limit=BARE_LIMIT).status is None
     job = bed.run(bed.rank("sum"), ranks=1)
     assert job.completed and "6006" in job.finding("hwloc-hang")["message"], job

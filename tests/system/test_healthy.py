@@ -1,9 +1,7 @@
 """A job that works must go on working, with the same results, and be told what it used."""
 
-import os
 import re
 import shutil
-import signal
 import subprocess
 
 import pytest
@@ -137,35 +135,6 @@ def test_ranks_with_different_mpitune_settings_do_nothing_together(bed):
 def test_the_tool_interface_before_init(bed):
     job = bed.launch(WORK, {"APP_TOOL_INTERFACE": "1"})
     assert job.completed and "MPI_T_init_thread" in job.finding("feature-off")["message"], job
-
-
-@pytest.mark.parametrize("part", ["mpitune-helper", "mpitune-trial", "binding-*.so"])
-def test_a_missing_part_costs_only_notes(bed, own_prefix, part):
-    for path in own_prefix.rglob(part):
-        path.unlink()
-    job = bed.launch()
-    assert job.completed and set(job.printed) == {"feature-off"} and len(job.printed) <= 2, job
-
-
-@pytest.mark.parametrize("trace", ["flight", "full"])
-@pytest.mark.mpis("mpich4")
-def test_a_full_disk_costs_only_notes(bed, trace):
-    bed.cluster.sh("mkdir full; mount -t tmpfs -o size=16k tmpfs full")
-    job = bed.launch("many", {"MPITUNE_DIR": f"{bed.scratch}/full/out", "MPITUNE_TRACE": trace})
-    assert job.completed and set(job.printed) == {"feature-off"} and "No space" in job.stderr, job
-
-
-@pytest.mark.mpis("mpich4")
-@pytest.mark.parametrize("fate", [signal.SIGKILL, signal.SIGSTOP], ids=["gone", "stuck"])
-@pytest.mark.waits
-def test_a_lost_helper_does_not_hold_up_a_full_trace(bed, fate):
-    finish = bed.start([*bed.launcher(), "-n", "2", *bed.rank("pause many", {"MPITUNE_TRACE": "full"})])
-    bed.wait_for_output("@init 0/2")
-    for pid in bed.pids_of("mpitune-helper"):
-        os.kill(pid, fate)
-    (bed.scratch / "go-on").touch()
-    job = finish()
-    assert job.completed and job.printed == ["feature-off"], job
 
 
 def both_ways(bed, command, ranks, env=None):

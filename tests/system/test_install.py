@@ -7,10 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from conftest import MODULE_SYSTEMS, lacking, module_load
+from conftest import MODULE_SYSTEMS, lacking, module_load, one_mpi
 from harness.bed import AS_NOBODY, PROGRAMS, WORK
 
-one_mpi = pytest.mark.mpis("mpich4")
 pytestmark = pytest.mark.unsanitized
 
 # It names the MPI first, which must not matter.

@@ -1,14 +1,14 @@
 """A real Slurm, and a stand-in that follows Flux's PMI-1 specification."""
 
 import sys
-from pathlib import Path
 
 import pytest
 
-from harness.bed import BARE_LIMIT, WORK
+from conftest import one_mpi
+from harness.bed import BARE_LIMIT, PROGRAMS, WORK, only
 from harness.mpis import DEBIAN
 
-FLUX = [sys.executable, str(Path(__file__).with_name("programs") / "flux_standin.py")]
+FLUX = [sys.executable, str(PROGRAMS / "flux_standin.py")]
 
 
 def srun(bed, flavour=None):
@@ -21,7 +21,7 @@ def srun(bed, flavour=None):
 def test_srun_falls_back(bed):
     bed.firewalled_hosts("reject")
     start = srun(bed)
-    chosen = {"OMPI_MCA_btl_tcp_if_include": "campus", "UCX_NET_DEVICES": "campus", "FI_TCP_IFACE": "campus"}
+    chosen = only("campus")
     assert not bed.run([*start, "--overlap", "-K", *bed.rank(WORK, chosen, bare=True)], limit=BARE_LIMIT).completed
     bed.cluster.sh(f"SLURM_CONF={bed.env['SLURM_CONF']} scancel 1")
     job = bed.run([*start, *bed.rank(WORK, chosen)])
@@ -62,7 +62,7 @@ def test_flux_s_protocol(bed):
     assert job.completed and job.finding("transport-fallback"), job
 
 
-@pytest.mark.mpis("mpich4")
+@one_mpi
 def test_a_launcher_that_cannot_carry_the_agreement_gets_a_note(bed):
     job = bed.run([*bed.launcher(), "-pmi-port", "-n", "2", *bed.rank()])
     assert job.completed and job.printed == ["feature-off"] and job.report["tuning"]["source"] == "skipped", job

@@ -10,6 +10,7 @@ import signal
 
 import pytest
 
+from conftest import one_mpi
 from harness.bed import WORK
 from harness.cluster import wait_until
 
@@ -80,6 +81,35 @@ def test_one_rank_lacks_a_part(bed, own_prefix, part):
     job = bed.run([*bed.launcher(), "-n", "1", *sound, ":", "-n", "1", *bed.rank()], {"MPITUNE_INIT_TIMEOUT": "2"})
     assert_costs_only_notes(bed, job)
     assert job.printed, job
+
+
+@pytest.mark.parametrize("part", ["mpitune-helper", "mpitune-trial", "binding-*.so"])
+def test_a_missing_part_costs_only_notes(bed, own_prefix, part):
+    for path in own_prefix.rglob(part):
+        path.unlink()
+    job = bed.launch()
+    assert job.completed and set(job.printed) == {"feature-off"} and len(job.printed) <= 2, job
+
+
+@pytest.mark.parametrize("trace", ["flight", "full"])
+@one_mpi
+def test_a_full_disk_costs_only_notes(bed, trace):
+    bed.cluster.sh("mkdir full; mount -t tmpfs -o size=16k tmpfs full")
+    job = bed.launch("many", {"MPITUNE_DIR": f"{bed.scratch}/full/out", "MPITUNE_TRACE": trace})
+    assert job.completed and set(job.printed) == {"feature-off"} and "No space" in job.stderr, job
+
+
+@one_mpi
+@pytest.mark.parametrize("fate", [signal.SIGKILL, signal.SIGSTOP], ids=["gone", "stuck"])
+@pytest.mark.waits
+def test_a_lost_helper_does_not_hold_up_a_full_trace(bed, fate):
+    finish = bed.start([*bed.launcher(), "-n", "2", *bed.rank("pause many", {"MPITUNE_TRACE": "full"})])
+    bed.wait_for_output("@init 0/2")
+    for pid in bed.pids_of("mpitune-helper"):
+        os.kill(pid, fate)
+    (bed.scratch / "go-on").touch()
+    job = finish()
+    assert job.completed and job.printed == ["feature-off"], job
 
 
 def faults_in_turn(bed, scarce):
@@ -167,7 +197,7 @@ def test_an_awkward_program(bed, habits):
     bed.assert_nothing_is_left()
 
 
-@pytest.mark.mpis("mpich4")
+@one_mpi
 def test_a_program_that_is_deleted_as_it_starts_gets_no_other_program_s_lines(bed):
     bed.app = shutil.copy(bed.app, bed.scratch / "gone")
     job = bed.run(["sh", "-c", f'exec 9<gone; rm gone; LD_PRELOAD="{bed.preload}" exec /proc/self/fd/9 sum'], ranks=1)
@@ -175,7 +205,7 @@ def test_a_program_that_is_deleted_as_it_starts_gets_no_other_program_s_lines(be
     assert job.completed and places and all(place.startswith("gone (deleted)+0x") for place in places), places
 
 
-@pytest.mark.mpis("mpich4")
+@one_mpi
 def test_a_program_that_closes_our_descriptors_keeps_their_numbers(bed):
     bed.app = bed.build("awkward.c", "awkward", "-pthread")
     for bare in (True, False):

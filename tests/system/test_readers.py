@@ -4,9 +4,9 @@ import re
 import subprocess
 from collections import Counter
 
-import pytest
+from conftest import one_mpi
 
-pytestmark = pytest.mark.mpis("mpich4")
+pytestmark = one_mpi
 STEPS = "sum exchange collectives window"
 COUNT_EVENTS = """
 import sys, otf2

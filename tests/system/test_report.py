@@ -4,15 +4,12 @@ import html
 import json
 import re
 import shutil
-from pathlib import Path
 
-import pytest
-
-from harness.bed import PROGRAMS
+from conftest import one_mpi
+from harness.bed import PROGRAMS, SAMPLES
 from harness.reports import HOSTILE, large_report
 
-pytestmark = pytest.mark.mpis("mpich4")
-SAMPLES = Path(__file__).parents[1] / "samples"
+pytestmark = one_mpi
 SECTIONS = ["findings", "timeline", "trials", "traffic", "functions", "call-sites", "balance", "sizes"]
 
 

@@ -9,13 +9,12 @@ import time
 
 import pytest
 
-from harness.bed import BARE_LIMIT
+from conftest import one_mpi
+from harness.bed import BARE_LIMIT, UNTUNED
 from harness.cluster import wait_until
 from harness.mpis import DEBIAN, SSH
 
-one_mpi = pytest.mark.mpis("mpich4")
 IMPATIENT = {"MPITUNE_INIT_TIMEOUT": "0.8", "MPITUNE_ON_HANG": "abort"}
-UNTUNED = {"MPITUNE_TUNE": "off"}
 SHOW = ["sh", "-c", 'echo "<$LD_PRELOAD|$MPITUNE_FORBID|$0>"']
 ALLOCATION = {
     **dict.fromkeys(("SLURM_JOBID", "SLURM_JOB_ID"), "41"),
@@ -198,7 +197,7 @@ def test_a_stopped_launcher_and_a_rank_without_an_environment_are_no_hang(bed):
 
 @pytest.mark.mpis(*DEBIAN, "impi")
 def test_slurm_s_variables_without_srun(bed):
-    bed.cluster.sh("[ ! -e /usr/bin/srun ] || mount --bind /dev/null /usr/bin/srun")
+    bed.cluster.hide_srun()
     command = [*bed.launcher(), "-n", "2", "sh", "-c", 'echo "job $SLURM_JOB_ID"; exec "$@"', "sh", bed.app, "sum"]
     assert "job 41" not in bed.run(command, ALLOCATION, limit=1).stdout
     bed.end_jobs()
@@ -209,9 +208,7 @@ def test_slurm_s_variables_without_srun(bed):
 
 @pytest.mark.mpis("ompi4")
 def test_a_launcher_whose_hwloc_would_hang(bed):
-    mute = "import socket, time; server = socket.create_server(('127.0.0.1', 6006)); time.sleep(600)"
-    bed.cluster.start([*bed.cluster.enter("head"), sys.executable, "-c", mute])
-    wait_until(lambda: ":6006" in bed.cluster.sh("ss -ltn"), "the listener")
+    bed.cluster.listen_on_an_x11_port()
     command = run(bed, *bed.launcher(), "-n", "2", bed.app, "sum")
     watched = bed.run(command, {"MPITUNE_MODE": "observe", "MPITUNE_INIT_TIMEOUT": "0.5"}, limit=BARE_LIMIT / 2)
     assert watched.status is None and watched.printed == ["launcher-hang"] and "port 6006" in watched.stderr, watched

@@ -6,10 +6,10 @@ import sys
 
 import pytest
 
+from conftest import one_mpi
 from harness.bed import AS_NOBODY, WORK
 from harness.cluster import wait_until
 
-one_mpi = pytest.mark.mpis("mpich4")
 NOBODY = 65534
 
 # Prints what the abstract socket says to a client before it hangs up, or "open" if it waits for more.

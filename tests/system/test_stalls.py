@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from conftest import one_mpi
 from harness.bed import WORK
 from harness.cluster import wait_until
 
@@ -26,7 +27,7 @@ def test_a_cycle_is_named_apart_from_those_behind_it(waits):
     assert "with tag 8 or a message from rank 0 with tag 9" in job.stderr and "cycle (waits.c:" in job.stderr
 
 
-@pytest.mark.mpis("mpich4")
+@one_mpi
 def test_threads_make_no_false_deadlock_and_hide_no_true_one(waits):
     threads = UNTUNED | {"THREAD_LEVEL": "multiple"}
     job = waits.launch("rescued", threads)
@@ -40,7 +41,7 @@ def test_a_polling_loop_that_gets_nowhere(waits):
     assert job.completed and job.finding("stall")["ranks"] == [1] and "polling in MPI_Test" in job.stderr, job
 
 
-@pytest.mark.mpis("mpich4")
+@one_mpi
 def test_local_calls_are_no_stall(waits):
     job = waits.launch("packing", UNTUNED, ranks=1)
     assert job.completed and not job.printed, job
@@ -63,7 +64,7 @@ def test_matching_requests_on_a_dead_network_are_no_deadlock(waits):
     assert job.printed == ["transport-stall", "job-ended"] and "node1, node2" in job.stderr, job
 
 
-@pytest.mark.mpis("mpich4")
+@one_mpi
 def test_status_shows_a_running_job_and_leaves_it_alone(waits):
     waits.two_hosts()
     folder = waits.scratch / "results"

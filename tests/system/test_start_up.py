@@ -7,12 +7,11 @@ import time
 
 import pytest
 
-from harness.bed import BARE_LIMIT
+from harness.bed import BARE_LIMIT, UNTUNED
 from harness.cluster import wait_until
 from harness.mpis import DEBIAN, EXTRA, Mpi
 
 QUICK_END = {"MPITUNE_INIT_TIMEOUT": "2", "MPITUNE_ON_HANG": "abort"}
-UNTUNED = {"MPITUNE_TUNE": "off"}
 
 
 @pytest.mark.mpis(*DEBIAN, *EXTRA)

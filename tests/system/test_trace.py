@@ -4,13 +4,12 @@ import json
 import re
 import shutil
 import subprocess
-from pathlib import Path
 
 import pytest
 
+from conftest import one_mpi
+from harness.bed import SAMPLES
 from harness.cluster import wait_until
-
-SAMPLES = Path(__file__).parents[1] / "samples"
 
 
 def ping_pong(bed, steps, env=None):
@@ -37,7 +36,7 @@ def test_call_sites_sizes_traffic_and_bindings_are_those_of_the_program(bed):
     assert "ping_pong.c:14" in job.events and "transport to ranks" in job.events
 
 
-@pytest.mark.mpis("mpich4")
+@one_mpi
 def test_messages_keep_their_lines_around_a_pause_and_after_a_gap(bed):
     paused = ping_pong(bed, "few pause few resume few pause few")
     assert paused.completed and len(records(paused, "MPI_RECV")) == 40, paused
@@ -48,7 +47,7 @@ def test_messages_keep_their_lines_around_a_pause_and_after_a_gap(bed):
     assert max(killed.report["timeline"]["rows"][0]["unknown"]) == 1
 
 
-@pytest.mark.mpis("mpich4")
+@one_mpi
 def test_a_host_whose_clock_is_an_hour_ahead_is_aligned(bed, own_prefix):
     # The helper reads the wall clock, and is started without the rank's LD_PRELOAD.
     helper = own_prefix / "libexec/mpitune/mpitune-helper"
@@ -68,7 +67,7 @@ def test_a_host_whose_clock_is_an_hour_ahead_is_aligned(bed, own_prefix):
     assert job.report["timeline"]["seconds"] < job.report["job"]["seconds"] + 1
 
 
-@pytest.mark.mpis("mpich4")
+@one_mpi
 def test_a_disk_that_fills_costs_only_the_trace(bed):
     small = bed.scratch / "small"
     bed.cluster.sh(f"mkdir {small}; mount -t tmpfs -o size=600k tmpfs {small}", bed.cluster.first_host)
@@ -91,7 +90,7 @@ def test_each_collective_has_its_record_and_no_false_finding(bed):
     assert (moved[1, "ALLGATHER"], moved[1, "ALLTOALLW"], moved[1, "REDUCE_SCATTER"]) == ((8, 16), (16, 16), (16, 8))
 
 
-@pytest.mark.mpis("mpich4")
+@one_mpi
 def test_windows_and_threads_as_other_readers_see_them(bed):
     job = bed.launch("window threads", {"APP_THREADS": "1"})
     assert job.completed and job.events.count("RMA_WIN_CREATE") == job.events.count("RMA_WIN_DESTROY") == 2, job
@@ -105,7 +104,7 @@ def test_windows_and_threads_as_other_readers_see_them(bed):
     assert read == f"{threads}\n24\n"
 
 
-@pytest.mark.mpis("mpich4")
+@one_mpi
 def test_flight_is_bounded_and_keeps_the_totals(bed):
     job = bed.launch("many")
     assert job.completed and job.report["functions"]["MPI_Allreduce"]["calls"] == 80000, job
@@ -126,7 +125,7 @@ def test_abort_keeps_its_status_and_leaves_every_host_in_the_trace(bed):
     assert job.report["job"]["outcome"] == "aborted" and (job.calls("MPI_Abort"), job.calls("MPI_Allreduce")) == (1, 2)
 
 
-@pytest.mark.mpis("mpich4")
+@one_mpi
 def test_trace_off_writes_the_report_alone(bed):
     job = bed.launch("sum", {"MPITUNE_TRACE": "off"})
     assert job.report["job"]["outcome"] == "completed" and not (job.folder / "traces.otf2").exists()
@@ -143,7 +142,7 @@ def test_earlier_results_are_moved_aside(bed):
     assert (folder / "notes.txt").read_text() == "mine"
 
 
-@pytest.mark.mpis("mpich4")
+@one_mpi
 def test_a_second_job_leaves_a_running_one_s_folder_alone(bed):
     same = {"MPITUNE_DIR": str(bed.scratch / "results")}
     finish = bed.start([*bed.launcher(), "-n", "2", *bed.rank("pause sum")], same)
@@ -155,7 +154,7 @@ def test_a_second_job_leaves_a_running_one_s_folder_alone(bed):
     assert len(list(first.folder.glob("job-*/report.json"))) == 1
 
 
-@pytest.mark.mpis("mpich4")
+@one_mpi
 def test_journals_of_hosts_without_a_shared_folder_can_be_merged(bed):
     bed.two_hosts()
     assert bed.launch("sum", {"MPITUNE_DIR": f"{bed.scratch}/tmp/out"}).completed
@@ -165,7 +164,7 @@ def test_journals_of_hosts_without_a_shared_folder_can_be_merged(bed):
     assert job.status == 0 and job.calls("MPI_Allreduce") == 2 and job.report["job"]["hosts"] == ["node1", "node2"]
 
 
-@pytest.mark.mpis("mpich4")
+@one_mpi
 def test_the_sample_of_format_1_gives_its_report(bed):
     shutil.copytree(SAMPLES / "journals-1", bed.scratch / "old/journals")
     job = bed.tool("trace", "old", env={"MPITUNE_DIR": str(bed.scratch / "old")})

@@ -2,12 +2,11 @@
 
 import json
 import re
-from pathlib import Path
 
 import pytest
 
-from conftest import MODULE_SYSTEMS, module_load
-from harness.bed import BARE_LIMIT, WORK
+from conftest import MODULE_SYSTEMS, module_load, one_mpi
+from harness.bed import BARE_LIMIT, SAMPLES, WORK
 from harness.mpis import DEBIAN
 
 LOADERS = {
@@ -52,18 +51,18 @@ def test_its_output_mends_a_job_without_the_library(bed, form):
     assert job.completed and (form == "mca" or job.stdout.startswith(AWKWARD_VALUE + "\n")), job
 
 
-@pytest.mark.mpis("mpich4")
+@one_mpi
 def test_json_for_a_program_s_mpi_and_thread_level(bed):
     fault = bed.absent_provider()
     tuned = tune(bed, "--format", "JSON", "--program", bed.app, "--thread-level", "multiple", env=fault)
     result = json.loads(tuned.stdout)
-    sample = json.loads((Path(__file__).parents[1] / "samples/tune-1.json").read_text())
+    sample = json.loads((SAMPLES / "tune-1.json").read_text())
     assert set(sample["verdict"]) <= set(result["verdict"]) and set(sample["trials"][0]) <= set(result["trials"][0])
     assert result["verdict"]["settings"] == {"UCX_TLS": ""} and result["trials"][0]["outcome"] == "failed"
     assert bed.launch(WORK, fault | {"APP_THREADS": "1"}).report["tuning"]["source"] == "cache"
 
 
-@pytest.mark.mpis("mpich4")
+@one_mpi
 @pytest.mark.parametrize(
     ("words", "status", "says"),
     [

@@ -11,10 +11,17 @@ from .job import Job
 from .sanitizers import RUNTIME, sanitizer_options
 
 PROGRAMS = Path(__file__).parents[1] / "programs"
+SAMPLES = Path(__file__).parents[2] / "samples"
 WORK = "sum exchange"
+UNTUNED = {"MPITUNE_TUNE": "off"}
 AS_NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
 # A healthy bare job takes a small part of this. The failed trial "as configured" then shows the fault a second time.
 BARE_LIMIT = 2.5
+
+
+def only(interface):
+    """The settings that keep any MPI to this interface."""
+    return {"OMPI_MCA_btl_tcp_if_include": interface, "UCX_NET_DEVICES": interface, "FI_TCP_IFACE": interface}
 
 
 class Bed:

@@ -137,6 +137,15 @@ class Cluster:
         for host in self.hosts:
             self.sh("nft flush ruleset", host)
 
+    def listen_on_an_x11_port(self):
+        """As TensorBoard does. It never answers."""
+        mute = "import socket, time; server = socket.create_server(('127.0.0.1', 6006)); time.sleep(600)"
+        self.start([*self.enter("head"), sys.executable, "-c", mute])
+        wait_until(lambda: ":6006" in self.sh("ss -ltn"), "the listener")
+
+    def hide_srun(self):
+        self.sh("[ ! -e /usr/bin/srun ] || mount --bind /dev/null /usr/bin/srun")
+
     def start_slurm(self):
         """A real Slurm on two hosts. Returns the environment that points at it."""
         home = self.scratch / "slurm"

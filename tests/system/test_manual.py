@@ -1,0 +1,77 @@
+"""The manual's commands and settings files, as they stand there. test_install.py has those that install."""
+
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+from conftest import one_mpi
+from harness.bed import AS_NOBODY
+
+TOP = Path(__file__).parents[2]
+MANUAL = "\n".join(page.read_text() for page in (TOP / "README.md", *sorted(TOP.glob("docs/*.md"))))
+IN_A_BLOCK = r"^(?:    |\$ )?((?:MPITUNE_\w+=\S+ )?(?:mpitune|mpirun|mpicc) (?:.*\|\|\n)?.*)$"
+IN_THE_TEXT = r"`(mpitune (?:config|cache \w+|\w+ DIR))`"
+
+
+def commands():
+    blocks = re.findall(r"^```\w*\n(.*?)^```$", MANUAL, re.MULTILINE | re.DOTALL)
+    indented = re.findall(r"^    mpitune .*$", MANUAL, re.MULTILINE)
+    shown = re.findall(IN_A_BLOCK, "\n".join(blocks + indented), re.MULTILINE)
+    return list(dict.fromkeys(shown + re.findall(IN_THE_TEXT, MANUAL)))
+
+
+@pytest.mark.root
+@pytest.mark.unsanitized
+@pytest.mark.mpis("ompi4")
+def test_every_command_runs_for_a_new_user(bed, own_prefix):
+    bed.two_hosts()
+    home = bed.scratch / "home"
+    (home / "bin").mkdir(parents=True)
+    for name in ("mpirun", "mpiexec", "mpicc"):
+        (home / "bin" / name).symlink_to(bed.mpi.tool(name))
+    shutil.copy(TOP / "tools/demo/demo.c", home / "app.c")
+    shutil.copy(bed.app, home / "waits")
+    bed.cluster.sh(f"chmod 755 .; chown -R 65534 home {own_prefix}; mount -t tmpfs tmpfs /var/log")
+    bed.env |= bed.cluster.start_slurm()
+    env = {"HOME": str(home), "PATH": f"{own_prefix}/bin:{home}/bin:{bed.env['PATH']}"}
+    env |= {"OMPI_MCA_rmaps_base_oversubscribe": "1"}
+
+    def start(script):
+        unset = ["env", "-u", "MPITUNE_DIR", "-u", "MPITUNE_CACHE", "-u", "MPITUNE_TRIAL_TIMEOUT"]
+        return bed.start([*AS_NOBODY, *unset, "sh", "-ec", f"cd; {script}"], env)
+
+    assert start("mpicc app.c -o app; MPITUNE_DIR=ended mpitune run -- mpirun -n 2 ./app")().status == 0
+    running = start("MPITUNE_DIR=running mpitune run -- mpirun -n 1 ./waits pause")
+    bed.wait_for_output("@init")
+    places = {"PREFIX": str(own_prefix), "status DIR": "status running", "DIR": "ended"}
+    places |= {"FILE.otf2": "ended/traces.otf2", "FILE": "page.html", "LAUNCHER ARGS": "mpirun -n 2"}
+    assert len(commands()) >= 20
+    for command in commands():
+        for place, value in places.items():
+            command = command.replace(place, value)
+        job = start(command)(limit=180)
+        assert job.status == 0 and "feature-off" not in job.stderr, (command, job)
+    (home / "go-on").touch()
+    assert running().status == 0
+    assert "setenv(" in (home / "mpi-transport.lua").read_text()
+    assert "locked memory" in bed.cluster.sh("cat /var/log/mpitune-doctor.log")
+    assert list(own_prefix.glob("share/mpitune/cache/*.verdict.json"))
+
+
+@one_mpi
+def test_every_settings_file_loads(bed):
+    files = re.findall(r"^```toml\n(.*?)^```$", MANUAL, re.MULTILINE | re.DOTALL)
+    assert len(files) >= 2
+    for text in files:
+        shown = bed.tool("config", env=bed.config(text))
+        assert shown.status == 0 and "site.toml:" in shown.stdout, shown
+
+
+def test_every_link_leads_somewhere():
+    for page in (TOP / "README.md", *TOP.glob("docs/*.md")):
+        for target, heading in re.findall(r"\]\((?!https:)([^)#]+)#?([^)]*)\)", page.read_text()):
+            assert (page.parent / target).exists(), (page, target)
+            if heading:
+                assert f"# {heading.replace('-', ' ')}\n" in (page.parent / target).read_text().lower(), (page, heading)
