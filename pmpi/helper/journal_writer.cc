@@ -52,7 +52,7 @@ JournalWriter::JournalWriter(const Hello& job, std::list<WatchedRank>& ranks)
 
 void JournalWriter::open(const std::string& path) {
   if (full_) {
-    file_.reset(::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644));
+    file_.reset(::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOFOLLOW, 0644));
     if (!file_) throw_errno("cannot write " + path);
     pending_ = journal_header(host_);
   }

@@ -23,6 +23,11 @@ def pytest_generate_tests(metafunc):
             metafunc.parametrize("bed", marker.args if marker else DEBIAN, indirect=True)
 
 
+def pytest_runtest_setup(item):
+    if RUNTIME and item.get_closest_marker("unsanitized"):
+        pytest.skip("a sanitizer's runtime changes what it looks at")
+
+
 def lacking(reason):
     """A run that must cover everything sets TEST_NO_SKIPS."""
     (pytest.fail if os.environ.get("TEST_NO_SKIPS") else pytest.skip)(reason)
@@ -52,8 +57,6 @@ def bed(request, programs):
         lacking("it needs real root")
     if not mpi.installed:
         lacking(f"{mpi.name} is not installed: see tests/install-mpis")
-    if RUNTIME and request.node.get_closest_marker("unsanitized"):
-        pytest.skip("a sanitizer's runtime changes what it looks at")
     # Short, since MPIs put sockets under TMPDIR.
     with tempfile.TemporaryDirectory(prefix="t") as scratch:
         made = Bed(mpi, Path(scratch), Path(os.environ["TEST_PREFIX"]), programs)

@@ -1,7 +1,7 @@
 // What is read from a trial.
+#include "tests/unit/support.h"
 #include "tuner/observe/fabric_watch.h"
 #include "tuner/trial/supervisor.h"
-#include "tests/unit/support.h"
 
 namespace mpitune {
 namespace {

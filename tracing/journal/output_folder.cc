@@ -63,7 +63,8 @@ OutputFolder::OutputFolder(std::string path, const std::string& run, const std::
     make_folders(exchange_path(""));
     replace_file(exchange_path("run"), run);
   }
-  open_marker_.reset(open(exchange_path(std::string(kOpenPrefix) + name_).c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0644));
+  open_marker_.reset(
+      open(exchange_path(std::string(kOpenPrefix) + name_).c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0644));
   if (!open_marker_) throw_errno("cannot write in " + path_);
   flock(open_marker_.get(), LOCK_EX | LOCK_NB);
 }

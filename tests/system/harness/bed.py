@@ -47,6 +47,7 @@ class Bed:
 
     @property
     def preload(self):
+        """For a program that the tests have not built, and so has no sanitizer's runtime of its own."""
         return f"{RUNTIME} {self.library}".strip()
 
     def build(self, source, name, *flags):
@@ -89,7 +90,8 @@ class Bed:
         """One rank's command, with `env` set for it alone."""
         env = dict(env or {})
         if not bare:
-            env["LD_PRELOAD"] = f"{self.preload} {env.get('LD_PRELOAD', '')}".strip()
+            is_built_here = any(Path(self.app).is_relative_to(folder) for folder in (self.programs, self.scratch))
+            env["LD_PRELOAD"] = f"{self.library if is_built_here else self.preload} {env.get('LD_PRELOAD', '')}".strip()
         return [*wrap, "env", *(f"{name}={value}" for name, value in env.items()), self.app, *steps.split()]
 
     def start(self, command, env=None, ranks=2):
