@@ -62,7 +62,7 @@ def test_dash_x_and_the_default_folder(bed):
 @pytest.mark.mpis("ompi4")
 def test_a_process_without_mpi_is_untouched(bed):
     env = {"LD_PRELOAD": str(bed.library), "LD_BIND_NOW": "1", "MPITUNE_TYPO": "1"}
-    job = bed.run(["sh", "-c", "ls /proc/$$/task | wc -l; grep -c -e mpitune/ -e stdc++ /proc/$$/maps; true"], env)
+    job = bed.run(["sh", "-c", "ls /proc/$$/task | wc -l; grep -c -e binding- -e stdc++ /proc/$$/maps; true"], env)
     assert (job.stdout, job.stderr) == ("1\n0\n", "") and not job.folder.exists()
 
 
