@@ -3,6 +3,7 @@ project(mpitune VERSION 0.1.0 LANGUAGES C CXX
         DESCRIPTION "Makes MPI jobs start on a transport that works, and explains those that hang")
 
 option(MPITUNE_TESTS "Build the tests" ON)
+option(CMAKE_UNITY_BUILD "Compile each target as one file; OFF is slower at first, and quicker after an edit" ON)
 
 include(cmake/Compiler.cmake)
 include(cmake/Dependencies.cmake)
