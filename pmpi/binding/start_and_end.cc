@@ -167,8 +167,10 @@ int handle_finalize(Arguments arguments) {
     finalize_call = &arguments;
     status = call.pass();
     finalize_call = nullptr;
+  } else if (watch.on) {
+    return arguments.forward();  // it is inside the call that counts
   } else {
-    return arguments.forward();
+    status = arguments.forward();  // the launcher must still be told that this rank has finished
   }
   if (watch.sessions != 0) return status;
   stop_watching();

@@ -47,7 +47,6 @@ void HelperLink::connect(const Hello& hello, std::function<void(int)> end_job) {
   lane_options_ = {.lossless = hello.settings.traces_in_full(),
                    .coarse = hello.settings.mode == Mode::kObserve,
                    .peers = static_cast<uint32_t>(std::max(hello.launcher.size, 1))};
-  speaks_for_job_ = hello.launcher.rank == 0;
   try {
     join(hello);
     start_listening(std::move(end_job));

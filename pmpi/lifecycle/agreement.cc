@@ -16,34 +16,35 @@ namespace {
 // For a job in which some ranks lacked the library before. If they have it now, they will answer within this.
 constexpr double kShortRollCall = 1;
 
-Seat seat_of(const OwnRank& self) {
+Seat seat_of(const OwnRank& self, bool can_follow_calls) {
   return {.host = host_name(self.environment),
           .cpus = own_cpus(),
           .transport = digest(encode(read_rank_settings(self.mpi, self.environment, self.number()).effective())),
           .shared = fmt::format("{}, {}{}", self.mpi.name(), self.settings().shared_part(),
                                 self.early_start.empty() ? "" : ", after " + self.early_start),
           .problems = digest(join(self.config.problems)),
-          .has_rules = !self.settings().rules.empty()};
+          .has_rules = !self.settings().rules.empty(),
+          .can_follow_calls = can_follow_calls};
 }
 
 }  // namespace
 
-void Agreement::reach(LauncherContact& contact, int thread_level) {
+void Agreement::reach(LauncherContact& contact, int thread_level, bool can_follow_calls) {
   if (self_.settings().mode == Mode::kObserve || self_.settings().tune == Tune::kOff) verdict_.source = Source::kOff;
   Board* const board = contact.choose_board();
   if (board == nullptr) return;
-  take_roll(*board, contact.board_is_a_folder());
+  take_roll(*board, contact.board_is_a_folder(), seat_of(self_, can_follow_calls));
   if (is_unanimous()) tune(*board, thread_level);
 }
 
-void Agreement::take_roll(Board& board, bool by_folder) {
+void Agreement::take_roll(Board& board, bool by_folder, const Seat& seat) {
   const Launcher& launcher = self_.launcher;
   Span span = self_.begin_span("roll call");
   job_signature_ = fmt::format("{} {} {} {}", own_program(), self_.mpi.build, name_of(launcher.kind), launcher.size);
   Cache cache(self_.settings());
   const bool was_partial = launcher.size > 1 && cache.is_partial_job(job_signature_);
   const double limit = std::min(self_.settings().init_limit(launcher.size), was_partial ? kShortRollCall : 1e9);
-  RollCall roll = call_the_roll(board, launcher.rank, launcher.size, seat_of(self_), limit);
+  RollCall roll = call_the_roll(board, launcher.rank, launcher.size, seat, limit);
   self_.end_span(span);
 
   roster_ = std::move(roll.roster);

@@ -11,7 +11,7 @@ class Agreement {
  public:
   explicit Agreement(OwnRank& self) : self_(self) {}
 
-  void reach(LauncherContact& contact, int thread_level);
+  void reach(LauncherContact& contact, int thread_level, bool can_follow_calls);
   // Sets the verdict's variables, and tells what was found.
   void apply();
   // After the MPI's own init.
@@ -28,7 +28,7 @@ class Agreement {
   [[nodiscard]] const Verdict& verdict() const { return verdict_; }
 
  private:
-  void take_roll(Board& board, bool by_folder);
+  void take_roll(Board& board, bool by_folder, const Seat& seat);
   void tune(Board& board, int thread_level);
   void report_bad_settings();
 

@@ -44,6 +44,7 @@ void Lifecycle::start_recording() {
   if (std::exchange(process_, getpid()) != 0) return;
   self_.environment = current_environment();
   contact_.connect();
+  link().speak_for_job(rank() == 0);
   link().connect(make_hello(settings(), self_.launcher, self_.mpi, self_.environment, functions_),
                  [this](int status) { contact_.abort_job(status); });
   first_lane_ = &link().add_lane(true);
@@ -59,7 +60,7 @@ void Lifecycle::before_init(const std::string& function, int thread_level) noexc
     start_recording();
     link().send("span", whole_init_);
   });
-  self_.guarded("tuning", [&] { agreement_.reach(contact_, thread_level); });
+  self_.guarded("tuning", [&] { agreement_.reach(contact_, thread_level, first_lane_ != nullptr); });
   self_.guarded("tuning", [&] {
     contact_.hand_over();
     agreement_.apply();
@@ -130,8 +131,9 @@ void Lifecycle::finish(Fate fate) noexcept {
   self_.guarded("recording", [&] {
     if (fate == Fate::kFinalized) agreement_.remember_absence();
     link().finish(fate);
-    if (fate == Fate::kFinalized) contact_.release();
   });
+  // Open MPI's launcher fails a job in which a rank keeps its hold on PMIx.
+  if (fate == Fate::kFinalized) self_.guarded("leaving the launcher", [&] { contact_.release(); });
 }
 
 void Lifecycle::before_abort() noexcept {

@@ -213,9 +213,11 @@ void Watchdog::explain_early_death(WatchedRank& rank) {
 }
 
 void Watchdog::note_death(WatchedRank& rank) {
+  // The launcher ends the others, wherever they are, and that says nothing about their settings.
+  const bool is_first = !any(ranks_, [](const WatchedRank& other) { return other.note.fate == Fate::kKilled; });
   rank.note.last_seen = clock_ns();
   rank.note.fate = reported_ || (inquiries_ > 0 && rank.state.phase != Phase::kRunning) ? Fate::kHung : Fate::kKilled;
-  if (over_ || rank.state.phase == Phase::kRunning || inquiries_ > 0) return;
+  if (over_ || !is_first || rank.state.phase == Phase::kRunning || inquiries_ > 0) return;
   if (rank.state.phase != Phase::kInit) return explain_early_death(rank);
   const Hello& job = recorder_.job();
   if (!rank.state.speaks_to_launcher)

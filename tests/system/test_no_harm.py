@@ -28,9 +28,9 @@ exec "$0.real" "$@"
 """
 
 
-def launch_with_victims(bed, victims, fault, env=None):
-    """Two ranks, of which the victims have `fault` in their environment."""
-    first, second = (bed.rank("sum", fault if rank in victims else {}) for rank in (0, 1))
+def launch_with_victims(bed, victims, fault, env=None, steps="sum window"):
+    """Two ranks, of which the victims have `fault` in their environment. At a window, ranks compare its sizes."""
+    first, second = (bed.rank(steps, fault if rank in victims else {}) for rank in (0, 1))
     return bed.run([*bed.launcher(), "-n", "1", *first, ":", "-n", "1", *second], env, limit=40)
 
 
@@ -62,7 +62,7 @@ def test_a_process_of_ours_dies(bed, own_prefix, doomed):
         program.chmod(0o755)
     bed.two_hosts()
     for victims in VICTIMS.values() if THOROUGH else ([1], [0, 1]):
-        job = launch_with_victims(bed, victims, {"DOOMED": doomed}, {"MPITUNE_TUNE": "force"})
+        job = launch_with_victims(bed, victims, {"DOOMED": doomed}, {"MPITUNE_TUNE": "force"}, "sum")
         assert job.completed, job
         bed.assert_no_process_is_left()
         # Only an agent knows the files of its trial.
@@ -118,14 +118,14 @@ def faults_in_turn(bed, scarce):
     count = bed.scratch / "count"
     assert launch_with_victims(bed, [0], shim | {"SCARCE_COUNT": count}).completed
     last = int(count.read_text())
-    numbers = range(1, last + 1) if THOROUGH else sorted({1 + (last - 1) * part // 5 for part in range(6)})
+    each_one = THOROUGH or scarce == "memory"
+    numbers = range(1, last + 1) if each_one else sorted({1 + (last - 1) * part // 5 for part in range(6)})
     for turn, number in enumerate(numbers):
         everybody = list(VICTIMS.values())
         for victims in everybody if THOROUGH else [everybody[turn % 3]]:
             yield victims, shim | {"SCARCE_FROM": number}
 
 
-@both_if_thorough
 @pytest.mark.unsanitized
 @pytest.mark.parametrize("scarce", ["descriptors", "memory"])
 @pytest.mark.waits
@@ -147,6 +147,11 @@ def test_a_rank_dies_during_start_up(bed):
         print(victims, fault)
         job = launch_with_victims(bed, victims, fault)
         assert job.status not in (None, 0) or (job.completed and victims == [1]), job  # rank 1 makes fewer requests
+        if job.status != 0:
+            bed.assert_no_process_is_left()
+        for mark in bed.scratch.glob("cache/*-bad-*"):  # only a death in the MPI's own init counts against its settings
+            assert any("inside the MPI's own" in finding["message"] for finding in job.report["findings"]), job
+            mark.unlink()
     bed.assert_no_process_is_left()
     assert bed.launch().quiet
 

@@ -34,6 +34,11 @@ void find_crowding(HostRanks& host, const std::vector<Seat>& seats) {
 }
 
 Findings objections_of(const std::vector<Seat>& seats) {
+  const auto unable = std::find_if_not(seats.begin(), seats.end(), std::mem_fn(&Seat::can_follow_calls));
+  if (unable != seats.end()) {
+    return {feature_off("tuning, with the checks across ranks,",
+                        fmt::format("rank {} has no memory for its records", unable - seats.begin()))};
+  }
   std::map<std::string, std::vector<int>> camps;
   for (size_t rank = 0; rank < seats.size(); ++rank) camps[seats[rank].shared].push_back(static_cast<int>(rank));
   if (camps.size() == 1) return {};

@@ -18,7 +18,8 @@ struct Seat {
   std::string shared;     // what must be equal on all ranks before they act together
   std::string problems;   // a digest of what is wrong with its mpitune settings
   bool has_rules = false;
-  MPITUNE_FIELDS(host, cpus, transport, shared, problems, has_rules)
+  bool can_follow_calls = true;  // or else it would not answer the messages by which ranks compare them
+  MPITUNE_FIELDS(host, cpus, transport, shared, problems, has_rules, can_follow_calls)
 };
 
 struct HostRanks {
