@@ -205,7 +205,7 @@ def test_an_awkward_program(bed, habits):
 @one_mpi
 def test_a_program_that_is_deleted_as_it_starts_gets_no_other_program_s_lines(bed):
     shutil.copy(bed.app, bed.scratch / "gone")
-    job = bed.run(["sh", "-c", f'exec 9<gone; rm gone; LD_PRELOAD={bed.library} exec /proc/self/fd/9 sum'], ranks=1)
+    job = bed.run(["sh", "-c", f"exec 9<gone; rm gone; LD_PRELOAD={bed.library} exec /proc/self/fd/9 sum"], ranks=1)
     places = [site["place"] for site in job.report["call_sites"]]
     assert job.completed and places and all(place.startswith("gone (deleted)+0x") for place in places), places
 
