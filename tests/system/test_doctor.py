@@ -92,6 +92,14 @@ def test_hosts_that_cannot_call_back_answer_through_the_launcher(bed):
 
 
 @one_mpi
+@pytest.mark.parametrize("wrap", ['exec env -u _MPITUNE_DOCTOR_PASSWORD "$@"', 'exec "$@" >/dev/null'])
+def test_ranks_without_the_environment_or_without_output_still_call_back(bed, wrap):
+    bed.two_hosts()
+    status, _, checkup = doctor(bed, *bed.launcher(), "-n", "2", "sh", "-c", wrap, "sh")
+    assert status == 0 and len(checkup["hosts"]) == 2 and checkup["networks"][0]["round_trip_us"] > 0
+
+
+@one_mpi
 def test_launchers_that_are_wrong_fail_or_spin(bed):
     assert "launcher-mismatch" in doctor(bed, *Mpi("ompi4").launcher(), "-n", "1")[1]
     assert "exit status 1" in doctor(bed, "false")[1]["check-failed"]["message"]

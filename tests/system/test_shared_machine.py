@@ -93,3 +93,13 @@ def test_probes_reach_only_the_job_s_hosts(bed):
         listed = json.loads(bed.cluster.sh("nft -j list counters", host))["nftables"]
         packets = {item["counter"]["name"]: item["counter"]["packets"] for item in listed if "counter" in item}
         assert packets["own"] > 0 and packets["other"] == 0
+
+
+@one_mpi
+def test_the_doctor_does_not_hear_a_process_that_knows_only_its_command_line(bed):
+    bed.two_hosts()
+    outsider = 'env -i unshare -u sh -c \'hostname outsider; exec "$@"\' sh "$@" >outsider.out'
+    rank = ["sh", "-c", f'[ "$PMI_RANK" = 1 ] && {outsider}; exec "$@"', "sh"]
+    job = bed.tool("doctor", "--json", "--timeout", "2", "--program", bed.app, "--", *bed.launcher(), "-n", "2", *rank)
+    assert [host["facts"]["name"] for host in json.loads(job.stdout)["hosts"]] == ["node1", "node2"], job
+    assert "mpitune-doctor" in (bed.scratch / "outsider.out").read_text()

@@ -41,6 +41,7 @@ class Round {
     Command command{line.words, environment, {{STDOUT_FILENO, theirs.get()}, {STDERR_FILENO, theirs.get()}}, SIGTERM};
     if (line.launcher == 0 && line.dialect != Dialect::kSrun) command.death_signal = SIGKILL;
     command.arguments[0] = look_for_program(line.words[0], environment);
+    command.environment[kPasswordVariable] = reception_.password();
     append(command.arguments,
            {install_prefix() + "/bin/mpitune", "doctor", kVisitOption, to_hex(encode(reception_.order()))});
     launcher_.emplace(command);

@@ -3,10 +3,7 @@
 #include <netinet/in.h>
 #include <poll.h>
 
-#include <set>
-
 #include "common/clock.h"
-#include "common/hash.h"
 #include "common/log.h"
 #include "common/sockets.h"
 
@@ -21,6 +18,7 @@ Reception::Reception(const DoctorOptions& options, Checkup& checkup)
 }
 
 void Reception::take(const std::string& type, const Json& body, Visitor& visitor) {
+  if (type == "password") passwords_.insert(body.get<std::string>());
   if (type == "place") checkup_.ranks.push_back(body.get<RankPlace>());
   if (type == "probed") visitor.probed = body.get<std::vector<ProbeResult>>();
   if (type != "examination") return;
@@ -32,16 +30,24 @@ void Reception::take(const std::string& type, const Json& body, Visitor& visitor
   checkup_.hosts.push_back(std::move(host));
 }
 
+// A call may come sooner than the output that tells its password.
+void Reception::admit(Visitor& visitor) const {
+  if (!visitor.stranger || !passwords_.contains(visitor.password)) return;
+  Fd caller = std::move(visitor.stranger);
+  if (send(caller.get(), order_.token.data(), order_.token.size(), MSG_NOSIGNAL) == std::ssize(order_.token))
+    visitor.channel = Channel(std::move(caller));
+}
+
 bool Reception::listen_to(Visitor& visitor) {
+  if (visitor.stranger) {
+    const bool has_spoken = !visitor.password.empty();
+    visitor.password.resize(password_.size());
+    if (has_spoken || recv(visitor.stranger.get(), visitor.password.data(), password_.size(), MSG_DONTWAIT) <= 0)
+      visitor.stranger.reset();
+    return false;
+  }
   bool heard = false;
   try {
-    if (visitor.stranger) {
-      Fd caller = std::move(visitor.stranger);
-      std::string token(order_.token.size(), '\0');
-      if (recv(caller.get(), token.data(), token.size(), MSG_DONTWAIT) <= 0 || token != order_.token) return false;
-      send_all(caller.get(), token);
-      visitor.channel = Channel(std::move(caller));
-    }
     for (; const auto message = visitor.channel.receive(0); heard = true) take(message->type, message->body, visitor);
   } catch (const std::exception&) {
     visitor.channel = Channel();
@@ -64,7 +70,7 @@ bool Reception::read_output(Fd& output) {
       Visitor by_output;
       const size_t space = message->find(' ');
       take(message->substr(0, space), parse_json(message->substr(space + 1)), by_output);
-      heard = true;
+      heard |= !message->starts_with("password ");
     }
   }
   return heard;
@@ -78,7 +84,10 @@ bool Reception::serve(Fd& output, double seconds) {
   poll(inputs.data(), inputs.size(), static_cast<int>(seconds * 1000));
   bool heard = inputs[1].revents != 0 && read_output(output);
   auto input = inputs.begin() + 2;
-  for (auto& visitor : visitors_) heard |= (input++)->revents != 0 && listen_to(visitor);
+  for (auto& visitor : visitors_) {
+    heard |= (input++)->revents != 0 && listen_to(visitor);
+    admit(visitor);
+  }
   while (Fd caller{accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC)})
     visitors_.emplace_back().stranger = std::move(caller);
   return heard;

@@ -2,8 +2,10 @@
 #pragma once
 
 #include <list>
+#include <set>
 
 #include "common/channel.h"
+#include "common/hash.h"
 #include "tools/doctor/visit.h"
 #include "tuner/trial/prober.h"
 
@@ -14,6 +16,8 @@ class Reception {
   Reception(const DoctorOptions& options, Checkup& checkup);
 
   [[nodiscard]] const VisitOrder& order() const { return order_; }
+  // For the launcher's environment.
+  [[nodiscard]] const std::string& password() const { return password_; }
   // Waits up to `seconds` for the ranks or for `output`, the launcher's, and takes in what has come. Lines that are
   // the launcher's own go on to stderr. Returns whether a rank has said anything.
   bool serve(Fd& output, double seconds);
@@ -24,13 +28,15 @@ class Reception {
 
  private:
   struct Visitor {
-    Fd stranger;  // until it has given the token
+    Fd stranger;  // until its password is known
+    std::string password;
     Channel channel;
     std::string host;
     ProbeAddresses probe;
     std::optional<std::vector<ProbeResult>> probed;
   };
 
+  void admit(Visitor& visitor) const;
   bool listen_to(Visitor& visitor);
   bool read_output(Fd& output);
   void take(const std::string& type, const Json& body, Visitor& visitor);
@@ -39,6 +45,8 @@ class Reception {
 
   Checkup& checkup_;
   VisitOrder order_;
+  std::string password_ = random_token();
+  std::set<std::string> passwords_ = {password_};
   Fd listener_;
   std::list<Visitor> visitors_;
   std::string partial_line_;

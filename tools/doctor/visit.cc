@@ -24,16 +24,16 @@ Fd begin_call(const std::string& address, int port) {
   return call;
 }
 
-bool is_answered(const Fd& call, const std::string& token, double seconds) {
+bool is_answered(const Fd& call, const std::string& password, const std::string& token, double seconds) {
   fcntl(call.get(), F_SETFL, 0);
-  std::string echo(token.size(), '\0');
-  return send(call.get(), token.data(), token.size(), MSG_NOSIGNAL) == std::ssize(token) &&
-         wait_readable(call.get(), seconds) && recv(call.get(), echo.data(), echo.size(), MSG_DONTWAIT) > 0 &&
-         echo == token;
+  std::string answer(token.size(), '\0');
+  return send(call.get(), password.data(), password.size(), MSG_NOSIGNAL) == std::ssize(password) &&
+         wait_readable(call.get(), seconds) && recv(call.get(), answer.data(), answer.size(), MSG_DONTWAIT) > 0 &&
+         answer == token;
 }
 
 // Tries all of the doctor's addresses at once, since any may be firewalled.
-Fd call_doctor(const VisitOrder& order) {
+Fd call_doctor(const VisitOrder& order, const std::string& password) {
   const std::vector<Interface> own = list_interfaces();
   std::vector<Fd> calls;
   std::vector<pollfd> pending;
@@ -47,7 +47,8 @@ Fd call_doctor(const VisitOrder& order) {
   const auto is_open = [](const pollfd& call) { return call.fd >= 0; };
   while (any(pending, is_open) && poll(pending.data(), pending.size(), static_cast<int>(seconds * 1000)) > 0) {
     for (size_t i = 0; i < pending.size(); ++i) {
-      if (pending[i].revents == POLLOUT && is_answered(calls[i], order.token, seconds)) return std::move(calls[i]);
+      if (pending[i].revents == POLLOUT && is_answered(calls[i], password, order.token, seconds))
+        return std::move(calls[i]);
       if (pending[i].revents != 0) pending[i].fd = -1;
     }
   }
@@ -68,13 +69,22 @@ void tell(const Channel& doctor, const std::string& type, const Json& body) {
   }
 }
 
+std::string own_password() {
+  std::string password = value_of(current_environment(), kPasswordVariable);
+  if (password.empty()) {
+    password = random_token();
+    tell(Channel(), "password", password);
+  }
+  return password;
+}
+
 }  // namespace
 
 void pay_visit(const std::string& hex_order) {
   const auto order = decode<VisitOrder>(from_hex(hex_order));
   const RankPlace place = own_place();
   const Fd claim = claim_host(order.token, place.host);
-  Channel doctor(call_doctor(order));
+  Channel doctor(call_doctor(order, own_password()));
   try {
     tell(doctor, "place", place);
     if (!claim) return;

@@ -1,8 +1,12 @@
 // The doctor's ranks. They use neither MPI, PMI nor a shared folder, any of which may be what is broken: each calls
 // the doctor back over TCP, or where a firewall bars that, answers through its stdout.
 //
-//   rank:   the token, which the doctor echoes; then "place" RankPlace
+//   rank:   its password, which the doctor answers with the order's token; then "place" RankPlace
 //   on the first rank of each host also: "examination" {host, probe}; and for the doctor's "targets", "probed"
+//
+// Other users can read the order, since it stands in the command line. So the password takes a way that is the job's
+// own: the environment. A rank that does not inherit it makes one up, and tells that first, as "password" on its
+// stdout.
 #pragma once
 
 #include <map>
@@ -14,6 +18,7 @@
 namespace mpitune {
 
 constexpr const char* kVisitOption = "--visit";
+constexpr const char* kPasswordVariable = "_MPITUNE_DOCTOR_PASSWORD";
 
 struct VisitOrder {
   DoctorOptions options;
