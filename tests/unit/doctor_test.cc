@@ -57,6 +57,18 @@ TEST(Doctor, WhatIsAskedForMustBeThere) {
     EXPECT_THAT(verdicts_on(host), ElementsAre("error provider-absent")) << export_line(host.settings);
 }
 
+TEST(Doctor, OnlyTheMpisOwnVariablesCountAndWithoutAnMpiAllDo) {
+  for (const auto& [family, name] : {std::pair{MpiFamily::kIntel, "I_MPI_OFI_PROVIDER"},
+                                     {MpiFamily::kOpenMpi, "OMPI_MCA_mtl_ofi_provider_include"},
+                                     {MpiFamily::kOpenMpi, "OMPI_MCA_btl_tcp_if_include"}}) {
+    Examination host = sound_host(family, {{name, "absent"}});
+    EXPECT_THAT(verdicts_on(host), ElementsAre("error provider-absent")) << name;
+    host.mpi.reset();
+    EXPECT_THAT(verdicts_on(host), Contains("error provider-absent")) << name;
+    EXPECT_THAT(verdicts_on(sound_host(MpiFamily::kMpich, host.settings)), IsEmpty()) << name;
+  }
+}
+
 TEST(Doctor, EthernetBesideAnIdleInfiniBand) {
   Examination no_driver = sound_host(MpiFamily::kMpich);
   no_driver.facts.rdma = infiniband_host(MpiFamily::kMpich).facts.rdma;

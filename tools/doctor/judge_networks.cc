@@ -21,14 +21,14 @@ bool is_avoided(const Network& network, const Examination& host) {
 }
 
 std::string use_only(const Network& network, const Examination& host) {
-  const MpiIdentity mpi = host.mpi.value_or(MpiIdentity());
   const bool has_one_name = any(host.facts.interfaces, [&](const Interface& one) { return one.name == network.label; });
   const std::string name = has_one_name ? network.label : "NAME_ON_EACH_HOST";
   // With RDMA, UCX must keep its devices.
   const bool has_rdma = !host.facts.active_rdma().empty();
   Variables settings = has_rdma ? Variables{{"UCX_TLS", "^tcp"}} : Variables{{"UCX_NET_DEVICES", name}};
-  if (!mpi.is_open_mpi()) settings["FI_TCP_IFACE"] = name;
-  if (mpi.is_open_mpi() || !host.mpi) settings["OMPI_MCA_btl_tcp_if_include"] = has_one_name ? name : network.selector;
+  const std::string own = engines_of(host.mpi, host.settings).interface_variable;
+  if (own.empty() || !host.mpi) settings["FI_TCP_IFACE"] = name;
+  if (!own.empty()) settings[own] = has_one_name ? name : network.selector;
   return export_line(settings);
 }
 

@@ -1,41 +1,27 @@
 // What the settings ask for, against what the host offers.
 #include "tools/doctor/judge.h"
+#include "tuner/vendors/vendor.h"
 
 namespace mpitune {
 namespace {
 
 class SettingsJudge {
  public:
-  explicit SettingsJudge(const Examination& host) : host_(host), mpi_(host.mpi.value_or(MpiIdentity())) {}
+  explicit SettingsJudge(const Examination& host) : host_(host), engines_(engines_of(host.mpi, host.settings)) {}
 
   Findings run() {
     if (host_.failed.contains("host")) return {};
-    if (may_be(MpiFamily::kOpenMpi)) judge_open_mpi();
-    if (uses_libfabric()) judge_libfabric();
-    if (uses_ucx()) judge_ucx();
+    judge_own_transports();
+    if (engines_.libfabric) judge_libfabric();
+    if (engines_.ucx) judge_ucx();
     judge_idle_rdma();
     return findings_;
   }
 
  private:
   [[nodiscard]] std::string set(const std::string& name) const { return value_of(host_.settings, name); }
-  [[nodiscard]] bool may_be(MpiFamily family) const { return !host_.mpi || mpi_.family == family; }
-  [[nodiscard]] bool allows(const std::string& name, const std::string& component) const {
-    return list_allows(name, set(name), component);
-  }
-  [[nodiscard]] bool uses_ucx() const {
-    return mpi_.is_open_mpi() ? allows("OMPI_MCA_pml", "ucx") : !host_.mpi || contains(mpi_.device, "ucx");
-  }
-  [[nodiscard]] bool uses_libfabric() const {
-    if (mpi_.is_open_mpi()) return allows("OMPI_MCA_pml", "cm") && allows("OMPI_MCA_mtl", "ofi");
-    return may_be(MpiFamily::kIntel) || contains(mpi_.device, "ofi");
-  }
-
-  // What a list names to use, without a qualifier such as ";ofi_rxm". Nothing for a list of exclusions.
   [[nodiscard]] Strings chosen(const std::string& name, const char* qualifier = ";") const {
-    Strings items = is_choice(set(name)) ? split(set(name)) : Strings();
-    for (auto& item : items) item.erase(std::min(item.find_first_of(qualifier), item.size()));
-    return items;
+    return chosen_items(set(name), qualifier);
   }
 
   // A list works if any one of its items is there.
@@ -63,24 +49,20 @@ class SettingsJudge {
     });
   }
 
-  void judge_open_mpi() {
-    require_interface("OMPI_MCA_btl_tcp_if_include");
+  void judge_own_transports() {
+    require_interface(engines_.interface_variable);
     Strings fabrics = {"ethernet"};
     for (const auto& port : host_.facts.active_rdma()) add_once(fabrics, std::string(name_of(port.fabric)));
-    // An mtl that cannot start is passed over, unless the cm pml is forced too.
-    if (chosen("OMPI_MCA_pml") != Strings{"cm"}) return;
-    require_some("OMPI_MCA_mtl", chosen("OMPI_MCA_mtl"), fabrics,
-                 [&](const std::string& mtl) { return !mtl.starts_with("psm") || has(fabrics, "omni-path"); });
+    require_some(engines_.driver_variable, chosen(engines_.driver_variable), fabrics,
+                 [&](const std::string& driver) { return !driver.starts_with("psm") || has(fabrics, "omni-path"); });
   }
 
   void judge_libfabric() {
     require_interface("FI_TCP_IFACE");
     const Offer& offer = host_.discovery.libfabric;
     if (!offer.answered) return;
-    Strings names = {"FI_PROVIDER", "MPIR_CVAR_OFI_USE_PROVIDER"};
-    if (mpi_.is_open_mpi()) names.pop_back();
-    if (may_be(MpiFamily::kOpenMpi)) names.emplace_back("OMPI_MCA_mtl_ofi_provider_include");
-    if (may_be(MpiFamily::kIntel)) names.emplace_back("I_MPI_OFI_PROVIDER");
+    Strings names = {"FI_PROVIDER"};
+    append(names, engines_.provider_variables);
     for (const auto& name : names) {
       Strings asked = chosen(name);
       std::erase_if(asked, [](const std::string& provider) { return provider.starts_with("ofi_"); });  // only layers
@@ -125,22 +107,20 @@ class SettingsJudge {
   // Empty if some library that the MPI may use can drive the device.
   [[nodiscard]] Strings reasons_for_tcp() const {
     const auto reason = [&](const std::string& name) { return fmt::format("{}={}", name, set(name)); };
+    if (engines_.own_rdma) return {};
     Strings reasons;
-    if (mpi_.is_open_mpi()) {
-      const bool by_openib = in_range(mpi_.version, "<5") && has(chosen("OMPI_MCA_btl"), "openib");
-      if (by_openib || (allows("OMPI_MCA_pml", "cm") && has(chosen("OMPI_MCA_mtl"), "psm2"))) return {};
-      if (!uses_ucx()) reasons.push_back(reason("OMPI_MCA_pml") + " leaves out UCX");
-    }
-    if (uses_ucx()) {
+    if (!engines_.ucx_barred_by.empty()) reasons.push_back(reason(engines_.ucx_barred_by) + " leaves out UCX");
+    if (engines_.ucx) {
       const bool offered = ucx_offers("ib") || host_.discovery.ucx.may_have("srd");
       const Strings asked = chosen("UCX_TLS", ":");
-      const bool wanted = asked.empty() ? allows("UCX_TLS", "ib") : any(asked, [](const std::string& item) {
-        return starts_with_any(item, {"ib", "rc", "dc", "ud", "srd"});
-      });
+      const bool wanted =
+          asked.empty() ? list_allows("UCX_TLS", set("UCX_TLS"), "ib") : any(asked, [](const std::string& item) {
+            return starts_with_any(item, {"ib", "rc", "dc", "ud", "srd"});
+          });
       if (offered && wanted) return {};
       reasons.push_back(offered ? reason("UCX_TLS") + " leaves out RDMA" : "UCX offers no RDMA transport");
     }
-    if (uses_libfabric()) {
+    if (engines_.libfabric) {
       Strings offered = {"verbs", "mlx", "efa", "cxi", "opx", "psm2", "psm3"};
       std::erase_if(offered, [&](const std::string& name) { return !host_.discovery.libfabric.may_have(name); });
       const Strings asked = chosen("FI_PROVIDER");
@@ -164,7 +144,7 @@ class SettingsJudge {
   }
 
   const Examination& host_;
-  MpiIdentity mpi_;
+  Engines engines_;
   Findings findings_;
 };
 

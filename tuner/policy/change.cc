@@ -143,4 +143,10 @@ bool list_allows(const std::string& variable, const std::string& list, const std
 
 bool is_choice(const std::string& list) { return !list.empty() && list[0] != '^' && list != "all"; }
 
+Strings chosen_items(const std::string& list, const char* qualifier) {
+  Strings items = is_choice(list) ? split(list) : Strings();
+  for (auto& item : items) item.erase(std::min(item.find_first_of(qualifier), item.size()));
+  return items;
+}
+
 }  // namespace mpitune

@@ -55,5 +55,7 @@ bool overrides(const Changes& changes, const RankSettings& rank);
 bool list_allows(const std::string& variable, const std::string& list, const std::string& component);
 // Whether a list names what to use, rather than what to leave out.
 bool is_choice(const std::string& list);
+// What it names to use, without a qualifier such as ";ofi_rxm". Nothing for a list of exclusions.
+Strings chosen_items(const std::string& list, const char* qualifier = ";");
 
 }  // namespace mpitune
