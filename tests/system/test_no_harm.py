@@ -123,6 +123,7 @@ def faults_in_turn(bed, scarce):
     for turn, number in enumerate(numbers):
         everybody = list(VICTIMS.values())
         for victims in everybody if THOROUGH else [everybody[turn % 3]]:
+            shutil.rmtree(bed.scratch / "cache", ignore_errors=True)  # a start from the cache has fewer steps
             yield victims, shim | {"SCARCE_FROM": number}
 
 
@@ -143,16 +144,19 @@ def test_requests_are_refused(bed, scarce):
 @pytest.mark.unsanitized
 @pytest.mark.waits
 def test_a_rank_dies_during_start_up(bed):
+    deaths = []
     for victims, fault in faults_in_turn(bed, "life"):
         print(victims, fault)
-        job = launch_with_victims(bed, victims, fault)
-        assert job.status not in (None, 0) or (job.completed and victims == [1]), job  # rank 1 makes fewer requests
-        if job.status != 0:
-            bed.assert_no_process_is_left()
-        for mark in bed.scratch.glob("cache/*-bad-*"):  # only a death in the MPI's own init counts against its settings
+        sign = bed.scratch / f"death{len(deaths)}"
+        job = launch_with_victims(bed, victims, fault | {"SCARCE_DEATH": sign})
+        deaths.append(sign.exists())  # the number of requests varies by rank and by run
+        assert job.status not in (None, 0) if sign.exists() else job.completed, job
+        bed.assert_no_process_is_left()
+        if list(bed.scratch.glob("cache/*-bad-*")):  # only a death in the MPI's own init counts against its settings
             assert any("inside the MPI's own" in finding["message"] for finding in job.report["findings"]), job
-            mark.unlink()
-    bed.assert_no_process_is_left()
+    assert sum(deaths) >= len(deaths) / 2
+    for mark in bed.scratch.glob("cache/*-bad-*"):
+        mark.unlink()
     assert bed.launch().quiet
 
 

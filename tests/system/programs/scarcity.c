@@ -1,6 +1,7 @@
 /* Preloaded, it makes requests of mpitune's binding fail, and leaves those of the program and the MPI alone.
  *   SCARCE=descriptors|memory|life  what is refused; "life" kills the process at a request for anything
  *   SCARCE_FROM=N                   the first request that is refused. All later ones are too.
+ *   SCARCE_DEATH=FILE               is made before it kills
  *   SCARCE_COUNT=FILE               gets how many requests were made before the MPI's own init */
 #define _GNU_SOURCE
 #undef _FORTIFY_SOURCE
@@ -35,8 +36,10 @@ static int refuses(const char* kind, void* caller) {
   if (!fatal && strcmp(scarce, kind) != 0) return 0;
   const long number = ++requests;
   if (!from || number < strtol(from, NULL, 10)) return 0;
-  if (fatal) raise(SIGKILL);
-  return 1;
+  if (!fatal) return 1;
+  const char* sign = getenv("SCARCE_DEATH");
+  if (sign) creat(sign, 0600);
+  return raise(SIGKILL);
 }
 
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's own names are reserved ones */
