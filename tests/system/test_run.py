@@ -56,11 +56,13 @@ def test_every_part_of_an_mpmd_line_gets_the_library_on_every_host(bed):
     keep = " ".join(f"{name}={value}" for name, value in bed.env.items() if not name.startswith("MPITUNE"))
     ssh = script(bed, "ssh", f'[ -z "$LD_PRELOAD" ] && exec env -i {keep} {SSH} "$@"')
     own = ["-x", "LD_PRELOAD=libz.so.1"] if bed.mpi.is_open_mpi else ["-env", "LD_PRELOAD", "libz.so.1"]
-    parts = ["-n", "1", *SHOW, "[a,b]", ":", "-n", "1", *own, *SHOW, "own"]
-    if bed.mpi.name == "ompi5":  # its launcher logs an error if rank 0 has gone before it is told that stdin has ended
-        parts = ["--stdin", "none", *parts]
+    # If rank 0 goes before it is told that stdin has ended, Hydra dies of SIGPIPE and Open MPI 5 logs an error.
+    first = [*SHOW[:-1], f"read -r _; {SHOW[-1]}"]
+    parts = ["-n", "1", *first, "[a,b]", ":", "-n", "1", *own, *SHOW, "own"]
     job = bed.run(run(bed, *with_ssh(bed, ssh), *parts), {"LD_PRELOAD": "", "MPITUNE_FORBID": "udp,efa"})
-    assert job.status == 0 and job.stderr == "" and not job.folder.exists(), job
+    # Open MPI's launcher warns when the ssh that it has forked is quicker than itself.
+    said = [line for line in job.stderr.splitlines() if "Warning: setpgid(" not in line]
+    assert job.status == 0 and not said and not job.folder.exists(), job
     assert sorted(job.stdout.split()) == [f"<{bed.library}:libz.so.1|udp,efa|own>", f"<{bed.library}|udp,efa|[a,b]>"]
 
 
