@@ -33,18 +33,18 @@ void Agreement::reach(LauncherContact& contact, int thread_level, bool can_follo
   if (self_.settings().mode == Mode::kObserve || self_.settings().tune == Tune::kOff) verdict_.source = Source::kOff;
   Board* const board = contact.choose_board();
   if (board == nullptr) return;
-  take_roll(*board, contact.board_is_a_folder(), seat_of(self_, can_follow_calls));
+  take_roll(*board, contact.board_is_a_folder(), can_follow_calls);
   if (is_unanimous()) tune(*board, thread_level);
 }
 
-void Agreement::take_roll(Board& board, bool by_folder, const Seat& seat) {
+void Agreement::take_roll(Board& board, bool by_folder, bool can_follow_calls) {
   const Launcher& launcher = self_.launcher;
   Span span = self_.begin_span("roll call");
   job_signature_ = fmt::format("{} {} {} {}", own_program(), self_.mpi.build, name_of(launcher.kind), launcher.size);
   Cache cache(self_.settings());
   const bool was_partial = launcher.size > 1 && cache.is_partial_job(job_signature_);
   const double limit = std::min(self_.settings().init_limit(launcher.size), was_partial ? kShortRollCall : 1e9);
-  RollCall roll = call_the_roll(board, launcher.rank, launcher.size, seat, limit);
+  RollCall roll = call_the_roll(board, launcher.rank, launcher.size, seat_of(self_, can_follow_calls), limit);
   self_.end_span(span);
 
   roster_ = std::move(roll.roster);

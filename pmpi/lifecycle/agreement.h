@@ -28,7 +28,7 @@ class Agreement {
   [[nodiscard]] const Verdict& verdict() const { return verdict_; }
 
  private:
-  void take_roll(Board& board, bool by_folder, const Seat& seat);
+  void take_roll(Board& board, bool by_folder, bool can_follow_calls);
   void tune(Board& board, int thread_level);
   void report_bad_settings();
 
