@@ -15,7 +15,7 @@ namespace mpitune {
 
 class HelperLink {
  public:
-  // Without a helper, only the rank that does says that a part is off.
+  // Without a helper, only the rank that speaks for the job says that a part is off.
   void speak_for_job(bool speaks) { speaks_for_job_ = speaks; }
   // Joins the helper, or starts it. `end_job` is called on another thread, with the status.
   void connect(const Hello& hello, std::function<void(int)> end_job);

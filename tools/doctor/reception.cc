@@ -34,8 +34,12 @@ void Reception::take(const std::string& type, const Json& body, Visitor& visitor
 void Reception::admit(Visitor& visitor) const {
   if (!visitor.stranger || !passwords_.contains(visitor.password)) return;
   Fd caller = std::move(visitor.stranger);
-  if (send(caller.get(), order_.token.data(), order_.token.size(), MSG_NOSIGNAL) == std::ssize(order_.token))
-    visitor.channel = Channel(std::move(caller));
+  try {
+    send_all(caller.get(), order_.token);
+  } catch (const Error&) {
+    return;  // it has given up waiting
+  }
+  visitor.channel = Channel(std::move(caller));
 }
 
 bool Reception::listen_to(Visitor& visitor) {
@@ -69,8 +73,9 @@ bool Reception::read_output(Fd& output) {
     } else if (const auto message = pieces_.add(line)) {
       Visitor by_output;
       const size_t space = message->find(' ');
-      take(message->substr(0, space), parse_json(message->substr(space + 1)), by_output);
-      heard |= !message->starts_with("password ");
+      const std::string type = message->substr(0, space);
+      take(type, parse_json(message->substr(space + 1)), by_output);
+      heard |= type != "password";
     }
   }
   return heard;
