@@ -93,12 +93,17 @@ class Launch {
     if (launch.parent_ == 0) {
       setsid();
     } else {
-      setpgid(0, 0);
+      // It leaves its parent's group, through which it can be reached, only when it is sure to die with the parent.
       prctl(PR_SET_PDEATHSIG, launch.death_signal_);
       if (getppid() != launch.parent_) return 1;
+      setpgid(0, 0);
       reset_signals();
     }
     for (const auto& [number, fd] : launch.descriptors_) dup2(fd.get(), number);
+#ifdef SYS_close_range
+    // The launcher waits for pipes that the rank has inherited, and the new program may hang before it closes them.
+    if (launch.parent_ == 0) syscall(SYS_close_range, launch.descriptors_.back().first + 1, ~0U, 0);
+#endif
     // In an orphan, signals stay blocked until the new program resets them: the handlers here are the rank's.
     execve(launch.argv_[0], launch.argv_.data(), launch.envp_.data());
     launch.error_ = errno;

@@ -1,4 +1,4 @@
-add_executable(mpitune-helper helper/host.cc helper/main.cc)
+add_executable(mpitune-helper helper/guard.cc helper/host.cc helper/main.cc)
 target_link_libraries(mpitune-helper PRIVATE mpitune_pmpi mpitune_outside_ranks)
 target_link_options(mpitune-helper PRIVATE -static-libstdc++)  # it starts sooner
 mpitune_place(mpitune-helper libexec/mpitune)

@@ -17,8 +17,6 @@
 namespace mpitune {
 namespace {
 
-constexpr double kAnswerWithin = 15;
-
 ino_t identity_of(int fd) {
   struct stat status {};
   return fstat(fd, &status) == 0 ? status.st_ino : 0;
@@ -38,6 +36,12 @@ Fd connect_or_start(const std::string& name) {
   if (!connect_to(link.get(), address)) throw ChannelClosed();
   if (!peer_of_this_user(link.get())) throw Error("another user holds the helper's socket");
   return link;
+}
+
+Message await_greeting(Channel& channel, std::string_view type) {
+  auto message = channel.receive(kAnswerWithin);
+  if (!message || message->type != type) throw Error("its helper process does not answer");
+  return std::move(*message);
 }
 
 }  // namespace
@@ -64,12 +68,12 @@ void HelperLink::join(const Hello& hello) {
     try {
       channel_ = Channel(connect_or_start(name));
       socket_identity_ = identity_of(channel_.fd());
+      // Even unread, our stderr would stay open, and the launcher waiting, for as long as a helper hangs in loading.
+      Message ready = await_greeting(channel_, "ready");
       channel_.send("hello", hello,
                     fcntl(STDERR_FILENO, F_GETFD) >= 0 && channel_.fd() != STDERR_FILENO ? STDERR_FILENO : -1);
-      auto welcome = channel_.receive(kAnswerWithin);
-      if (!welcome || welcome->type != "welcome") throw Error("its helper process does not answer");
-      exchange_folder_ = welcome->body;
-      helper_ = welcome->fd.release();
+      exchange_folder_ = await_greeting(channel_, "welcome").body;
+      helper_ = ready.fd.release();
       return;
     } catch (const ChannelClosed&) {
       if (--attempts_left == 0) throw Error("its helper process does not start");

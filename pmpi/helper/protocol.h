@@ -1,6 +1,7 @@
 // What a rank and its host's helper say to each other.
 //
-//   "hello" Hello + the rank's stderr   -> "welcome" with the folder for exchanges between hosts + the helper's pidfd
+//   the rank connects                    -> "ready" + the helper's pidfd
+//   "hello" Hello + the rank's stderr    -> "welcome" with the folder for exchanges between hosts
 //   "orders" + a socket, on which the helper writes one byte: kAllowTracing; kDescribe, which is answered there with
 //       "snapshot" Snapshot; or the status with which to end the job
 //   "lane" + a thread's Lane
@@ -22,6 +23,7 @@ namespace mpitune {
 
 constexpr unsigned char kAllowTracing = 0;
 constexpr unsigned char kDescribe = 1;
+constexpr double kAnswerWithin = 15;          // seconds, after which a helper counts as stuck
 constexpr unsigned kLongestConversion = 120;  // seconds
 // The helper keeps this many definitions. A rank defines a communicator again when its definition is half as old.
 constexpr uint32_t kCommunicatorsKept = 8192;

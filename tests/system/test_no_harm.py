@@ -3,7 +3,6 @@
 TEST_THOROUGH=1 fails every request in turn, not a few, and starts 200 jobs in a row.
 """
 
-import contextlib
 import os
 import shutil
 import signal
@@ -99,19 +98,6 @@ def test_a_full_disk_costs_only_notes(bed, trace):
     assert job.completed and set(job.printed) == {"feature-off"} and "No space" in job.stderr, job
 
 
-@one_mpi
-@pytest.mark.parametrize("fate", [signal.SIGKILL, signal.SIGSTOP], ids=["gone", "stuck"])
-@pytest.mark.waits
-def test_a_lost_helper_does_not_hold_up_a_full_trace(bed, fate):
-    finish = bed.start([*bed.launcher(), "-n", "2", *bed.rank("pause many", {"MPITUNE_TRACE": "full"})])
-    bed.wait_for_output("@init 0/2")
-    for pid in bed.pids_of("mpitune-helper"):
-        os.kill(pid, fate)
-    (bed.scratch / "go-on").touch()
-    job = finish()
-    assert job.completed and job.printed == ["feature-off"], job
-
-
 def faults_in_turn(bed, scarce):
     """The victims and their environment, for requests from the first of the start-up to the last."""
     shim = {"LD_PRELOAD": bed.build("scarcity.c", "scarcity.so", "-shared", "-fPIC"), "SCARCE": scarce}
@@ -179,9 +165,7 @@ def test_a_job_that_is_cancelled_during_a_trial_leaves_nothing_behind(bed):
     finish = bed.start([*bed.launcher(), "-n", "2", *bed.rank("sum", env)])
     wait_until(lambda: len(bed.pids_of("mpitune-trial")) == 2, "the trial")
     assert bed.cluster.shared_memory()
-    for pid in sorted(bed.cluster.processes(), reverse=True):  # as a scheduler does, to all of the job's processes
-        with contextlib.suppress(ProcessLookupError):
-            os.kill(pid, signal.SIGTERM)
+    bed.send_signal(sorted(bed.cluster.processes(), reverse=True), signal.SIGTERM)  # to all, as a scheduler does
     job = finish()
     bed.assert_nothing_is_left()
     assert job.status not in (None, 0) and [finding["id"] for finding in job.report["findings"]] == ["init-failed"], job

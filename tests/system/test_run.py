@@ -226,8 +226,7 @@ def test_the_trace_of_a_job_that_was_killed_with_its_helper(bed):
     folder = bed.scratch / f"job{bed.jobs}"
     bed.wait_for_output("@init")
     wait_until(lambda: list(folder.glob("journals/*.journal")), "the journal")
-    for pid in bed.pids_of("mpitune-helper") + bed.pids_of("app"):
-        os.kill(pid, signal.SIGKILL)
+    bed.send_signal(bed.pids_of("mpitune-helper") + bed.pids_of("app"), signal.SIGKILL)
     job = finish()
     assert job.status != 0 and job.report["job"]["outcome"] == "killed", job
     assert job.calls("MPI_Finalize") == 0  # which reads the trace; the helper's last second is lost with it

@@ -11,6 +11,7 @@
 #include "platform/processes.h"
 #include "platform/symbols.h"
 #include "pmpi/watchdog/watchdog.h"
+#include "tools/helper/guard.h"
 
 namespace mpitune {
 namespace {
@@ -30,7 +31,7 @@ class HostHelper {
     // Until the launcher has ended them, ranks may still raise what another has said already.
     for (Stopwatch waited; watchdog_->job_is_over() && has_open_channel() && waited.seconds() < 3;) wait_and_serve(50);
     listener_.reset();  // a rank that comes later starts another helper
-    // The launcher waits for our copy of a rank's stderr, so a stuck file system must not keep us for ever.
+    // The guard knows a blocked helper, but not one that a failing file system keeps busy.
     alarm(2 * kLongestConversion);
     if (!watchdog_->job_is_over()) finish_host();
   }
@@ -71,6 +72,17 @@ class HostHelper {
       WatchedRank& rank = ranks_.emplace_back();
       rank.channel = Channel(std::move(socket));
       rank.pid = *pid;
+      guard_.add_rank(*pid);
+      invite(rank);
+    }
+  }
+
+  static void invite(WatchedRank& rank) {
+    try {
+      const Fd self(static_cast<int>(syscall(SYS_pidfd_open, getpid(), 0)));
+      rank.channel.send("ready", {}, self.get());
+    } catch (const ChannelClosed&) {
+      rank.channel = Channel();
     }
   }
 
@@ -99,14 +111,13 @@ class HostHelper {
                  .mpi = hello.mpi.name(),
                  .checks = hello.settings.check != Check::kOff};
     const OutputFolder* folder = recorder_->folder();
-    const Fd self(static_cast<int>(syscall(SYS_pidfd_open, getpid(), 0)));
-    rank.channel.send("welcome", folder != nullptr ? folder->exchange_path("") : "", self.get());
+    rank.channel.send("welcome", folder != nullptr ? folder->exchange_path("") : "");
   }
 
   void handle(WatchedRank& rank, Message& message) {
     const std::string& type = message.type;
     rank.note_changed |= type != "communicator";
-    if (type == "orders") rank.orders = Channel(std::move(message.fd));
+    if (type == "orders") take_orders_socket(rank, std::move(message.fd));
     if (type == "lane") rank.lanes.emplace_back(std::move(message.fd));
     if (type == "state") rank.state = message.body.get<RankState>();
     if (type == "communicator") recorder_->add_communicator(rank, message.body.get<CommunicatorNote>());
@@ -116,6 +127,12 @@ class HostHelper {
     if (type == "has-met") rank.channel.send("answer", recorder_->has_met(message.body.get<std::vector<int>>()));
     if (type == "end") end_job(rank, message.body.get<Fate>());
     if (type == "finish") finish(rank, message.body.get<Fate>());
+  }
+
+  // It is nearly silent, unlike the rank's channel, and closes with the rank.
+  static void take_orders_socket(WatchedRank& rank, Fd socket) {
+    wake_on_hangup(socket.get());
+    rank.orders = Channel(std::move(socket));
   }
 
   void end_job(WatchedRank& rank, Fate fate) {
@@ -146,6 +163,7 @@ class HostHelper {
     rank.channel.send("answer", recorder_->add_finding(rank, finding) ? Json(finding) : Json());
   }
 
+  Guard guard_;
   Fd listener_{kParentChannel};
   std::list<WatchedRank> ranks_;
   std::optional<Recorder> recorder_;

@@ -141,11 +141,15 @@ class Bed:
     def pids_of(self, name):
         return [pid for pid, own in self.cluster.processes().items() if own == name]
 
+    def send_signal(self, pids, number):
+        """To those that are still there."""
+        for pid in pids:
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, number)
+
     def end_jobs(self):
         """Ends what is left of this test's jobs, and removes their shared memory."""
-        for pid in self.cluster.processes():
-            with contextlib.suppress(ProcessLookupError):
-                os.kill(pid, signal.SIGKILL)
+        self.send_signal(self.cluster.processes(), signal.SIGKILL)
         wait_until(lambda: not self.cluster.processes(), "the jobs to end")
         for host in self.cluster.pids:
             self.cluster.sh("rm -rf /dev/shm/*; ipcrm --all", host)
