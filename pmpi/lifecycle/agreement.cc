@@ -43,6 +43,7 @@ void Agreement::take_roll(Board& board, bool by_folder, bool can_follow_calls) {
   job_signature_ = fmt::format("{} {} {} {}", own_program(), self_.mpi.build, name_of(launcher.kind), launcher.size);
   Cache cache(self_.settings());
   const bool was_partial = launcher.size > 1 && cache.is_partial_job(job_signature_);
+  if (cache.has_hung()) self_.announce_for_job(cache.findings().back());  // the tuning tells of its other faults
   const double limit = std::min(self_.settings().init_limit(launcher.size), was_partial ? kShortRollCall : 1e9);
   RollCall roll = call_the_roll(board, launcher.rank, launcher.size, seat_of(self_, can_follow_calls), limit);
   self_.end_span(span);

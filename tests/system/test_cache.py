@@ -90,6 +90,18 @@ def test_a_read_only_home_and_a_site_s_cache(bed, own_prefix):
 
 
 @one_mpi
+@pytest.mark.unsanitized
+@pytest.mark.waits
+def test_a_cache_on_a_file_system_that_hangs(bed, own_prefix):
+    shim = bed.build("hung_folder.c", "hung_folder.so", "-shared", "-fPIC")
+    bed.preload_in_helper("agent", shim)
+    job = bed.launch(env={"LD_PRELOAD": shim, "HUNG_FOLDER": bed.env["MPITUNE_CACHE"]})
+    assert job.completed and source(job) == "trials", job
+    assert "does not answer" in job.finding("feature-off")["message"]
+    bed.assert_nothing_is_left()
+
+
+@one_mpi
 def test_a_cache_that_others_can_write_is_ignored(bed):
     bed.launch()
     (bed.scratch / "cache").chmod(0o777)

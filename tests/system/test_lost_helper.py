@@ -18,15 +18,9 @@ def start_paused(bed, steps, env=None):
     return finish
 
 
-def stuck_at(bed, prefix, place):
-    """The environment with which the helper of this copy of the installation gets stuck."""
-    shim = bed.build("stuck_helper.c", "stuck_helper.so", "-shared", "-fPIC")
-    helper = prefix / "libexec/mpitune/mpitune-helper"
-    helper.rename(f"{helper}.real")
-    helper.write_text(
-        f'#!/bin/sh\nunset LD_PRELOAD\n[ "$1" != host ] || export LD_PRELOAD={shim}\nexec "$0.real" "$@"\n'
-    )
-    helper.chmod(0o755)
+def stuck_at(bed, place):
+    """The environment with which the host's helper gets stuck."""
+    bed.preload_in_helper("host", bed.build("stuck_helper.c", "stuck_helper.so", "-shared", "-fPIC"))
     return {"STUCK_AT": place}
 
 
@@ -44,7 +38,7 @@ def test_a_lost_helper_does_not_hold_up_a_full_trace(bed, fate):
 @one_mpi
 @pytest.mark.unsanitized
 def test_a_helper_s_child_is_stopped_before_it_has_let_go_of_stderr(bed, own_prefix):
-    finish = start_paused(bed, "many", stuck_at(bed, own_prefix, "child") | {"MPITUNE_TRACE": "full"})
+    finish = start_paused(bed, "many", stuck_at(bed, "child") | {"MPITUNE_TRACE": "full"})
     (bed.scratch / "go-on").touch()
     job = finish()
     assert job.completed and job.printed == ["feature-off"], job
@@ -65,7 +59,7 @@ def test_a_stopped_helper_still_writes_the_results_of_a_killed_job(bed):
 @pytest.mark.unsanitized
 @pytest.mark.parametrize("place", ["loading", "folder"])
 def test_a_helper_that_blocks_at_its_start_costs_only_notes(bed, own_prefix, place):
-    job = bed.launch("sum", stuck_at(bed, own_prefix, place))
+    job = bed.launch("sum", stuck_at(bed, place))
     assert job.completed and set(job.printed) == {"feature-off"}, job
     if place != "loading":  # none of its own code has run there, so it ends only when the file system lets it
         bed.assert_no_process_is_left()
@@ -74,7 +68,7 @@ def test_a_helper_that_blocks_at_its_start_costs_only_notes(bed, own_prefix, pla
 @one_mpi
 @pytest.mark.unsanitized
 def test_a_blocked_helper_does_not_hold_up_a_killed_job(bed, own_prefix):
-    finish = start_paused(bed, "sum", stuck_at(bed, own_prefix, "work"))
+    finish = start_paused(bed, "sum", stuck_at(bed, "work"))
     jam = bed.scratch / "jam"
     jam.touch()
     wait_until(lambda: not jam.exists(), "the helper to block")

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <bit>
+#include <future>
 #include <set>
 
 #include "common/clock.h"
@@ -11,11 +12,13 @@
 #include "common/held_file.h"
 #include "common/json.h"
 #include "common/layout.h"
+#include "common/process.h"
 
 namespace mpitune {
 namespace {
 
 constexpr int64_t kDay = int64_t{24} * 3600;
+constexpr double kFolderAnswersWithin = 5;
 
 std::string kind_of_host(const HostFacts& host) {
   std::set<std::string> parts;
@@ -29,6 +32,25 @@ std::string kind_of_host(const HostFacts& host) {
 }
 
 std::string mark_name(const std::string& here, const BadMark& mark) { return here + "-bad-" + digest(mark.candidate); }
+
+std::string entry_path(const std::string& folder, const std::string& name) {
+  return fmt::format("{}/{}.verdict.json", folder, name);
+}
+
+struct StoredFile {
+  bool is_trusted = false;
+  std::string text;
+};
+
+std::optional<StoredFile> read_stored(const Settings& settings, const std::string& folder, const std::string& path) {
+  const HeldFile file(path);
+  if (!file) return std::nullopt;
+  // The site's own cache lies in the installation, and belongs to whoever installed it.
+  const bool installed = folder == settings.site_cache && same_owner(file.alias(), install_prefix()) &&
+                         !everybody_can_write(file.alias()) && !everybody_can_write(folder);
+  if (!installed && !(settings.trusts(folder) && settings.trusts(file.alias()))) return StoredFile();
+  return StoredFile{true, file.read(kLargestCacheEntry)};
+}
 
 }  // namespace
 
@@ -65,23 +87,45 @@ CacheEntry parse_cache_entry(std::string_view text) {
 
 bool is_cache_file(const std::string& name) { return name.ends_with(".verdict.json"); }
 
+template <class Work>
+std::invoke_result_t<Work> Cache::in_time(const std::string& folder, Work work) {
+  using Result = std::invoke_result_t<Work>;
+  if (has(hung_folders_, folder)) return Result();
+  const auto task = std::make_shared<std::packaged_task<Result()>>(std::move(work));
+  auto result = task->get_future();
+  std::thread worker;
+  try {
+    worker = start_quiet_thread([task] { (*task)(); });
+  } catch (const std::system_error&) {
+    (*task)();
+    return result.get();
+  }
+  for (Stopwatch waited; waited.seconds() < kFolderAnswersWithin;) {
+    if (result.wait_for(std::chrono::milliseconds(100)) != std::future_status::ready) continue;
+    worker.join();
+    return result.get();
+  }
+  worker.detach();
+  hung_folders_.push_back(folder);
+  merge_finding(findings_, feature_off("the cache in " + folder, "its file system does not answer"));
+  return Result();
+}
+
 std::optional<CacheEntry> Cache::load(const std::string& folder, const std::string& name) {
-  const std::string path = fmt::format("{}/{}.verdict.json", folder, name);
+  const std::string path = entry_path(folder, name);
   if (folder.empty()) return std::nullopt;
   try {
-    const HeldFile file(path);
+    const auto file =
+        in_time(folder, [settings = settings_, folder, path] { return read_stored(settings, folder, path); });
     if (!file) return std::nullopt;
-    // The site's own cache lies in the installation, and belongs to whoever installed it.
-    const bool installed = folder == settings_.site_cache && same_owner(file.alias(), install_prefix()) &&
-                           !everybody_can_write(file.alias()) && !everybody_can_write(folder);
-    if (!installed && !(settings_.trusts(folder) && settings_.trusts(file.alias()))) {
+    if (!file->is_trusted) {
       merge_finding(findings_,
                     {.id = "untrusted-file",
                      .message = fmt::format("the cache in {} is ignored, because other users can write it", folder),
                      .remedy = "chmod -R go-w " + shell_quote(folder)});
       return std::nullopt;
     }
-    CacheEntry entry = parse_cache_entry(file.read(kLargestCacheEntry));
+    CacheEntry entry = parse_cache_entry(file->text);
     if (entry.expires == 0 || entry.expires > epoch_seconds()) return entry;
     if (folder == settings_.cache) remove(name);
   } catch (const Error& error) {
@@ -96,17 +140,20 @@ void Cache::save(const std::string& name, CacheEntry entry, int64_t lifetime) {
   entry.expires = lifetime > 0 ? entry.stored + lifetime : 0;
   try {
     if (settings_.cache.empty()) throw Error("neither HOME nor MPITUNE_CACHE is set");
-    make_folders(settings_.cache);
     const Json content = parse_json(encode(entry));
-    replace_file(fmt::format("{}/{}.verdict.json", settings_.cache, name),
-                 dump({{"format", kCacheFormat}, {"checksum", digest(dump(content))}, {"entry", content}}, 1) + "\n");
+    const Json file = {{"format", kCacheFormat}, {"checksum", digest(dump(content))}, {"entry", content}};
+    in_time(settings_.cache, [folder = settings_.cache, name, text = dump(file, 1) + "\n"] {
+      make_folders(folder);
+      replace_file(entry_path(folder, name), text);
+    });
   } catch (const Error& error) {
     merge_finding(findings_, feature_off("the cache", error.what()));
   }
 }
 
-void Cache::remove(const std::string& name) const {
-  if (!settings_.cache.empty()) unlink(fmt::format("{}/{}.verdict.json", settings_.cache, name).c_str());
+void Cache::remove(const std::string& name) {
+  if (settings_.cache.empty()) return;
+  in_time(settings_.cache, [path = entry_path(settings_.cache, name)] { unlink(path.c_str()); });
 }
 
 std::vector<Decision> Cache::decisions(const CacheKey& key) {
@@ -136,7 +183,7 @@ void Cache::store(const CacheKey& key, const Situation& situation, const Decisio
 
 std::vector<BadMark> Cache::bad_marks(const std::string& here) {
   std::vector<BadMark> marks;
-  for (const auto& name : list_folder(settings_.cache)) {
+  for (const auto& name : in_time(settings_.cache, [folder = settings_.cache] { return list_folder(folder); })) {
     if (!name.starts_with(here + "-bad-") || !is_cache_file(name)) continue;
     if (auto entry = load(settings_.cache, name.substr(0, name.find('.')))) marks.push_back(std::move(entry->mark));
   }

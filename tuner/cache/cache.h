@@ -37,7 +37,7 @@ CacheKey cache_key(const Situation& situation);
 CacheEntry parse_cache_entry(std::string_view text);
 bool is_cache_file(const std::string& name);
 
-// A cache that cannot be read or written costs a note, never the job.
+// A cache that cannot be read or written, or whose file system hangs, costs a note, never the job.
 class Cache {
  public:
   explicit Cache(Settings settings) : settings_(std::move(settings)) {}
@@ -55,13 +55,18 @@ class Cache {
   void set_partial_job(const std::string& job, const std::string& about, bool partial);
 
   [[nodiscard]] const Findings& findings() const { return findings_; }
+  [[nodiscard]] bool has_hung() const { return !hung_folders_.empty(); }
 
  private:
   std::optional<CacheEntry> load(const std::string& folder, const std::string& name);
   void save(const std::string& name, CacheEntry entry, int64_t lifetime);
-  void remove(const std::string& name) const;
+  void remove(const std::string& name);
+  // Gives an empty result if the folder does not answer. `work` may then outlive this object, so it owns all it uses.
+  template <class Work>
+  std::invoke_result_t<Work> in_time(const std::string& folder, Work work);
 
   Settings settings_;
+  Strings hung_folders_;
   Findings findings_;
 };
 

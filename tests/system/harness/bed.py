@@ -83,6 +83,14 @@ class Bed:
         path.write_text(text)
         return {"MPITUNE_CONFIG": str(path)}
 
+    def preload_in_helper(self, role, library):
+        """Helpers do not inherit a rank's preloads. The test needs `own_prefix`."""
+        helper = self.prefix / "libexec/mpitune/mpitune-helper"
+        assert helper.is_relative_to(self.scratch)
+        helper.rename(f"{helper}.real")
+        helper.write_text(f'#!/bin/sh\n[ "$1" != {role} ] || export LD_PRELOAD={library}\nexec "$0.real" "$@"\n')
+        helper.chmod(0o755)
+
     def launcher(self):
         return self.mpi.launcher(self.cluster.hosts, self.cluster.control)
 
