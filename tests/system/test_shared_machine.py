@@ -12,16 +12,12 @@ from harness.cluster import wait_until
 
 NOBODY = 65534
 
-# Prints what the abstract socket says to a client before it hangs up, or "open" if it waits for more.
+# Prints the first bytes from the abstract socket, which are none if it hangs up.
 KNOCK = """
 import socket, sys
 client = socket.socket(socket.AF_UNIX)
 client.connect(("\\0" + sys.argv[1]).ljust(108, "\\0"))
-client.settimeout(float(sys.argv[2]))
-try:
-    print(client.recv(100))
-except TimeoutError:
-    print("open")
+print(client.makefile("rb").read(9))
 """
 
 
@@ -46,9 +42,9 @@ def test_the_helper_hangs_up_on_another_user(bed):
     finish = bed.start([*bed.launcher(), "-n", "2", *bed.rank("pause sum")])
     bed.wait_for_output("@init 0/2")
     name = re.search(r"@(mpitune-\w+)", bed.cluster.sh("ss -xl"))[1]
-    for user, seconds, answer in ((AS_NOBODY, 30, "b''"), ([], 0.3, "open")):
-        knock = bed.run([*user, sys.executable, "-I", "-c", KNOCK, name, seconds])
-        assert knock.stdout.strip() == answer, knock
+    for user, answer in ((AS_NOBODY, "b''"), ([], "ready'")):
+        knock = bed.run([*user, sys.executable, "-I", "-c", KNOCK, name], limit=30)
+        assert knock.status == 0 and knock.stdout.strip().endswith(answer), knock
     (bed.scratch / "go-on").touch()
     job = finish()
     assert job.completed and job.quiet and job.calls("MPI_Allreduce") == 2, job
