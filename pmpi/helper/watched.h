@@ -28,6 +28,7 @@ struct WatchedRank {
   Channel orders;
   pid_t pid = 0;
   bool greeted = false;
+  uint64_t hung_up_at = UINT64_MAX;  // the same for all whose channels one poll found closed
   RankNote note;
   RankState state;
   std::deque<WatchedLane> lanes;

@@ -196,7 +196,15 @@ void Watchdog::note_finish(const WatchedRank& rank) {
   if (reported_ && reported_->rank == &rank) clear_report();
 }
 
-// The launcher ends all ranks when one has died, so the first to be seen need not be at fault.
+// The launcher ends all ranks when one has died, and another's death may be complete sooner than that one's.
+std::vector<int> Watchdog::first_to_go() const {
+  std::map<uint64_t, std::vector<int>> by_time;
+  for (const auto& rank : ranks_) {
+    if (rank.greeted) by_time[rank.hung_up_at].push_back(rank.note.rank);
+  }
+  return by_time.begin()->second;
+}
+
 void Watchdog::explain_early_death(WatchedRank& rank) {
   const auto& spans = rank.note.spans;
   const auto step = std::find_if(spans.begin() + std::min<ptrdiff_t>(std::ssize(spans), 1), spans.end(),
@@ -207,7 +215,7 @@ void Watchdog::explain_early_death(WatchedRank& rank) {
       rank, {.id = "init-failed",
              .severity = Severity::kError,
              .message = fmt::format("the job ended during mpitune's {}, before the MPI's own MPI_Init", step->name),
-             .evidence = {fmt::format("rank {} on {} was the first that was seen to go", rank.note.rank, host)},
+             .evidence = {fmt::format("on {}, the first seen to go: {}", host, name_ranks(first_to_go()))},
              .remedy = "see what the launcher says ended it; to rule out mpitune: export MPITUNE_MODE=off",
              .subject = "before the init"});
 }

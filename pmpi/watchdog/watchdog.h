@@ -35,6 +35,7 @@ class Watchdog {
   JobView view_host();
   JobView gather_views();
   void act_on(const Diagnosis& diagnosis, const JobView& job, WatchedRank& rank, WatchedLane& lane);
+  [[nodiscard]] std::vector<int> first_to_go() const;
   void explain_early_death(WatchedRank& rank);
   void mark_bad(const WatchedRank& rank, const std::string& what);
   void clear_report();

@@ -146,16 +146,20 @@ def test_a_rank_dies_during_start_up(bed):
     assert bed.launch().quiet
 
 
+@pytest.mark.parametrize("noticed", ["later", "at once"])
 @pytest.mark.waits
-def test_a_rank_dies_while_it_waits_in_the_roll_call(bed):
-    dying = bed.rank(wrap=["timeout", "--foreground", "-s", "KILL", "1"])
+def test_a_rank_dies_while_it_waits_in_the_roll_call(bed, noticed):
+    """A launcher that notices at once may end rank 0 before the helper has looked, which then sees both go together."""
+    linger = ["sh", "-c", '"$@"; sleep 2; exit 1', "sh"] if noticed == "later" else []
+    dying = bed.rank(wrap=[*linger, "timeout", "--foreground", "-s", "KILL", "2"])
     late = bed.rank(wrap=["sh", "-c", 'sleep 600; exec "$@"', "sh"])
     job = bed.run([*bed.launcher(), "-n", "1", *bed.rank(), ":", "-n", "1", *dying, ":", "-n", "1", *late], limit=40)
     assert job.status not in (None, 0), job
     bed.assert_no_process_is_left()
     assert job.report["job"]["outcome"] == "killed" and job.calls("MPI_Init") >= 1
     (finding,) = job.report["findings"]
-    assert finding["id"] == "init-failed" and "roll call" in finding["message"] and "rank 1 " in finding["evidence"][0]
+    assert finding["id"] == "init-failed" and "roll call" in finding["message"]
+    assert finding["evidence"][0].endswith(": rank 1" if linger else (": rank 1", ": ranks 0-1")), finding
 
 
 @pytest.mark.mpis("ompi4")

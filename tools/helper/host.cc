@@ -57,9 +57,13 @@ class HostHelper {
     std::vector<pollfd> inputs = {{listener_.get(), POLLIN, 0}};
     for (const auto& rank : ranks_) inputs.push_back({rank.channel.fd(), POLLIN, 0});
     poll(inputs.data(), inputs.size(), milliseconds);
+    const uint64_t now = clock_ns();
     auto input = inputs.begin();
     for (auto& rank : ranks_) {
       if ((++input)->revents != 0) serve(rank);
+      if (rank.channel.fd() < 0) rank.hung_up_at = std::min(rank.hung_up_at, now);
+    }
+    for (auto& rank : ranks_) {
       // A program may close all its descriptors and live on.
       if (rank.is_live() && rank.channel.fd() < 0 && !process_is_alive(rank.pid)) watchdog_->note_death(rank);
     }
