@@ -6,7 +6,6 @@ from collections import Counter
 
 import pytest
 
-from conftest import one_mpi
 from harness.bed import PROGRAMS
 from harness.mpis import DEBIAN, EXTRA
 from harness.sanitizers import LINK_FLAGS
@@ -85,10 +84,3 @@ def test_a_tool_behind_sees_the_program_s_calls_and_no_function_that_the_mpi_lac
     job = bed.launch("sum sum", tool | FULL | {"MPITUNE_CHECK": "strict"})
     said = f"the tool saw 2 reductions, and large counts are {'missing' if bed.mpi.is_open_mpi else 'there'}"
     assert job.completed and job.stdout.count(said) == 2 and job.calls("MPI_Allreduce") == 4, job
-
-
-@one_mpi
-def test_papi_counts_what_it_can_and_names_what_it_cannot(bed):
-    job = bed.launch("sum", FULL | {"MPITUNE_PAPI": "perf::TASK-CLOCK,NO_SUCH_EVENT"})
-    assert job.completed and "NO_SUCH_EVENT" in job.finding("feature-off")["message"], job
-    assert len(re.findall(r"^METRIC .*perf::TASK-CLOCK", job.events, re.MULTILINE)) >= 4

@@ -32,6 +32,13 @@ std::string papi_error(int code) {
   return text != nullptr ? text : fmt::format("error {}", code);
 }
 
+// On a processor that PAPI does not know, or may not read, adding an event only says that it does not exist.
+void explain_missing_events(Strings& problems) {
+  const PAPI_component_info_t* const cpu = MPITUNE_SYMBOL(papi(), PAPI_get_component_info)(0);
+  if (cpu != nullptr && cpu->disabled != 0)
+    problems.push_back(fmt::format("PAPI has disabled its component {}: {}", cpu->name, cpu->disabled_reason));
+}
+
 }  // namespace
 
 ThreadCounters::ThreadCounters(const Strings& events, Strings& problems) {
@@ -41,6 +48,7 @@ ThreadCounters::ThreadCounters(const Strings& events, Strings& problems) {
     const int code = MPITUNE_SYMBOL(papi(), PAPI_add_named_event)(set_, event.c_str());
     code == PAPI_OK ? names_.push_back(event) : problems.push_back(fmt::format("{}: {}", event, papi_error(code)));
   }
+  if (names_.size() < events.size()) explain_missing_events(problems);
   if (const int code = names_.empty() ? PAPI_OK : MPITUNE_SYMBOL(papi(), PAPI_start)(set_); code != PAPI_OK) {
     problems.push_back(fmt::format("{}: {}", join(std::exchange(names_, {})), papi_error(code)));
   }
