@@ -141,6 +141,50 @@ TEST(Search, OneLuckyRunDoesNotWin) {
             kAsConfigured);
 }
 
+// Without eth0 there is ten times the bandwidth. `disturb` gets those runs, numbered from 1.
+FakeLab narrow_eth0(const std::function<void(int, Trial&)>& disturb) {
+  return {two_networks(), [disturb, runs = 0](auto&, Trial& trial) mutable {
+            if (uses_eth0(trial)) {
+              trial.bandwidth_gbs /= 10;
+            } else {
+              disturb(++runs, trial);
+            }
+          }};
+}
+
+TEST(Search, UnluckyRunsDoNotCostALargeGain) {
+  const Decision decision = narrow_eth0([](int run, Trial& trial) { trial.latency_us = run <= 3 ? 23 : 10; }).decide();
+  EXPECT_EQ(decision.candidate.name, "tcp on eth1");
+  EXPECT_EQ(decision.trials.back().latency_us, 10);
+}
+
+TEST(Search, ALossThatShowsInEveryRunOutweighsALargeGain) {
+  FakeLab lab = narrow_eth0([](int, Trial& trial) { trial.latency_us = 23; });
+  EXPECT_EQ(lab.decide().candidate.name, kAsConfigured);
+  EXPECT_EQ(std::count(lab.runs.begin(), lab.runs.end(), "tcp on eth1"), 4);
+}
+
+TEST(Search, ACandidateThatHangsOnceGetsNoFurtherChance) {
+  for (const double first_latency : {10, 23}) {
+    FakeLab lab = narrow_eth0([&](int run, Trial& trial) {
+      if (run == 1) trial.latency_us = first_latency;
+      if (run == 2) hang(trial, Step::kExchange);
+    });
+    EXPECT_EQ(lab.decide().candidate.name, kAsConfigured);
+  }
+}
+
+TEST(Search, ARunThatShowsNoGainIsRepeatedOnlyIfTheProbesExpectOne) {
+  const auto choice = [](double eth0_round_trip_us) {
+    FakeLab lab = narrow_eth0([](int run, Trial& trial) { trial.bandwidth_gbs = run == 1 ? 0.4 : 3; });
+    lab.situation.networks[0].round_trip_us = eth0_round_trip_us;
+    lab.situation.networks[1].round_trip_us = 20;
+    return lab.decide().candidate.name;
+  };
+  EXPECT_EQ(choice(4000), "tcp on eth1");
+  EXPECT_EQ(choice(20), kAsConfigured);
+}
+
 TEST(Search, AUsersChoiceGetsFourTimesAsLongUnlessAProbeShowsWhy) {
   const auto first_limit = [](const Variables& settings, const char* fault) {
     FakeLab lab(two_networks(settings), [](auto&, auto&) {});

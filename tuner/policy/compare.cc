@@ -43,6 +43,11 @@ Lead lead_of(const Trials& challenger, const Trials& incumbent) {
   return {};
 }
 
+bool shows_large_gain(const Trial& challenger, const Trial& incumbent) {
+  return least_ratio({incumbent}, {challenger}, &Trial::latency_us) > 3 ||
+         least_ratio({challenger}, {incumbent}, &Trial::bandwidth_gbs) > 3;
+}
+
 bool takes_away(const Trial& after, const Trial& before, const Situation& situation) {
   const Traits& now = after.traits;
   const Traits& then = before.traits;

@@ -14,6 +14,8 @@ struct Lead {
 
 // How far the challenger's worst run is ahead of the incumbent's best. A difference within the noise is no lead.
 Lead lead_of(const Trials& challenger, const Trials& incumbent);
+// Whether latency or bandwidth is several times better, whatever else is worse.
+bool shows_large_gain(const Trial& challenger, const Trial& incumbent);
 // Whether the program would lose something that it has under `before`.
 bool takes_away(const Trial& after, const Trial& before, const Situation& situation);
 

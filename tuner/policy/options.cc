@@ -101,11 +101,19 @@ Strings chosen_variables(const Situation& situation) {
 }
 
 // The words after " on " in "ob1/tcp on eth0,eth1".
-bool names_only(const std::string& transport, const Network& network, const Situation& situation) {
+Strings devices_of(const std::string& transport) {
   const size_t on = transport.find(" on ");
-  return on != std::string::npos && any(situation.hosts[0].interfaces, [&](const Interface& interface) {
-           return interface.is_in(network.selector) && transport.substr(on + 4) == interface.name;
-         });
+  return on == std::string::npos ? Strings() : split(transport.substr(on + 4), ",");
+}
+
+bool names_network(const std::string& transport, const Network& network, const Situation& situation) {
+  return any(situation.hosts[0].interfaces, [&](const Interface& interface) {
+    return interface.is_in(network.selector) && has(devices_of(transport), interface.name);
+  });
+}
+
+bool names_only(const std::string& transport, const Network& network, const Situation& situation) {
+  return devices_of(transport).size() == 1 && names_network(transport, network, situation);
 }
 
 }  // namespace
@@ -201,6 +209,12 @@ std::optional<Trial> probe_failure(const Candidate& candidate, const Situation& 
                .step = Step::kProbe,
                .detail = network->fault,
                .hosts = network->faulty_hosts};
+}
+
+bool uses_slow_network(const Trial& trial, const Situation& situation) {
+  return any(situation.networks, [&](const Network& network) {
+    return is_slow(network, situation.networks) && names_network(trial.transport.inter_node, network, situation);
+  });
 }
 
 bool overrides_anyone(const Changes& changes, const Situation& situation) {

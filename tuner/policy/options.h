@@ -22,6 +22,8 @@ std::optional<Candidate> leaner_start(const Situation& situation, const Trial& w
 std::vector<Aspect> suspects(const Situation& situation, const Trial& configured);
 // The failed trial that stands for a candidate which a direct probe has ruled out.
 std::optional<Trial> probe_failure(const Candidate& candidate, const Situation& situation);
+// Whether the trial's transport names an interface on a network that the probes found slow.
+bool uses_slow_network(const Trial& trial, const Situation& situation);
 bool overrides_anyone(const Changes& changes, const Situation& situation);
 bool shm_is_small(const Situation& situation);
 

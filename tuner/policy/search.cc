@@ -13,6 +13,8 @@ struct Tried {
   Trial trial;
 };
 
+enum class Contest { kWon, kLost, kBrokeDown };
+
 class Search {
  public:
   Search(Lab& lab, Situation situation)
@@ -81,18 +83,35 @@ class Search {
   }
 
   // Latency can halve from one run to the next, so a lead must hold on fresh runs of both, interleaved.
-  bool beats(const Tried& challenger, const Tried& incumbent) {
+  Contest contest(const Tried& challenger, const Tried& incumbent) {
     Trials ours = {challenger.trial};
     Trials theirs = {incumbent.trial};
     for (Lead lead; (lead = lead_of(ours, theirs)).gain != Gain::kNone;) {
       // Init time is steadier, and repeating the slow side would cost more than the verdict gains.
       const size_t runs_needed = lead.gain == Gain::kInit ? 1 : lead.factor > 4 ? 2 : 3;
-      if (ours.size() >= runs_needed) return true;
+      if (ours.size() >= runs_needed) return Contest::kWon;
       if (lead.factor < 10) theirs.push_back(run(incumbent.candidate, 4 * limit_));
       ours.push_back(run(challenger.candidate, limit_));
-      if (!ours.back().carries_messages()) return false;
+      if (!ours.back().carries_messages()) return Contest::kBrokeDown;
     }
-    return false;
+    return Contest::kLost;
+  }
+
+  // The challenger is the last attempt. Noise only ever slows a run, so one that should win by far may start anew.
+  bool beats(Tried& challenger, const Tried& incumbent) {
+    constexpr int kChances = 4;
+    const bool should_win =
+        shows_large_gain(challenger.trial, incumbent.trial) ||
+        (uses_slow_network(incumbent.trial, situation_) && !uses_slow_network(challenger.trial, situation_));
+    for (int chance = 1;; ++chance) {
+      const Contest result = contest(challenger, incumbent);
+      if (result != Contest::kLost) return result == Contest::kWon;
+      if (!should_win || chance == kChances || out_of_time(true)) return false;
+      const Trial fresh = run(challenger.candidate, limit_);
+      if (!(fresh.transport == challenger.trial.transport) || takes_away(fresh, challenger.trial, situation_))
+        return false;
+      decision_.trials.back() = challenger.trial = fresh;
+    }
   }
 
   Tried speed_up(const Tried& configured) {
@@ -100,11 +119,11 @@ class Search {
     Tried best = configured;
     for (const auto& candidate : faster_candidates(situation_, configured.trial)) {
       if (out_of_time(true)) break;
-      const Tried tried = attempt(candidate, limit_);
+      Tried tried = attempt(candidate, limit_);
       if (usable(tried) && !takes_away(tried.trial, configured.trial, situation_) && beats(tried, best)) best = tried;
     }
     if (const auto lean = leaner_start(situation_, best.trial)) {
-      const Tried tried = attempt(combine(best.candidate, *lean), limit_);
+      Tried tried = attempt(combine(best.candidate, *lean), limit_);
       if (usable(tried) && tried.trial.transport == best.trial.transport &&
           !takes_away(tried.trial, best.trial, situation_) && beats(tried, best)) {
         best = tried;
@@ -115,7 +134,7 @@ class Search {
 
   void consider(const Candidate& candidate, std::optional<Tried>& best) {
     if (out_of_time(best.has_value()) || was_tried(candidate.name)) return;
-    const Tried tried = attempt(candidate);
+    Tried tried = attempt(candidate);
     if (!usable(tried)) return;
     if (!best || (is_suspect(*best) != is_suspect(tried) ? is_suspect(*best) : beats(tried, *best))) best = tried;
   }
