@@ -6,11 +6,9 @@ from collections import Counter
 
 import pytest
 
-from harness.bed import PROGRAMS
+from harness.bed import FULL, PROGRAMS
 from harness.mpis import DEBIAN, EXTRA
 from harness.sanitizers import LINK_FLAGS
-
-FULL = {"MPITUNE_TRACE": "full", "MPITUNE_TUNE": "off"}
 
 
 def records(job):

@@ -6,8 +6,8 @@ import re
 import subprocess
 
 from conftest import one_mpi
+from harness.bed import FULL
 
-FULL = {"MPITUNE_TRACE": "full", "MPITUNE_TUNE": "off"}
 TASK_CLOCK = "perf::TASK-CLOCK"
 
 
@@ -39,7 +39,7 @@ def test_an_event_of_the_processor_is_counted_wherever_papi_has_those(bed):
     if reason := why_papi_has_no_cpu_events({}):
         assert reason in job.finding("feature-off")["message"], job
     else:
-        assert job.quiet and len(re.findall(rf"^METRIC .*{TASK_CLOCK}", job.events, re.MULTILINE)) >= 4, job
+        assert job.quiet and all(len(readings(job, TASK_CLOCK, rank)) >= 4 for rank in (0, 1)), job
 
 
 @one_mpi

@@ -14,6 +14,7 @@ PROGRAMS = Path(__file__).parents[1] / "programs"
 SAMPLES = Path(__file__).parents[2] / "samples"
 WORK = "sum exchange"
 UNTUNED = {"MPITUNE_TUNE": "off"}
+FULL = UNTUNED | {"MPITUNE_TRACE": "full"}
 AS_NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
 # A healthy bare job takes a small part of this. The failed trial "as configured" then shows the fault a second time.
 BARE_LIMIT = 2.5
