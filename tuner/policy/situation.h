@@ -41,7 +41,9 @@ struct BadMark {
   std::string candidate;
   Transport transport;
   std::string what;  // "hung in MPI_Init"
-  MPITUNE_FIELDS(candidate, transport, what)
+  // A second look found the ranks still inside the MPI's init, and mpitune ended the job for it.
+  bool confirmed = false;
+  MPITUNE_FIELDS(candidate, transport, what, confirmed)
 };
 
 struct Situation {
