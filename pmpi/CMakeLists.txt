@@ -24,11 +24,17 @@ endif()
 
 file(GLOB sources CONFIGURE_DEPENDS checks/*.cc helper/*.cc lifecycle/*.cc watchdog/*.cc)
 add_library(mpitune_pmpi STATIC ${sources})
-target_link_libraries(mpitune_pmpi PUBLIC mpitune_tuner mpitune_tracing)
+target_link_libraries(mpitune_pmpi PUBLIC mpitune_api mpitune_tuner mpitune_tracing)
 
 file(GLOB sources CONFIGURE_DEPENDS binding/*.cc)
 mpitune_add_abi_modules(binding EXPORT mpitune_bind LINK mpitune_pmpi mpitune_api SOURCES ${sources})
-# Packing single words into vectors makes a wrapper wait for its own stores.
 foreach(abi IN LISTS MPITUNE_ABIS)
+  # Packing single words into vectors makes a wrapper wait for its own stores.
   target_compile_options(binding-${abi} PRIVATE -fno-tree-slp-vectorize)
+
+  add_library(compare-with-${abi} OBJECT api/compare_with_header.cc)
+  target_include_directories(compare-with-${abi} SYSTEM PRIVATE ${MPI_${abi}_INCLUDE_DIRS})
+  target_compile_definitions(compare-with-${abi} PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
+  target_link_libraries(compare-with-${abi} PRIVATE mpitune_api)
+  add_dependencies(binding-${abi} compare-with-${abi})
 endforeach()

@@ -51,7 +51,7 @@ def read_rows(roles: dict[str, dict[str, str]], handlers: dict[str, str]) -> Ite
         for name, row in rows.items():
             words = row.split()
             marks, _, handler = (words.pop(0) if row[:1] in tuple("+!?=") else "").partition("=")
-            yield from forms_of(Function(name, name, role, handler or usual, marks, tuple(words)))
+            yield from forms_of(Function(name, name.removesuffix("_c"), role, handler or usual, marks, tuple(words)))
 
 
 def function_list(functions: list[Function]) -> str:

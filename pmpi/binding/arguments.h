@@ -1,14 +1,11 @@
 // A wrapped call's arguments, by kind. Where the function is a constant, all of this folds away.
 #pragma once
 
+#include "pmpi/api/function_table.h"
 #include "pmpi/binding/abi.h"
 #include "pmpi/checks/rules.h"
 
 namespace mpitune {
-
-inline constexpr std::array<Function, id::kCount> kFunctions = {{
-#include "generated/functions.inc"
-}};
 
 // It is passed by value, so that no slow path makes the compiler forget which function it is.
 struct Arguments {
@@ -36,7 +33,7 @@ struct Arguments {
   }
   [[nodiscard]] MPITUNE_HOT int peer(Kind kind) const { return has(kind) ? neutral_peer(get<int>(kind)) : kNoPeer; }
 
-  [[nodiscard]] Word frame() const { return words[function->arity]; }
+  [[nodiscard]] MPITUNE_HOT Word frame() const { return words[function->arity]; }
 
   [[nodiscard]] MPITUNE_HOT Broken check_pointers() const {
     for (unsigned rest = function->needed; rest != 0; rest &= rest - 1) {

@@ -3,6 +3,7 @@
 #include "pmpi/binding/collectives.h"
 #include "pmpi/binding/communicator_calls.h"
 #include "pmpi/binding/completions.h"
+#include "pmpi/binding/direct_calls.h"
 #include "pmpi/binding/error_handlers.h"
 #include "pmpi/binding/fortran.h"
 #include "pmpi/binding/plain.h"
@@ -54,6 +55,7 @@ void bind(void** slots) {
     if (slots[function] == nullptr) wrappers[function] = nullptr;
   }
   redirect_fortran_bindings(wrappers);
+  redirect_direct_calls(wrappers, next_functions);
   std::copy(wrappers.begin(), wrappers.end(), slots);
 }
 

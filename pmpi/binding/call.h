@@ -1,6 +1,7 @@
 // One wrapped call: its way in, its records and its totals.
 #pragma once
 
+#include "pmpi/binding/error_handlers.h"
 #include "pmpi/binding/thread.h"
 #include "pmpi/binding/validation.h"
 
@@ -15,6 +16,7 @@ class Call {
     if (thread_ != nullptr && thread_->epoch == watch.epoch.load(std::memory_order_relaxed) &&
         thread_->depth.get() == 0 && word_of(arguments.caller) - watch.fortran_first >= watch.fortran_span) [[likely]] {
       lane_ = thread_->lane;
+      thread_->outermost_frame = arguments.frame();
     } else {
       const Admission admission = admit(arguments);
       if (thread_ = admission.thread; thread_ == nullptr) return;
@@ -73,7 +75,7 @@ class Call {
   }
   MPITUNE_HOT void count_bytes(uint64_t bytes) const { site_->bytes.add(bytes); }
   [[nodiscard]] MPITUNE_HOT int forward() {
-    const int status = arguments_.forward();
+    const int status = call_mpi();
     time_ = lane_->now();
     return status;
   }
@@ -106,7 +108,7 @@ class Call {
     const bool timed = folds && lane_->polls().get() % kSampled == 0;
     const uint64_t before = timed ? lane_->now() : 0;
     if (!folds) enter(communicator, peer, tag);
-    const int status = arguments_.forward();
+    const int status = call_mpi();
     if (status != MPI_SUCCESS || found()) {
       if (folds) enter(communicator, peer, tag);
       if (!folds) time_ = lane_->now();
@@ -129,6 +131,12 @@ class Call {
   }
 
  private:
+  [[nodiscard]] MPITUNE_HOT int call_mpi() const {
+    const int status = arguments_.forward();
+    if (thread_->deferred_error != MPI_SUCCESS) [[unlikely]]
+      return finish_deferred_error(*thread_, status);
+    return status;
+  }
   [[nodiscard]] MPITUNE_HOT bool involves_others() const { return function().role != Role::kLocal; }
   [[nodiscard]] MPITUNE_HOT SiteTally& site() const {
     const uint64_t key = SiteTally::key_of(word_of(arguments_.caller), function().id);

@@ -25,9 +25,10 @@ CodeAddress site_of(const void* address) {
   return locate(*used, place);
 }
 
-bool is_inside_mpi(const void* address) {
-  return starts_with_any(base_name(site_of(address).module),
-                         {"libmpi.", "libmpich.", "mca_", "libmca_", "libopen-pal."});
+bool is_part_of_mpi(std::string_view file) {
+  return starts_with_any(file, {"libmpi.", "libmpich.", "mca_", "libmca_", "libopen-pal."});
 }
+
+bool is_inside_mpi(const void* address) { return is_part_of_mpi(base_name(site_of(address).module)); }
 
 }  // namespace mpitune

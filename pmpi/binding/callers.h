@@ -7,6 +7,8 @@ namespace mpitune {
 
 // The helper is told of each module that holds a call site, so that it can name those in the records.
 CodeAddress site_of(const void* address);
+// By a module's file name. The Fortran bindings do not count.
+bool is_part_of_mpi(std::string_view file);
 // An MPI may call its own public functions.
 bool is_inside_mpi(const void* address);
 

@@ -103,18 +103,32 @@ Broken check_arrays_of(const Arguments& arguments, const Layout& layout, const C
 
 }  // namespace
 
-void report_regular(Arguments arguments, Thread& thread, const Communicator& communicator) noexcept {
-  const Shape shape = shape_of(arguments.function->role, communicator.rank, arguments.peer(Kind::kRoot));
-  const Data own = thread.data(arguments, Buffers(arguments, shape).sends ? kSending : kReceiving);
-  report(arguments, check_regular(arguments, thread, shape, communicator.size, own, operation_in(arguments, thread)));
+// Whether the other members have counted the call cannot be known.
+void note_failed_collective(Communicator& communicator, int error) noexcept {
+  const bool data_has_moved = error_class_of(error) == MPI_ERR_TRUNCATE;
+  if (!data_has_moved) communicator.collectives.add(UINT64_MAX);
+  stop_comparing_collectives(communicator);
+  lose_track();
 }
 
-Collective read_irregular(Arguments arguments, Thread& thread, const Communicator& communicator) noexcept {
+void report_collective(Arguments arguments, Communicator& communicator, Broken broken) noexcept {
+  report(arguments, broken);
+  stop_comparing_collectives(communicator);
+}
+
+void report_regular(Arguments arguments, Thread& thread, Communicator& communicator) noexcept {
+  const Shape shape = shape_of(arguments.function->role, communicator.rank, arguments.peer(Kind::kRoot));
+  const Data own = thread.data(arguments, Buffers(arguments, shape).sends ? kSending : kReceiving);
+  report_collective(arguments, communicator,
+                    check_regular(arguments, thread, shape, communicator.size, own, operation_in(arguments, thread)));
+}
+
+Collective read_irregular(Arguments arguments, Thread& thread, Communicator& communicator) noexcept {
   Collective collective{{arguments.function->family, arguments.peer(Kind::kRoot)}};
   const Layout layout = layout_of(arguments, thread, communicator);
   Broken broken = check_arrays_of(arguments, layout, communicator);
   if (broken) {
-    report(arguments, broken);
+    report_collective(arguments, communicator, broken);
     return collective;
   }
   collective.sent = layout.out.check_all(broken);
@@ -124,7 +138,7 @@ Collective read_irregular(Arguments arguments, Thread& thread, const Communicato
     collective.terms.op = thread.operation(arguments).op;
     if (!broken) broken = check_operation(thread.operation(arguments), own, own.type->reductions);
   }
-  if (broken) report(arguments, broken);
+  if (broken) report_collective(arguments, communicator, broken);
   if (communicator.is_inter || !communicator.is_balanced || is_neighbourly(arguments.function->role)) return collective;
   if (!has_blocks_by_rank(arguments)) {
     collective.terms.block = Block::of(layout.in.at(0));

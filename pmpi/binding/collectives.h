@@ -2,7 +2,7 @@
 #pragma once
 
 #include "pmpi/binding/call.h"
-#include "pmpi/binding/shadow.h"
+#include "pmpi/binding/collective_checks.h"
 
 namespace mpitune {
 
@@ -17,7 +17,12 @@ struct Collective {
   const Datatype* type = &kNoDatatype;
 };
 
-// Numbers the call, adds it to the balance, and enters it. If the MPI refuses the call, it is taken back.
+MPITUNE_COLD void note_failed_collective(Communicator& communicator, int error) noexcept;
+// For a wrong call that goes to the MPI all the same. The MPI may refuse it before any message is sent, and the other
+// members then need not make the call, so this one must not wait for them.
+MPITUNE_COLD void report_collective(Arguments arguments, Communicator& communicator, Broken broken) noexcept;
+
+// Numbers the call, adds it to the balance, and enters it.
 class Turn {
  public:
   MPITUNE_HOT Turn(Call& call, Communicator& communicator, const Collective& collective, RouteFinder routes = nullptr)
@@ -26,14 +31,13 @@ class Turn {
         journal_(journal_number(communicator)) {
     communicator.collectives.set(number_);
     if (communicator.is_balanced) {
-      shares_ = Shares::of(collective.terms, number_, communicator.rank, communicator.size);
-      shares_ = {shares_.shape + collective.own_blocks.shape, shares_.types + collective.own_blocks.types};
-      communicator.balance.shape += shares_.shape;
-      communicator.balance.types += shares_.types;
+      const Shares shares = Shares::of(collective.terms, number_, communicator.rank, communicator.size);
+      communicator.balance.shape += shares.shape + collective.own_blocks.shape;
+      communicator.balance.types += shares.types + collective.own_blocks.types;
       communicator.balance.untyped |= collective.untyped;
     }
     call.enter(journal_, collective.terms.root, collective.terms.brief(), communicator.vague ? 0 : number_);
-    if (communicator.shadow && communicator.is_balanced) [[unlikely]] {
+    if (communicator.comparison && communicator.is_balanced) [[unlikely]] {
       compare_collectives(call.arguments(), communicator,
                           {&call.function(), call.arguments().caller, number_, collective.terms, collective.count,
                            collective.type->name},
@@ -44,9 +48,7 @@ class Turn {
   [[nodiscard]] MPITUNE_HOT int forward(Call& call) const {
     const int status = call.forward();
     if (status != MPI_SUCCESS) [[unlikely]] {
-      communicator_.collectives.set(number_ - 1);
-      communicator_.balance.shape -= shares_.shape;
-      communicator_.balance.types -= shares_.types;
+      note_failed_collective(communicator_, status);
     }
     return status;
   }
@@ -57,7 +59,6 @@ class Turn {
   Communicator& communicator_;
   uint64_t number_;
   uint32_t journal_;
-  Shares shares_;
 };
 
 MPITUNE_HOT bool has_blocks_by_rank(const Arguments& arguments) {
@@ -104,10 +105,10 @@ MPITUNE_HOT Broken check_regular(const Arguments& arguments, Thread& thread, con
 }
 
 // Working out again what is wrong keeps the details off the hot path.
-MPITUNE_COLD void report_regular(Arguments arguments, Thread& thread, const Communicator& communicator) noexcept;
+MPITUNE_COLD void report_regular(Arguments arguments, Thread& thread, Communicator& communicator) noexcept;
 
 // For a call within one group in which all ranks' blocks are alike.
-MPITUNE_HOT Collective read_regular(const Call& call, const Communicator& communicator) {
+MPITUNE_HOT Collective read_regular(const Call& call, Communicator& communicator) {
   const Arguments& arguments = call.arguments();
   const int root = arguments.peer(Kind::kRoot);
   const Shape shape = shape_of(arguments.function->role, communicator.rank, root);
@@ -127,13 +128,13 @@ MPITUNE_HOT Collective read_regular(const Call& call, const Communicator& commun
 }
 
 // For all the others. It reports what is wrong.
-[[gnu::noinline]] Collective read_irregular(Arguments arguments, Thread& thread,
-                                            const Communicator& communicator) noexcept;
+[[gnu::noinline]] Collective read_irregular(Arguments arguments, Thread& thread, Communicator& communicator) noexcept;
 Routes find_routes(Arguments arguments, Thread& thread, const Communicator& communicator);
 
 MPITUNE_HOT void record_collective_start(const Call& call, const Request& request) {
+  const int made_by = request.function->persistent ? static_cast<int>(request.collective & INT32_MAX) : 0;
   call.note({0, RecordKind::kCollectiveBegun, request.function->id, journal_number(*request.communicator),
-             request.send.peer, 0, request.send.bytes, request.number});
+             request.send.peer, made_by, request.send.bytes, request.number});
   call.count_bytes(request.send.bytes + request.receive.bytes);
 }
 
@@ -157,11 +158,16 @@ MPITUNE_HOT int run_collective(Call& call, const CommunicatorEntry& entry, const
                   new_request_number(call.thread()),
                   {collective.terms.root, 0, collective.sent},
                   {kNoPeer, 0, collective.received},
-                  begins ? turn.number() : 0};
+                  turn.number()};
   if (begins) record_collective_start(call, request);
   const int status = turn.forward(call);
   if (status == MPI_SUCCESS) add_returned_request(arguments, std::move(request));
   return call.leave(status);
+}
+
+MPITUNE_HOT int pass_broken_collective(Call& call, Communicator& communicator, const Broken& broken) {
+  report_collective(call.arguments(), communicator, broken);
+  return call.pass_broken({});
 }
 
 MPITUNE_HOT int handle_collective(Arguments arguments) {
@@ -169,9 +175,10 @@ MPITUNE_HOT int handle_collective(Arguments arguments) {
   if (!call) return arguments.forward();
   const CommunicatorEntry& entry = call.thread().communicator(arguments);
   if (const Broken broken = check_handle(entry.state, Kind::kComm)) return call.pass_broken(broken);
-  if (const Broken broken = arguments.check_pointers()) return call.pass_broken(broken);
-  const Communicator& communicator = *entry.object;
-  if (const Broken broken = check_root(arguments, communicator)) return call.pass_broken(broken);
+  Communicator& communicator = *entry.object;
+  if (const Broken broken = arguments.check_pointers()) return pass_broken_collective(call, communicator, broken);
+  if (const Broken broken = check_root(arguments, communicator))
+    return pass_broken_collective(call, communicator, broken);
   const Role role = arguments.function->role;
   if (communicator.is_inter || has_blocks_by_rank(arguments) || is_neighbourly(role) || role == Role::kReduceScatter)
       [[unlikely]]

@@ -3,7 +3,6 @@
 #include <map>
 
 #include "pmpi/binding/collectives.h"
-#include "pmpi/binding/error_handlers.h"
 #include "pmpi/binding/plain.h"
 
 namespace mpitune {
@@ -58,8 +57,7 @@ void track_new(Call& call, const Communicator* parent) {
   auto handle = *arguments.get<MPI_Comm*>(Kind::kNewComm);
   if (handle == MPI_COMM_NULL) return;
   const auto made = describe_new(arguments, handle, parent);
-  if (parent != nullptr) made->errors_are_fatal = parent->errors_are_fatal.load();
-  if (!arguments.has(Kind::kRequest)) make_shadow(handle, *made);
+  if (!arguments.has(Kind::kRequest)) start_comparing(handle, *made);
   Communicators::table().put(word_of(handle), {.object = made});
   call.note(RecordKind::kCommunicatorMade, journal_number(*made), kNoPeer, 0, 0, 0);
 }
@@ -71,9 +69,9 @@ int handle_new_communicator(Arguments arguments) {
   if (!call) return arguments.forward();
   const Broken broken = check_plainly(arguments, call.thread());
   if (broken && broken.argument != Kind::kGroup) return call.pass_broken(broken);
-  call.check(broken);
   const auto parent = arguments.has(Kind::kComm) ? call.thread().communicator(arguments).object : nullptr;
   const bool whole_parent = parent && (!is_made_by_tag(arguments) || arguments.is(id::MPI_Intercomm_create));
+  if (broken) whole_parent ? report_collective(arguments, *parent, broken) : report(arguments, broken);
   const Terms terms{arguments.is(id::MPI_Comm_dup_with_info) ? uint16_t{id::MPI_Comm_dup} : arguments.function->family};
   if (!whole_parent) call.enter();
   const int status = whole_parent ? Turn(call, *parent, {terms}).forward(call) : call.forward();
@@ -105,8 +103,9 @@ int handle_comm_free(Arguments arguments) {
   if (status != MPI_SUCCESS) return call.leave(status);
   call.note(RecordKind::kCommunicatorFreed, journal_number(*communicator), kNoPeer, 0, 0, 0);
   or_nothing([&] {
-    free_shadow(*communicator);
+    stop_comparing_collectives(*communicator);
     settle(*communicator);
+    keep_while_in_use(communicator);
     Communicators::table().retire(word_of(handle), generation);
   });
   return call.leave(status);

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "common/hash.h"
+#include "pmpi/binding/error_handlers.h"
 #include "pmpi/checks/digest.h"
 #include "pmpi/lifecycle/lifecycle.h"
 
@@ -99,6 +100,7 @@ std::shared_ptr<Communicator> describe_communicator(MPI_Comm handle, const std::
   PMPI_Comm_size(handle, &communicator->size);
   (is_inter != 0 ? PMPI_Comm_remote_size : PMPI_Comm_size)(handle, &communicator->peers);
   communicator->is_inter = is_inter != 0;
+  communicator->error_handling = error_handling_of(handle);
   count_neighbours(handle, *communicator);
   communicator->membership = std::make_shared<Membership>(membership_of(handle, *communicator));
   const auto& [peers, members, remote] = *communicator->membership;
@@ -117,6 +119,7 @@ std::shared_ptr<Communicator> copy_communicator(const Communicator& original, ui
                     of.destinations, of.membership);
   };
   shape(*copy) = shape(original);
+  copy->error_handling = original.error_handling.load();
   copy->parent = original.id;
   copy->id = scramble(scramble(original.id) + made_by);
   return copy;

@@ -11,7 +11,10 @@
 
 namespace mpitune {
 
-struct Shadow;
+struct Comparison;
+
+// What becomes of an error, by the handler that the program has set.
+enum class ErrorHandling : uint8_t { kNotSet, kFatal, kReturn, kOwnHandler };
 
 // As ranks of MPI_COMM_WORLD.
 struct Membership {
@@ -34,10 +37,10 @@ struct Communicator : std::enable_shared_from_this<Communicator> {
   int sources = -1;                  // in its topology
   int destinations = -1;
   uint64_t parent = 0;
-  std::atomic<bool> errors_are_fatal = true;  // for requests, which outlive its handle
+  std::atomic<ErrorHandling> error_handling = ErrorHandling::kNotSet;  // in `strict`
   std::string name;
   std::shared_ptr<const Membership> membership;
-  std::shared_ptr<Shadow> shadow;  // in `strict`
+  std::shared_ptr<Comparison> comparison;  // in `strict`; all members have one, or none has
   // The standard lets one thread at a time make collective calls on it, but any number send and receive.
   alignas(64) Tally collectives;
   Balance balance;

@@ -62,23 +62,50 @@ std::string name_of_type(MPI_Datatype type) {
   return name.data();
 }
 
-// `budget` bounds the work and the depth on a type that is built of very many.
-Sequence sequence_of(MPI_Datatype type, int& budget) {
-  if (size_of(type) == 0) return {};
-  Recipe recipe = recipe_of(type, --budget > 0);
-  if (recipe.combiner == MPI_COMBINER_NAMED) {
+// A type whose parts are being read.
+struct OpenType {
+  Recipe recipe;
+  uint64_t size = 0;
+  size_t parts_read = 0;
+  Sequence so_far;
+};
+
+OpenType open_type(MPI_Datatype type, bool with_parts) {
+  OpenType open{.size = size_of(type)};
+  if (open.size == 0) return open;
+  open.recipe = recipe_of(type, with_parts);
+  const size_t parts = open.recipe.parts.size();
+  if (open.recipe.combiner == MPI_COMBINER_NAMED) {
     const std::string name = name_of_type(type);
-    return name.empty() ? Sequence::unknown() : Sequence::named(name);
+    open.so_far = name.empty() ? Sequence::unknown() : Sequence::named(name);
+  } else if (parts == 0 || (parts > 1 && open.recipe.combiner != MPI_COMBINER_STRUCT)) {
+    open.so_far = Sequence::unknown();
   }
-  const bool is_struct = recipe.combiner == MPI_COMBINER_STRUCT;
-  Sequence whole = recipe.parts.empty() || (!is_struct && recipe.parts.size() > 1) ? Sequence::unknown() : Sequence();
-  for (size_t index = 0; index < recipe.parts.size(); ++index) {
-    MPI_Datatype& part = recipe.parts[index];
-    const uint64_t times = is_struct ? recipe.numbers[index + 1] : size_of(type) / std::max<uint64_t>(size_of(part), 1);
-    whole = whole.then(sequence_of(part, budget).repeated(times));
-    if (!is_basic(recipe_of(part, false).combiner)) PMPI_Type_free(&part);
+  return open;
+}
+
+void add_part(OpenType& whole, const OpenType& part) {
+  const size_t index = whole.parts_read++;
+  const uint64_t times = whole.recipe.combiner == MPI_COMBINER_STRUCT ? whole.recipe.numbers[index + 1]
+                                                                      : whole.size / std::max<uint64_t>(part.size, 1);
+  whole.so_far = whole.so_far.then(part.so_far.repeated(times));
+  MPI_Datatype& handle = whole.recipe.parts[index];
+  if (!is_basic(recipe_of(handle, false).combiner)) PMPI_Type_free(&handle);
+}
+
+// A program may nest types to any depth, on a thread with a small stack, so this does not recurse.
+Sequence sequence_of(MPI_Datatype type) {
+  int types_left = 2000;  // one that is built of more counts as unknown
+  std::vector<OpenType> open = {open_type(type, true)};
+  while (true) {
+    if (const OpenType& innermost = open.back(); innermost.parts_read < innermost.recipe.parts.size()) {
+      open.push_back(open_type(innermost.recipe.parts[innermost.parts_read], --types_left > 0));
+      continue;
+    }
+    if (open.size() == 1) return open[0].so_far;
+    add_part(open[open.size() - 2], open.back());
+    open.pop_back();
   }
-  return whole;
 }
 
 void put_learnt(MPI_Datatype type, bool shared) {
@@ -153,8 +180,7 @@ Datatype learn_datatype(Word handle) {
   PMPI_Type_get_extent_x(type, bounds.data(), &bounds[1]);
   PMPI_Type_get_true_extent_x(type, &bounds[2], &bounds[3]);
   std::tie(learnt.extent, learnt.true_lb, learnt.true_extent) = std::tuple(bounds[1], bounds[2], bounds[3]);
-  int budget = 2000;
-  learnt.signature = Signature::of(sequence_of(type, budget));
+  learnt.signature = Signature::of(sequence_of(type));
   const int combiner = recipe_of(type, false).combiner;
   learnt.predefined = combiner == MPI_COMBINER_NAMED;
   const std::string name = learnt.predefined ? name_of_type(type) : "a derived type";

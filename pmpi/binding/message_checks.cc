@@ -1,103 +1,129 @@
 #include "pmpi/binding/message_checks.h"
 
-#include <list>
+#include <cstring>
+#include <map>
 
 #include "common/clock.h"
 #include "pmpi/binding/callers.h"
-#include "pmpi/binding/shadow.h"
+#include "pmpi/binding/comparison.h"
+#include "pmpi/binding/error_handlers.h"
+#include "pmpi/binding/private_messages.h"
 #include "pmpi/binding/validation.h"
 #include "pmpi/lifecycle/lifecycle.h"
 
 namespace mpitune {
 
-struct Contents {
-  Signature signature;
-  int64_t count = 0;
-  uint64_t bytes = 0;
-  TypeName type{};
-
-  static Contents of(const Data& data) { return {data.type->signature, data.count, data.bytes(), data.type->name}; }
-  [[nodiscard]] std::string text() const { return count > 0 ? fmt::format("{} x {}", count, type.data()) : "no data"; }
-};
-
 struct Payload {
   Contents sent;
   Contents received;
-  uintptr_t room = 0;  // where it is received, if that has no gaps
+  uintptr_t room = 0;              // where it is received, if that has no gaps
+  bool errors_were_fatal = false;  // when the request was made
 };
 
 namespace {
 
-struct MessageNote {
+Contents contents_of(const Data& data) { return {data.type->signature, data.count, data.bytes(), data.type->name}; }
+
+std::string text_of(const Contents& contents) {
+  return contents.count > 0 ? fmt::format("{} x {}", contents.count, contents.type.data()) : "no data";
+}
+
+// It is sent as it is in memory, followed by the path of the caller's module.
+struct Description {
   uint64_t communicator = 0;
+  int tag = 0;
   Contents contents;
   uint64_t offset = 0;
   uint16_t function = 0;
   bool in_order = false;
-  std::array<char, 1024> module{};  // sent only as far as it is used
 };
 
-struct Outbox {
-  std::mutex lock;
-  std::list<std::pair<MessageNote, MPI_Request>> notes;
+Description description_in(const std::string& bytes) {
+  Description description;
+  std::memcpy(&description, bytes.data(), sizeof description);
+  return description;
+}
+
+// Descriptions that have come before their messages were received.
+class EarlyDescriptions {
+ public:
+  using Envelope = std::tuple<uint64_t, int, int>;  // the communicator, the sender in MPI_COMM_WORLD, and the tag
+
+  void add(PrivateMessage message) {
+    constexpr size_t kMostKept = 65536;
+    const Description description = description_in(message.bytes);
+    const std::lock_guard held(lock_);
+    if (waiting_.size() >= kMostKept) has_overflowed_ = true;
+    if (has_overflowed_) return waiting_.clear();
+    waiting_.emplace(Envelope(description.communicator, message.source, description.tag), std::move(message.bytes));
+  }
+  std::optional<std::string> take(const Envelope& envelope) {
+    const std::lock_guard held(lock_);
+    const auto oldest = waiting_.lower_bound(envelope);
+    if (oldest == waiting_.end() || oldest->first != envelope) return std::nullopt;
+    return std::move(waiting_.extract(oldest).mapped());
+  }
+  void forget(uint64_t communicator) {
+    const std::lock_guard held(lock_);
+    waiting_.erase(waiting_.lower_bound({communicator, 0, 0}), waiting_.upper_bound({communicator, INT32_MAX, 0}));
+  }
+  [[nodiscard]] bool has_overflowed() const { return has_overflowed_; }
+
+ private:
+  std::mutex lock_;
+  std::multimap<Envelope, std::string> waiting_;
+  std::atomic<bool> has_overflowed_ = false;
 };
 
-Outbox& outbox() {
-  static auto* const only = new Outbox;
+EarlyDescriptions& early_descriptions() {
+  static auto* const only = new EarlyDescriptions;
   return *only;
 }
 
 bool threads_may_interleave() { return watch.thread_level == MPI_THREAD_MULTIPLE && has_several_threads(); }
 
-void send_note(Communicator& communicator, const Half& send, const Contents& contents, const Function& function,
-               const void* site) {
-  Shadow& shadow = *communicator.shadow;
+void send_description(const Communicator& communicator, const Half& send, const Contents& contents,
+                      const Function& function, const void* site) {
   const CodeAddress place = site_of(site);
-  decltype(Outbox::notes) notes;
-  auto& [note, request] =
-      notes.emplace_back(MessageNote{communicator.id, contents, place.offset, function.id}, MPI_REQUEST_NULL);
-  const size_t size = offsetof(MessageNote, module) + place.module.copy(note.module.data(), note.module.size() - 1);
-  note.in_order = shadow.compares_messages && !threads_may_interleave();
-  if (shadow.comm == MPI_COMM_NULL) return;
-  PMPI_Isend(&note, static_cast<int>(size), MPI_BYTE, send.peer, send.tag, shadow.comm, &request);
-  if (const std::lock_guard held(outbox().lock); !outbox().notes.empty())
-    notes.splice(notes.end(), outbox().notes, outbox().notes.begin());
-  notes.remove_if([](auto& sent) {
-    int done = 0;
-    return PMPI_Test(&sent.second, &done, MPI_STATUS_IGNORE) != MPI_SUCCESS || done != 0;
-  });
-  const std::lock_guard held(outbox().lock);
-  outbox().notes.splice(outbox().notes.end(), notes);
+  const bool in_order = communicator.comparison->compares_messages && !threads_may_interleave();
+  const Description description{communicator.id, send.tag, contents, place.offset, function.id, in_order};
+  send_in_background(std::string(reinterpret_cast<const char*>(&description), sizeof description) + place.module,
+                     communicator.world_ranks[send.peer], kDescriptionTag);
 }
 
 // It was sent before the message. If it does not come, the send went past the wrappers.
-std::optional<MessageNote> receive_note(Communicator& communicator, const Half& arrived, double patience) {
-  const double end = now_seconds() + patience;
-  for (int found = 0; communicator.shadow->comm != MPI_COMM_NULL;) {
-    MPI_Message message = MPI_MESSAGE_NULL;
-    if (PMPI_Improbe(arrived.peer, arrived.tag, communicator.shadow->comm, &found, &message, MPI_STATUS_IGNORE) !=
-        MPI_SUCCESS)
-      break;
-    if (found == 0 && now_seconds() >= end) break;
-    if (found == 0) continue;
-    MessageNote note;
-    PMPI_Mrecv(&note, sizeof note, MPI_BYTE, &message, MPI_STATUS_IGNORE);
-    if (note.communicator == communicator.id) return note;  // or else a freed communicator left it
+std::optional<std::string> await_description(const Communicator& communicator, const Half& arrived) {
+  constexpr double kPatience = 2;
+  const int sender = communicator.world_ranks[arrived.peer];
+  EarlyDescriptions& early = early_descriptions();
+  for (const double end = now_seconds() + kPatience;;) {
+    if (auto found = early.take({communicator.id, sender, arrived.tag})) return found;
+    if (auto message = receive_description(sender)) {
+      early.add(std::move(*message));
+    } else if (now_seconds() >= end || early.has_overflowed() || private_communicator() == MPI_COMM_NULL) {
+      return std::nullopt;
+    }
   }
-  return std::nullopt;
+}
+
+// Senders go on describing their messages, and those descriptions must not pile up inside the MPI.
+void discard_descriptions(const Communicator& communicator) {
+  while (auto message = receive_description(MPI_ANY_SOURCE)) early_descriptions().add(std::move(*message));
+  early_descriptions().forget(communicator.id);
 }
 
 bool could_take(const Half& wanted, const Half& message) {
   return (wanted.peer == kAny || wanted.peer == message.peer) && (wanted.tag == kAny || wanted.tag == message.tag);
 }
 
-// Notes are taken in the order in which receives complete, and belong to them in the order in which they were posted.
-bool leave_queue(Shadow& shadow, uint64_t number, const Half& arrived) {
+// Descriptions are taken in the order in which receives complete, and belong to them in the order of their posting.
+bool leave_queue(Comparison& comparison, uint64_t number, const Half& arrived) {
+  const std::lock_guard held(comparison.lock);
   bool in_order = !threads_may_interleave();
-  for (auto receive = shadow.posted.begin(); receive != shadow.posted.end(); ++receive) {
+  for (auto receive = comparison.posted.begin(); receive != comparison.posted.end(); ++receive) {
     if (receive->number == number) {
       in_order &= !receive->overtaken;
-      shadow.posted.erase(receive);
+      comparison.posted.erase(receive);
       break;
     }
     if (!arrived || !could_take(receive->wanted, arrived)) continue;
@@ -107,33 +133,50 @@ bool leave_queue(Shadow& shadow, uint64_t number, const Half& arrived) {
   return in_order;
 }
 
-void compare_message(Communicator& communicator, uint64_t number, const Half& arrived, const Contents& room,
-                     const Function& function, const void* site, bool stops) {
-  Shadow& shadow = *communicator.shadow;
-  std::unique_lock held(shadow.lock);
-  const bool in_order = leave_queue(shadow, number, arrived);
-  held.unlock();
-  const bool compares = shadow.compares_messages;
-  if (arrived.peer < 0 || arrived.peer >= communicator.peers || arrived.tag < 0) return;
-  const auto note = receive_note(communicator, arrived, compares ? 2 : 0);
-  if (!note) return stop_comparing_messages(communicator);
-  if (!compares || !in_order || !note->in_order) return;
-  const Contents& sent = note->contents;
-  const bool fits = sent.bytes <= room.bytes;
-  if (fits && can_receive(sent.signature, sent.count, room.signature)) return;
-  const int sender = communicator.world_ranks[arrived.peer];
+// A receive that has ended.
+struct Receipt {
+  uint64_t request;  // 0 for a blocking call
+  Half arrived;
+  bool knows_size;  // of the message that has arrived
+  const Contents& room;
+  const Function& function;
+  const void* site;
+  bool stops;
+};
+
+void report_mismatch(const Communicator& communicator, const Receipt& receipt, const std::string& described) {
+  const Description sent = description_in(described);
+  const int sender = communicator.world_ranks[receipt.arrived.peer];
   const int receiver = watch.lifecycle->rank();
+  const bool fits = sent.contents.bytes <= receipt.room.bytes;
   Announcement announcement{
       {.id = "message-mismatch",
-       .message = fmt::format("a message from rank {} to rank {} with tag {} {}", sender, receiver, arrived.tag,
+       .message = fmt::format("a message from rank {} to rank {} with tag {} {}", sender, receiver, sent.tag,
                               fits ? "has another type signature than its receive" : "is longer than its receive"),
        .remedy = "give both calls the same basic types, and the receive enough room",
        .ranks = {std::min(sender, receiver), std::max(sender, receiver)}}};
-  announcement.finding.evidence = {fmt::format("rank {}: {} of {}, at {}", sender, kFunctions.at(note->function).name,
-                                               sent.text(), announcement.mention({note->module.data(), note->offset})),
-                                   fmt::format("rank {}: {} of {}, at {}", receiver, function.name, room.text(),
-                                               announcement.mention(site_of(site)))};
-  raise_finding(std::move(announcement), site, stops);
+  announcement.finding.evidence = {
+      fmt::format("rank {}: {} of {}, at {}", sender, kFunctions.at(sent.function).name, text_of(sent.contents),
+                  announcement.mention({described.substr(sizeof sent), sent.offset})),
+      fmt::format("rank {}: {} of {}, at {}", receiver, receipt.function.name, text_of(receipt.room),
+                  announcement.mention(site_of(receipt.site)))};
+  raise_finding(std::move(announcement), receipt.site, receipt.stops);
+}
+
+void compare_message(Communicator& communicator, const Receipt& receipt) {
+  if (!communicator.comparison->compares_messages) return discard_descriptions(communicator);
+  const Half& arrived = receipt.arrived;
+  const bool in_order = leave_queue(*communicator.comparison, receipt.request, arrived);
+  if (arrived.peer < 0 || arrived.peer >= communicator.peers || arrived.tag < 0) return;
+  const auto described = await_description(communicator, arrived);
+  if (!described) return stop_comparing_messages(communicator);
+  const Description sent = description_in(*described);
+  if (!in_order || !sent.in_order) return;
+  // It then belongs to a message that was refused, cancelled or received past the wrappers.
+  if (receipt.knows_size && sent.contents.bytes != arrived.bytes) return stop_comparing_messages(communicator);
+  if (sent.contents.bytes > receipt.room.bytes ||
+      !can_receive(sent.contents.signature, sent.contents.count, receipt.room.signature))
+    report_mismatch(communicator, receipt, *described);
 }
 
 // It is read again here, so that the hot path need not keep it.
@@ -161,50 +204,65 @@ void warn_of_overlap(const Request& request, const void* other) {
 
 void join_queue(const Request& request) {
   constexpr ptrdiff_t kLookedAt = 32;
+  constexpr size_t kMostPosted = 4096;  // each completion may walk through all of them
   const Payload& payload = *request.payload;
   const PostedReceive own{request.number, request.receive, payload.room,
                           payload.room == 0 ? 0 : payload.room + payload.received.bytes, request.site};
-  Shadow& shadow = *request.communicator->shadow;
-  std::unique_lock held(shadow.lock);
-  const auto other = std::find_if(
-      shadow.posted.end() - std::min(kLookedAt, std::ssize(shadow.posted)), shadow.posted.end(),
-      [&](const PostedReceive& posted) { return std::max(posted.first, own.first) < std::min(posted.end, own.end); });
-  const void* const overlapped = other != shadow.posted.end() ? other->site : nullptr;
-  shadow.posted.push_back(own);
+  Comparison& comparison = *request.communicator->comparison;
+  std::unique_lock held(comparison.lock);
+  if (!comparison.compares_messages) return;
+  auto& posted = comparison.posted;
+  const auto other = std::find_if(posted.end() - std::min(kLookedAt, std::ssize(posted)), posted.end(),
+                                  [&](const PostedReceive& earlier) {
+                                    return std::max(earlier.first, own.first) < std::min(earlier.end, own.end);
+                                  });
+  const void* const overlapped = other != posted.end() && !watch.lost_track ? other->site : nullptr;
+  posted.push_back(own);
+  const bool is_full = posted.size() > kMostPosted;
   held.unlock();
+  if (is_full) stop_comparing_messages(*request.communicator);
   if (overlapped != nullptr) warn_of_overlap(request, overlapped);
 }
 
 }  // namespace
 
-void announce_message(Arguments arguments, Communicator& communicator, int peer, int tag) noexcept {
+void describe_message(Arguments arguments, Communicator& communicator, int peer, int tag) noexcept {
   or_nothing([&] {
-    send_note(communicator, {peer, tag}, Contents::of(data_on(arguments, kSending)), *arguments.function,
-              arguments.caller);
+    send_description(communicator, {peer, tag}, contents_of(data_on(arguments, kSending)), *arguments.function,
+                     arguments.caller);
   });
 }
 
-void check_received(Arguments arguments, Communicator& communicator, const MPI_Status& status, int error) noexcept {
-  if (!has_message(error)) return;
+Contents expected_contents(Arguments arguments) noexcept { return contents_of(data_on(arguments, kReceiving)); }
+
+void check_received(Arguments arguments, Communicator& communicator, const Contents& room, const MPI_Status& status,
+                    int error) noexcept {
+  if (!has_message(error)) return stop_comparing_messages(communicator);
   or_nothing([&] {
-    compare_message(communicator, 0, {status.MPI_SOURCE, status.MPI_TAG}, Contents::of(data_on(arguments, kReceiving)),
-                    *arguments.function, arguments.caller, stops_at(arguments));
+    compare_message(communicator, {0,
+                                   {status.MPI_SOURCE, status.MPI_TAG, bytes_in(status)},
+                                   error == MPI_SUCCESS,
+                                   room,
+                                   *arguments.function,
+                                   arguments.caller,
+                                   stops_at(communicator)});
   });
 }
 
-std::shared_ptr<const Payload> make_payload(Arguments arguments) noexcept {
+std::shared_ptr<const Payload> make_payload(Arguments arguments, const Communicator& communicator) noexcept {
   const Data sent = data_on(arguments, kSending);
   const Data received = data_on(arguments, kReceiving);
   return or_nothing([&] {
-    return std::make_shared<const Payload>(
-        Payload{Contents::of(sent), Contents::of(received), received.type->predefined ? received.buffer : 0});
+    return std::make_shared<const Payload>(Payload{contents_of(sent), contents_of(received),
+                                                   received.type->predefined ? received.buffer : 0,
+                                                   errors_are_fatal(communicator)});
   });
 }
 
 void begin_checked(const Request& request) noexcept {
   or_nothing([&] {
     if (request.send)
-      send_note(*request.communicator, request.send, request.payload->sent, *request.function, request.site);
+      send_description(*request.communicator, request.send, request.payload->sent, *request.function, request.site);
     if (request.receive) join_queue(request);
   });
 }
@@ -214,16 +272,17 @@ void end_checked(const Request& request, Half arrived, int error) noexcept {
   or_nothing([&] {
     if (!has_message(error) || (arrived && (arrived.peer < 0 || arrived.tag < 0)))
       stop_comparing_messages(communicator);
-    compare_message(communicator, request.number, has_message(error) ? arrived : Half(), request.payload->received,
-                    *request.function, request.site, communicator.errors_are_fatal);
+    const bool knows_size = error == MPI_SUCCESS && !request.function->has(Kind::kDest);
+    compare_message(communicator, {request.number, arrived, knows_size, request.payload->received, *request.function,
+                                   request.site, request.payload->errors_were_fatal && stops_at(communicator)});
   });
 }
 
-void stop_comparing_messages(Communicator& communicator) { communicator.shadow->compares_messages = false; }
-
-void release_notes() {
-  const std::lock_guard held(outbox().lock);
-  for (auto& sent : outbox().notes) PMPI_Request_free(&sent.second);
+void stop_comparing_messages(Communicator& communicator) noexcept {
+  if (!communicator.comparison) return;
+  const std::lock_guard held(communicator.comparison->lock);
+  communicator.comparison->compares_messages = false;
+  communicator.comparison->posted.clear();
 }
 
 }  // namespace mpitune

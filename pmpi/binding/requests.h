@@ -29,7 +29,7 @@ struct Request {
   uint64_t number = 0;  // in the records; a receive beside a send has the next
   Half send;            // of a collective: the root and the bytes
   Half receive;
-  uint64_t collective = 0;                 // its number, or that of the call which made the window
+  uint64_t collective = 0;                 // the number of its call, its init call, or the call which made its window
   std::shared_ptr<const Payload> payload;  // in `strict`
 
   [[nodiscard]] bool is_transfer() const { return function->role == Role::kPointToPoint; }

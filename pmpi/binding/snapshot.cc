@@ -3,13 +3,19 @@
 #include <map>
 
 #include "common/files.h"
+#include "pmpi/binding/direct_calls.h"
 #include "pmpi/binding/requests.h"
 
 namespace mpitune {
 namespace {
 
-Strings& library_threads() {
-  static auto* const threads = new Strings;
+struct LibraryThreads {
+  std::string initializer;  // the process's only thread before the init; empty if it had more
+  Strings started;          // by that thread, in the init
+};
+
+LibraryThreads& library_threads() {
+  static auto* const threads = new LibraryThreads;
   return *threads;
 }
 
@@ -20,7 +26,7 @@ std::vector<Wait> waits_in(const Request& request) {
   const Wait unknown{.function = request.function->name};
   if (communicator.world_ranks == nullptr || request.function->has(Kind::kMessage)) return {unknown};
   if (!request.is_transfer()) {
-    if (request.collective == 0 || communicator.vague || request.function->role == Role::kWindowAccess)
+    if (request.function->persistent || communicator.vague || request.function->role == Role::kWindowAccess)
       return {unknown};
     return {{Wait::kCollective, unknown.function, communicator.id, kAny, 0, request.collective}};
   }
@@ -43,18 +49,21 @@ void add_progress(Snapshot& snapshot, const Communicator& communicator) {
 
 }  // namespace
 
-void note_library_threads(bool before) {
-  Strings threads = all_threads();
-  if (!before)
-    std::erase_if(
-        threads, [](const std::string& thread) { return library_threads().empty() || has(library_threads(), thread); });
-  library_threads() = std::move(threads);
+void note_threads_before_init() {
+  if (const Strings threads = all_threads(); threads.size() == 1) library_threads().initializer = threads[0];
+}
+
+void note_threads_after_init() {
+  LibraryThreads& threads = library_threads();
+  if (threads.initializer.empty()) return;
+  threads.started = all_threads();
+  std::erase(threads.started, threads.initializer);
 }
 
 Snapshot take_snapshot() {
-  Snapshot snapshot{.is_whole = !watch.lost_track, .is_finalizing = watch.finalizing};
-  if (watch.thread_level == MPI_THREAD_MULTIPLE || has_several_threads()) {
-    for (const auto& thread : all_threads()) snapshot.threads += has(library_threads(), thread) ? 0 : 1;
+  Snapshot snapshot{.is_whole = !watch.lost_track && !has_unseen_calls(), .is_finalizing = watch.finalizing};
+  if (watch.thread_level == MPI_THREAD_MULTIPLE || watch.sessions != 0 || has_several_threads()) {
+    for (const auto& thread : all_threads()) snapshot.threads += has(library_threads().started, thread) ? 0 : 1;
   }
   std::map<Word, std::vector<Wait>> by_handle;
   for_each_request([&](const Request& request) {

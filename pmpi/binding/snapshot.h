@@ -4,8 +4,10 @@
 
 namespace mpitune {
 
-// Just before the MPI's init, and just after: the threads that appear between are not the program's.
-void note_library_threads(bool before);
+// The threads that appear between these two calls are the MPI's or mpitune's, provided that the program had no second
+// thread which could have started one. In doubt a thread counts as the program's, and so may end any wait.
+void note_threads_before_init();
+void note_threads_after_init();
 // It is called on mpitune's own thread, and makes no call to the MPI.
 Snapshot take_snapshot();
 

@@ -1,10 +1,16 @@
 #include "pmpi/binding/start_and_end.h"
 
+#include <csignal>
+#include <cstdio>
+
+#include "common/files.h"
+#include "pmpi/binding/callers.h"
 #include "pmpi/binding/collectives.h"
+#include "pmpi/binding/direct_calls.h"
 #include "pmpi/binding/error_handlers.h"
 #include "pmpi/binding/leftovers.h"
-#include "pmpi/binding/message_checks.h"
 #include "pmpi/binding/plain.h"
+#include "pmpi/binding/private_messages.h"
 #include "pmpi/binding/snapshot.h"
 #include "pmpi/lifecycle/lifecycle.h"
 
@@ -12,7 +18,6 @@ namespace mpitune {
 namespace {
 
 std::atomic<bool> has_started = false;
-std::atomic<int> exit_status = -1;
 const Arguments* finalize_call = nullptr;
 
 Communicator& communicator_behind(MPI_Comm handle) {
@@ -35,28 +40,40 @@ void talk_between_hosts(Lifecycle& lifecycle) {
   PMPI_Comm_free(&own);
 }
 
-void close_books(const Arguments& arguments) {
-  Lifecycle& lifecycle = *watch.lifecycle;
-  if (watch.checks) check_leftovers(arguments);
-  watch.finalizing = true;
-  if (Communicator& world = communicator_behind(MPI_COMM_WORLD); world.shadow) {
+// MPI_Finalize counts as a last collective call on MPI_COMM_WORLD.
+void compare_for_the_last_time(const Arguments* finalize) {
+  std::vector<std::shared_ptr<Communicator>> others;
+  Communicator& world = communicator_behind(MPI_COMM_WORLD);
+  Communicators::table().for_each([&](const CommunicatorEntry& entry) {
+    if (entry.object && entry.object.get() != &world) others.push_back(entry.object);
+  });
+  for (const auto& communicator : others) stop_comparing_collectives(*communicator);
+  if (world.comparison && finalize != nullptr) {
     const Terms terms{id::MPI_Finalize};
     const uint64_t number = world.collectives.get() + 1;
     world.balance.shape += Shares::of(terms, number, world.rank, world.size).shape;
-    compare_collectives(arguments, world, {arguments.function, arguments.caller, number, terms}, nullptr);
-    release_notes();
-    free_shadow(world);
-    free_shadow(communicator_behind(MPI_COMM_SELF));
+    compare_collectives(*finalize, world, {finalize->function, finalize->caller, number, terms}, nullptr);
   }
+  stop_comparing_collectives(world);
+  close_private_communicator();
+}
+
+void note_totals() {
+  Lifecycle& lifecycle = *watch.lifecycle;
   lifecycle.note_transport(false);
-  if (watch.checks && !watch.lost_track && !lifecycle.link().is_blind())
+  if (watch.checks && !has_unseen_calls() && !watch.lost_track && !lifecycle.link().is_blind())
     lifecycle.self().note({{"balances", all_balances()}});
 }
 
 // The attributes of MPI_COMM_SELF are deleted first thing in MPI_Finalize, the oldest last. So this runs after the
 // program's own clean-up callbacks, while MPI can still be called.
 int after_last_call(MPI_Comm /*comm*/, int /*key*/, void* /*value*/, void* /*state*/) {
-  if (watch.on && finalize_call != nullptr && watch.sessions == 0) or_nothing([] { close_books(*finalize_call); });
+  const bool is_last = watch.on && finalize_call != nullptr && watch.sessions == 0;
+  if (is_last && watch.checks) or_nothing([] { check_leftovers(*finalize_call); });
+  watch.finalizing = is_last;
+  // Whatever sessions this rank still has, the others wait for it here.
+  if (watch.strict) or_nothing([] { compare_for_the_last_time(finalize_call); });
+  if (is_last) or_nothing(note_totals);
   return MPI_SUCCESS;
 }
 
@@ -71,21 +88,19 @@ void watch_world() {
   PMPI_Comm_set_attr(MPI_COMM_SELF, key, nullptr);
   PMPI_Comm_free_keyval(&key);
 
-  for (auto handle : {MPI_COMM_WORLD, MPI_COMM_SELF}) {
-    make_shadow(handle, communicator_behind(handle));
-    if (watch.lifecycle->settings().is_strict()) catch_errors_on(handle);
-  }
+  if (watch.strict) open_private_communicator();
+  if (watch.lifecycle->settings().is_strict()) catch_fatal_errors();
+  for (auto handle : {MPI_COMM_WORLD, MPI_COMM_SELF}) start_comparing(handle, communicator_behind(handle));
 }
 
 void begin(bool has_world) noexcept {
   Lifecycle& lifecycle = *watch.lifecycle;
   try {
-    note_library_threads(false);
+    note_threads_after_init();
     watch.together = has_world && lifecycle.is_together();
     watch.strict = watch.together && lifecycle.settings().check == Check::kStrict;
     if (has_world) PMPI_Query_thread(&watch.thread_level);
     if (has_world) watch_world();
-    on_exit([](int status, void* /*data*/) { exit_status = status; }, nullptr);
     lifecycle.link().describe_with(take_snapshot);
     start_watching();
   } catch (const std::exception& error) {
@@ -93,9 +108,7 @@ void begin(bool has_world) noexcept {
   }
 }
 
-// After every exit handler, since a program may finalize in one.
-[[gnu::destructor]] void at_very_end() {
-  if (!watch.on) return;
+void finish_at_exit(int exit_status) {
   int initialized = 0;
   int finalized = 0;
   PMPI_Initialized(&initialized);
@@ -108,6 +121,27 @@ void begin(bool has_world) noexcept {
   }
 }
 
+// A scheduler may kill the helper as soon as the ranks have gone, so the last one waits for the report. The launcher
+// kills it meanwhile if another rank exits with an error, so first it does all that exit would do with its streams.
+void at_very_end(int exit_status, void* /*data*/) {
+  if (watch.on) finish_at_exit(exit_status);
+  if (!watch.lifecycle->results_are_due()) return;
+  fcloseall();
+  watch.lifecycle->await_results();
+}
+
+// A program may finalize in an exit handler or in any library's destructor. What is registered now runs after them all.
+[[gnu::destructor]] void register_very_end() {
+  if (has_started) on_exit(at_very_end, nullptr);
+}
+
+bool handles_cancellation() {
+  return any(std::array{SIGINT, SIGTERM, SIGHUP}, [](int number) {
+    struct sigaction action {};
+    return sigaction(number, nullptr, &action) == 0 && action.sa_handler != SIG_DFL && action.sa_handler != SIG_IGN;
+  });
+}
+
 }  // namespace
 
 int handle_init(Arguments arguments) {
@@ -118,7 +152,11 @@ int handle_init(Arguments arguments) {
     if (initialized != 0 && watch.on) or_nothing([&] { object(arguments, "MPI has been initialized already"); });
     return shared_plain(arguments);
   }
-  or_nothing([] { note_library_threads(true); });
+  or_nothing([&] {
+    // A tool behind mpitune could start a thread of its own there.
+    if (is_part_of_mpi(base_name(locate(map_code(), word_of(arguments.next)).module))) note_threads_before_init();
+  });
+  lifecycle.self().state.handles_cancellation = handles_cancellation();
   lifecycle.before_init(arguments.function->name, arguments.is(id::MPI_Init) ? -1 : from_word<int>(arguments.words[2]));
   const int status = arguments.forward();
   int size = 0;

@@ -7,6 +7,7 @@
 #include "pmpi/binding/validation.h"
 #include "pmpi/lifecycle/lifecycle.h"
 #include "tracing/counters/papi.h"
+#include "tracing/journal/open_call.h"
 
 namespace mpitune {
 namespace {
@@ -20,6 +21,7 @@ struct ThreadPool {
   std::atomic<Thread*> last_to_enter = nullptr;
   Thread* first = nullptr;
   pthread_key_t key{};
+  std::vector<std::shared_ptr<Communicator>> freed_in_use;
 };
 
 ThreadPool& pool() {
@@ -27,10 +29,33 @@ ThreadPool& pool() {
   return *only;
 }
 
+// The program has left the thread's open calls by a longjmp, out of an error handler or a signal handler.
+void close_abandoned_calls(Thread& thread) {
+  lose_track();
+  for (; thread.depth.get() != 0; thread.depth.add(UINT64_MAX)) {
+    Lane& lane = *thread.lane;
+    const auto open = open_call(lane.read_latest(Lane::kFlightRecords).records);
+    if (!open.empty()) lane.append({lane.now(), RecordKind::kLeave, open[0].function, 0, kNoPeer, kCallFailed});
+  }
+  thread.awaited.pop(0);
+}
+
+// A call inside another lies deeper in the stack. Coroutines and signal handlers may have stacks of their own.
+bool has_left_its_calls(const Thread& thread, Word frame) {
+  pthread_attr_t attributes;
+  if (frame < thread.outermost_frame || pthread_getattr_np(pthread_self(), &attributes) != 0) return false;
+  void* lowest = nullptr;
+  size_t size = 0;
+  pthread_attr_getstack(&attributes, &lowest, &size);
+  pthread_attr_destroy(&attributes);
+  return thread.outermost_frame >= word_of(lowest) && frame < word_of(lowest) + size;
+}
+
 void give_back(void* state) noexcept {
   auto* const thread = static_cast<Thread*>(state);
   this_thread = nullptr;
   if (!watch.on) return;
+  if (thread->depth.get() != 0) or_nothing([&] { close_abandoned_calls(*thread); });
   delete std::exchange(thread->counters, nullptr);
   thread->epoch = 0;
   for (Lane* lane : {thread->own_lane, thread->side_lane}) {
@@ -96,7 +121,9 @@ bool check_thread_level(const Arguments& arguments, Thread& thread) {
 Admission admit_watched(Arguments& arguments) {
   Thread& thread = this_thread != nullptr ? *this_thread : take_thread(nullptr);
   const Origin origin = fortran_origin(arguments);
+  if (thread.depth.get() != 0 && has_left_its_calls(thread, arguments.frame())) close_abandoned_calls(thread);
   const bool nested = thread.depth.get() != 0;
+  if (!nested) thread.outermost_frame = arguments.frame();
   if (nested && (origin.is_incidental || is_inside_mpi(origin.caller))) return {};
   arguments.caller = origin.caller;
   if (const uint64_t epoch = watch.epoch; !nested && thread.epoch != epoch) {
@@ -154,5 +181,13 @@ void for_each_thread(const std::function<void(Thread&)>& visit) {
 }
 
 bool has_several_threads() { return pool().size > 1; }
+
+void keep_while_in_use(std::shared_ptr<Communicator> freed) {
+  const std::lock_guard held(pool().lock);
+  pool().freed_in_use.push_back(std::move(freed));
+  std::erase_if(pool().freed_in_use, [](const std::shared_ptr<Communicator>& communicator) {
+    return !any(pool().all, [&](const Thread& thread) { return has(thread.in_use, communicator.get()); });
+  });
+}
 
 }  // namespace mpitune

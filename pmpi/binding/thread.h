@@ -50,11 +50,13 @@ struct Thread {
   Lane* lane = nullptr;
   ThreadCounters* counters = nullptr;
   Tally depth;
-  bool polling = false;  // the last call that involved other ranks was a poll that found nothing
+  Word outermost_frame = 0;          // the caller's stack pointer in its outermost call
+  int deferred_error = MPI_SUCCESS;  // `strict` has let it through its error handler, for the wrapper to deal with
+  bool polling = false;              // the last call that involved other ranks was a poll that found nothing
 
   uint64_t polls_folded = 0;
   uint64_t last_request = 0;
-  bool error_is_pending = false;  // `strict` has let an error through, to learn more before it ends the job
+  bool has_fatal_truncation = false;  // `strict` learns more about it before it ends the job
   Lane* own_lane = nullptr;
   Lane* side_lane = nullptr;
   Awaited awaited;
@@ -62,9 +64,14 @@ struct Thread {
   Datatypes::Cache datatypes;
   Operations::Cache operations;
   Windows::Cache windows;
+  // By depth of call. Another thread, or an error handler, may free a communicator while a call on it lasts.
+  std::array<std::atomic<const Communicator*>, 4> in_use{};
 
+  // Its object lives until the call returns. The entry itself may change once the call has gone to the MPI.
   MPITUNE_HOT const CommunicatorEntry& communicator(const Arguments& arguments) {
-    return communicators[word_of(arguments.get<MPI_Comm>(Kind::kComm))];
+    const CommunicatorEntry& entry = communicators[word_of(arguments.get<MPI_Comm>(Kind::kComm))];
+    if (entry.object) in_use[depth.get() % in_use.size()].store(entry.object.get(), std::memory_order_relaxed);
+    return entry;
   }
   MPITUNE_HOT const Datatype& datatype(const Arguments& arguments, Kind kind) {
     return datatypes[word_of(arguments.get<MPI_Datatype>(kind))];
@@ -100,5 +107,7 @@ void start_watching();
 void stop_watching();
 void for_each_thread(const std::function<void(Thread&)>& visit);
 bool has_several_threads();
+// For a communicator that the program has freed.
+void keep_while_in_use(std::shared_ptr<Communicator> freed);
 
 }  // namespace mpitune

@@ -23,18 +23,18 @@ void start_request(Call& call, Word handle) {
 
 }  // namespace
 
-uint64_t note_matched(Arguments arguments, Thread& thread, const Half& found) noexcept {
+uint64_t note_matched(Arguments arguments, Thread& thread, Communicator& communicator, const Half& found) noexcept {
   Request request{word_of(*arguments.get<MPI_Message*>(Kind::kMessage)),
                   &thread,
                   arguments.function,
                   arguments.caller,
-                  thread.communicator(arguments).object,
+                  communicator.shared_from_this(),
                   true,
                   new_request_number(thread),
                   {},
                   found};
-  if (request.communicator->shadow) {
-    request.payload = make_payload(arguments);
+  if (communicator.comparison) {
+    request.payload = make_payload(arguments, communicator);
     if (request.payload) begin_checked(request);
   }
   const uint64_t number = request.number;
@@ -56,7 +56,7 @@ int handle_matched_receive(Arguments arguments) {
   call.check(check_data(data, kReceiving));
   request->function = arguments.function;
   request->site = arguments.caller;
-  if (request->payload) request->payload = make_payload(arguments);
+  if (request->payload) request->payload = make_payload(arguments, *request->communicator);
   MPI_Status own;
   const MPI_Status* const arrived = arguments.has(Kind::kStatus) ? status_for(arguments, own) : nullptr;
   call.enter();

@@ -78,11 +78,11 @@ MPITUNE_HOT Broken read_envelopes(const Arguments& arguments, const Communicator
   return read_envelope(arguments, *entry.object, kReceiving, receive);
 }
 
-MPITUNE_HOT void read_payload(const Call& call, const Side& side, Half& half) {
+MPITUNE_HOT void read_payload(const Call& call, Communicator& communicator, const Side& side, Half& half) {
   if (!call.arguments().has(side.peer) || !half) return;
   const Data data = call.thread().data(call.arguments(), side);
   half.bytes = data.bytes();
-  call.check(check_data(data, side));
+  if (call.check(check_data(data, side))) stop_comparing_messages(communicator);  // the MPI may refuse it
 }
 
 // Its records, when it is made or started.
@@ -93,6 +93,14 @@ MPITUNE_HOT void record_start(const Call& call, const Request& request) {
               request.receive.tag, 0, request.number + 1);
 }
 
+// For a call whose message has been described, or whose receive queued, in `strict`.
+MPITUNE_HOT int forward_transfer(Call& call, Communicator& communicator) {
+  const int status = call.forward();
+  if (status != MPI_SUCCESS) [[unlikely]]
+    stop_comparing_messages(communicator);
+  return status;
+}
+
 MPITUNE_HOT int post_transfer(Call& call, Request request) {
   call.enter();
   request.active = !call.function().persistent;
@@ -101,7 +109,7 @@ MPITUNE_HOT int post_transfer(Call& call, Request request) {
     record_start(call, request);
     if (request.payload) begin_checked(request);
   }
-  const int status = call.forward();
+  const int status = forward_transfer(call, *request.communicator);
   if (status == MPI_SUCCESS) add_returned_request(call.arguments(), std::move(request));
   return call.leave(status);
 }
@@ -114,28 +122,31 @@ MPITUNE_HOT int handle_transfer(Arguments arguments) {
   Half receive;
   if (const Broken broken = read_envelopes(arguments, entry, send, receive)) return call.pass_broken(broken);
   Communicator& communicator = *entry.object;
-  read_payload(call, kSending, send);
-  read_payload(call, kReceiving, receive);
+  read_payload(call, communicator, kSending, send);
+  read_payload(call, communicator, kReceiving, receive);
   if ((arguments.is(id::MPI_Sendrecv) || arguments.is(id::MPI_Isendrecv)) && send && receive)
     call.check(check_apart(call.thread().data(arguments, kSending), 1, call.thread().data(arguments, kReceiving), 1));
-  const bool compares = communicator.shadow != nullptr;
+  const bool compares = communicator.comparison != nullptr;
   if (arguments.has(Kind::kRequest)) {
     return post_transfer(call, {0, &call.thread(), arguments.function, arguments.caller, entry.object, false, 0, send,
-                                receive, 0, compares ? make_payload(arguments) : nullptr});
+                                receive, 0, compares ? make_payload(arguments, communicator) : nullptr});
   }
   call.enter(journal_number(communicator), receive.peer, receive.tag);
   if (send) record_send(call, communicator, send, 0);
-  if (compares && send) announce_message(arguments, communicator, send.peer, send.tag);
-  if (!arguments.has(Kind::kStatus)) return call.leave(call.forward());
+  if (compares && send) describe_message(arguments, communicator, send.peer, send.tag);
+  if (!arguments.has(Kind::kStatus)) return call.leave(forward_transfer(call, communicator));
+  std::optional<Contents> room;
+  if (compares && receive) room = expected_contents(arguments);
   MPI_Status own;
   const MPI_Status* const arrived = status_for(arguments, own);
   const int status = call.forward();
   if (receive && status == MPI_SUCCESS) record_arrival(call, communicator, half_in(*arrived), 0);
-  if (compares && receive) check_received(arguments, communicator, *arrived, status);
+  if (room) check_received(arguments, communicator, *room, *arrived, status);
   return call.leave(status);
 }
 
-[[gnu::noinline]] uint64_t note_matched(Arguments arguments, Thread& thread, const Half& found) noexcept;
+[[gnu::noinline]] uint64_t note_matched(Arguments arguments, Thread& thread, Communicator& communicator,
+                                        const Half& found) noexcept;
 
 MPITUNE_HOT int handle_probe(Arguments arguments) {
   Call call(arguments);
@@ -144,7 +155,8 @@ MPITUNE_HOT int handle_probe(Arguments arguments) {
   Half none;
   Half wanted;
   if (const Broken broken = read_envelopes(arguments, entry, none, wanted)) return call.pass_broken(broken);
-  const uint32_t number = journal_number(*entry.object);
+  Communicator& communicator = *entry.object;
+  const uint32_t number = journal_number(communicator);
   MPI_Status own;
   const MPI_Status* const found = arguments.has(Kind::kMessage) ? status_for(arguments, own) : nullptr;
   std::optional<int> status;
@@ -160,7 +172,7 @@ MPITUNE_HOT int handle_probe(Arguments arguments) {
   if (found != nullptr && *status == MPI_SUCCESS && wanted) {
     const Half message = half_in(*found);
     call.note(RecordKind::kReceivePosted, number, message.peer, message.tag, 0,
-              note_matched(arguments, call.thread(), message) + 1);
+              note_matched(arguments, call.thread(), communicator, message) + 1);
   }
   return call.leave(*status);
 }

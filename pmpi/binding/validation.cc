@@ -3,6 +3,7 @@
 #include <set>
 
 #include "pmpi/binding/callers.h"
+#include "pmpi/binding/direct_calls.h"
 #include "pmpi/binding/error_handlers.h"
 #include "pmpi/binding/thread.h"
 #include "pmpi/lifecycle/lifecycle.h"
@@ -36,13 +37,16 @@ bool is_strict() { return watch.lifecycle->settings().is_strict(); }
 }  // namespace
 
 bool stops_at(const Arguments& arguments) { return is_strict() && errors_are_fatal(arguments); }
+bool stops_at(const Communicator& communicator) { return is_strict() && errors_are_fatal(communicator); }
 
 void raise_finding(Announcement announcement, const void* site, bool stops) {
   Finding& finding = announcement.finding;
+  const bool is_new = is_first_time(site, finding.id);
+  // What mpitune remembers of handles and messages may then be out of date, and the fault its own.
+  if ((is_new || stops) && has_unseen_calls()) return;
   finding.severity = stops ? Severity::kError : Severity::kWarning;
   if (finding.ranks.empty()) finding.ranks = {watch.lifecycle->rank()};
   if (finding.subject.empty()) finding.subject = site_of(site).text();
-  const bool is_new = is_first_time(site, finding.id);
   const bool printed = is_new && watch.lifecycle->self().announce(announcement);
   // The MPI may abort next, and the launcher then drops what has not been printed and passed on, by any rank.
   if (is_new && !stops) pause_for(printed ? 0.05 : 0.25);
@@ -79,8 +83,11 @@ void check_timing(const Arguments& arguments) {
 void after_failure(Arguments arguments) noexcept {
   const Role role = arguments.function->role;
   if (role == Role::kPointToPoint || role == Role::kCompletion) lose_track();
-  if (this_thread != nullptr && this_thread->error_is_pending)
-    or_nothing([&] { object_to(arguments, "a message is longer than the room that was given for it", true); });
+  if (this_thread != nullptr && std::exchange(this_thread->has_fatal_truncation, false))
+    or_nothing([&] {
+      object_to(arguments, "a message is longer than the room that was given for it", true);
+      PMPI_Abort(MPI_COMM_WORLD, MPI_ERR_TRUNCATE);  // as the MPI would have, if the finding was held back
+    });
 }
 
 }  // namespace mpitune

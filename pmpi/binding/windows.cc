@@ -22,19 +22,27 @@ uint64_t promised_alike(const Arguments& arguments, const Window::Extent& extent
   return (promises("same_size") ? scramble(extent.size) : 0) + (promises("same_disp_unit") ? extent.unit : 0);
 }
 
-void track_window(Call& call, const std::shared_ptr<Window>& window, const Window::Extent& own) {
+// Inside the program's own collective call, so the order is the same on all ranks. Whether it is done must rest only on
+// what is the same on all of them.
+void gather_extents(const Arguments& arguments, Window& window, const Window::Extent& own) noexcept {
   constexpr int kMostRanksCompared = 4096;
+  const Communicator& communicator = *window.communicator;
+  if (!watch.checks || !watch.together || communicator.world_ranks == nullptr || !arguments.has(Kind::kSize) ||
+      communicator.size > kMostRanksCompared)
+    return;
+  static std::array<Window::Extent, kMostRanksCompared> unread;  // a rank without memory must still take part
+  or_nothing([&] { window.extents.resize(communicator.size); });
+  const int status =
+      PMPI_Allgather(&own, sizeof own, MPI_BYTE, window.extents.empty() ? unread.data() : window.extents.data(),
+                     sizeof own, MPI_BYTE, arguments.get<MPI_Comm>(Kind::kComm));
+  if (status != MPI_SUCCESS) window.extents.clear();
+}
+
+void track_window(Call& call, const std::shared_ptr<Window>& window) {
   const Arguments& arguments = call.arguments();
   Communicator& communicator = *window->communicator;
   window->collectives = copy_communicator(communicator, window->made_by);
   window->collectives->name = "a window's group";
-  if (watch.checks && watch.together && !communicator.vague && arguments.has(Kind::kSize) &&
-      communicator.size <= kMostRanksCompared) {
-    // Inside the program's own collective call, so the order is the same on all ranks.
-    window->extents.resize(communicator.size);
-    PMPI_Allgather(&own, sizeof own, MPI_BYTE, window->extents.data(), sizeof own, MPI_BYTE,
-                   arguments.get<MPI_Comm>(Kind::kComm));
-  }
   auto handle = window_argument(arguments);
   catch_errors_in(handle);
   Windows::table().put(word_of(handle), {.object = window});
@@ -58,8 +66,8 @@ int handle_window_create(Arguments arguments) {
   const Window::Extent own = arguments.has(Kind::kSize)
                                  ? Window::Extent{arguments.get<MPI_Aint>(Kind::kSize), arguments.count(Kind::kUnit)}
                                  : Window::Extent{0, 1};
-  call.check(
-      check_window_memory(arguments.has(Kind::kBase) && arguments.get<Word>(Kind::kBase) == 0, own.size, own.unit));
+  broken = check_window_memory(arguments.has(Kind::kBase) && arguments.get<Word>(Kind::kBase) == 0, own.size, own.unit);
+  if (broken) report_collective(arguments, communicator, broken);
   const bool is_empty = arguments.has(Kind::kBase) && own.size == 0;
   Agreement& agreement = watch.lifecycle->agreement();
   agreement.announce_window_findings(is_empty, communicator.rank == 0 && !arguments.is(id::MPI_Win_allocate_shared),
@@ -76,7 +84,9 @@ int handle_window_create(Arguments arguments) {
                   {{arguments.function->family, kNoPeer, Op::kNone, {promised_alike(arguments, own)}}});
   window->made_by = turn.number();
   const int status = turn.forward(call);
-  if (status == MPI_SUCCESS) or_nothing([&] { track_window(call, window, own); });
+  if (status != MPI_SUCCESS) return call.leave(status);
+  gather_extents(arguments, *window, own);
+  or_nothing([&] { track_window(call, window); });
   return call.leave(status);
 }
 

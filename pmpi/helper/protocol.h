@@ -49,10 +49,11 @@ struct RankState {
   Phase phase = Phase::kRollCall;
   Attendance attendance = Attendance::kNotTaken;
   bool speaks_to_launcher = true;
+  bool handles_cancellation = false;  // the program catches SIGINT or SIGTERM, and may then exit with any status
   // Where to remember that the tuned candidate failed the real job; empty if none was tuned.
   std::string cache_entry;
   BadMark candidate;
-  MPITUNE_FIELDS(phase, attendance, speaks_to_launcher, cache_entry, candidate)
+  MPITUNE_FIELDS(phase, attendance, speaks_to_launcher, handles_cancellation, cache_entry, candidate)
 };
 
 }  // namespace mpitune

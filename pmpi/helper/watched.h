@@ -6,6 +6,7 @@
 
 #include "common/channel.h"
 #include "common/clock.h"
+#include "platform/exit_watch.h"
 #include "pmpi/helper/protocol.h"
 
 namespace mpitune {
@@ -27,6 +28,7 @@ struct WatchedRank {
   Channel channel;
   Channel orders;
   pid_t pid = 0;
+  std::optional<ExitWatch> exit;
   bool greeted = false;
   uint64_t hung_up_at = UINT64_MAX;  // the same for all whose channels one poll found closed
   RankNote note;

@@ -18,10 +18,13 @@ struct ThreadView {
   bool any_will_do = false;
   bool polls = false;  // it may give up whenever it likes
   bool joins = false;  // outside MPI, it waits for another thread to end
+  // It waits for a file, another job or a callback of the program's. That says nothing of the ranks or the network.
+  bool waits_elsewhere = false;
   bool stopped = false;
   bool traced = false;
   Stack stack;
-  MPITUNE_FIELDS(rank, host, phase, call, waited, waits, any_will_do, polls, joins, stopped, traced, stack)
+  MPITUNE_FIELDS(rank, host, phase, call, waited, waits, any_will_do, polls, joins, waits_elsewhere, stopped, traced,
+                 stack)
 };
 using ThreadViews = std::vector<ThreadView>;
 

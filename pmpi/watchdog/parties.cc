@@ -35,7 +35,7 @@ Parties::Parties(const JobView& job) : parties_(job.ranks) {
     if (!is_rank(thread.rank)) continue;
     Party& party = parties_[thread.rank];
     party.threads.push_back(&thread);
-    party.in_mpi |= job.is_held(thread);
+    party.in_mpi |= job.is_held(thread) && !thread.waits_elsewhere;
     for (const auto& wait : thread.waits) {
       if (wait.function == thread.call) note_wait(party, wait);  // a request's stands among the pending
     }

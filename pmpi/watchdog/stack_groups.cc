@@ -3,6 +3,7 @@
 #include <set>
 
 #include "common/files.h"
+#include "pmpi/watchdog/stack_evidence.h"
 
 namespace mpitune {
 namespace {
@@ -27,17 +28,13 @@ const std::vector<Cause>& causes() {
   return known;
 }
 
-bool is_own(const Frame& frame) {
-  return contains(frame.address.module, "/lib/mpitune/") || contains(frame.address.module, "libmpitune");
-}
-
 // Spinning ranks are caught at a different instruction each time, so only the program's frames and the cause count.
 std::string signature(const ThreadView& thread) {
   if (thread.polls) return "polling in " + thread.call;
   const Cause* cause = thread.phase != Phase::kRunning ? cause_of(thread.stack) : nullptr;
   std::string key = fmt::format("{}|{}|{}", thread.call, name_of(thread.phase), cause != nullptr ? cause->what : "");
   const auto& frames = thread.stack.frames;
-  const auto outermost_own = std::find_if(frames.rbegin(), frames.rend(), is_own);
+  const auto outermost_own = std::find_if(frames.rbegin(), frames.rend(), is_mpitunes);
   for (auto frame = frames.rbegin(); frame != outermost_own; ++frame) {
     key += "|" + (thread.call.empty() ? frame->function : frame->address.text());
   }
@@ -109,7 +106,7 @@ Strings describe_groups(const std::vector<StackGroup>& groups, size_t most) {
     size_t room = kInner;
     bool skipped = false;
     for (const auto& frame : thread.stack.frames) {
-      if (is_own(frame)) {
+      if (is_mpitunes(frame)) {
         room = 3;
       } else if (room == 0) {
         skipped = true;

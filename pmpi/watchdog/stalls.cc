@@ -1,5 +1,6 @@
 // The diagnosis of a job that has started, and does not move.
 #include "pmpi/watchdog/diagnosis.h"
+#include "pmpi/watchdog/stack_evidence.h"
 #include "pmpi/watchdog/stack_groups.h"
 #include "pmpi/watchdog/wait_graph.h"
 
@@ -110,9 +111,18 @@ Finding explain_plain_stall(const JobView& job, const WaitGraph& graph) {
   return finding;
 }
 
+// The same proof, in which a thread is free unless its stack shows it inside the MPI.
+bool stacks_confirm(JobView job, const std::set<uint64_t>& unmatchable) {
+  for (auto& thread : job.threads) {
+    if (whereabouts_in(thread.stack) != Whereabouts::kInMpi) thread.waits.clear();
+  }
+  return !analyse_waits(job, unmatchable).stuck.empty();
+}
+
 }  // namespace
 
 Diagnosis diagnose_stall(const JobView& job) {
+  if (!any(job.threads, [&](const ThreadView& thread) { return job.is_held(thread); })) return {};
   const std::vector<Mismatch> mismatches = mismatches_in(job);
   std::set<uint64_t> unmatchable;
   for (const auto& mismatch : mismatches) {
@@ -120,6 +130,7 @@ Diagnosis diagnose_stall(const JobView& job) {
   }
   const WaitGraph graph = analyse_waits(job, unmatchable);
   Diagnosis diagnosis{.is_proven = !graph.stuck.empty()};
+  diagnosis.is_confirmed = diagnosis.is_proven && stacks_confirm(job, unmatchable);
   Finding finding;
   if (!mismatches.empty()) {
     finding = mismatches[0].announcement.finding;
@@ -133,6 +144,9 @@ Diagnosis diagnose_stall(const JobView& job) {
   } else {
     finding = explain_plain_stall(job, graph);
   }
+  if (diagnosis.is_proven && !diagnosis.is_confirmed)
+    finding.evidence.emplace_back(
+        "this rests on the ranks' records alone: their stacks could not be read to confirm it");
   append(finding.evidence, describe_groups(group_by_stack(job.threads)));
   mention_unseen(finding, job);
   diagnosis.finding = finding;

@@ -6,6 +6,8 @@
 #include "common/layout.h"
 #include "platform/processes.h"
 #include "platform/symbols.h"
+#include "pmpi/api/function_table.h"
+#include "pmpi/watchdog/stack_evidence.h"
 #include "tracing/journal/open_call.h"
 #include "tracing/journal/totals.h"
 
@@ -54,6 +56,13 @@ std::vector<Wait> waits_in_records(const WatchedRank& rank, const FunctionInfo& 
   return waits;
 }
 
+bool waits_elsewhere(uint16_t function) {
+  const std::array for_other_jobs = {id::MPI_Comm_accept, id::MPI_Comm_connect,        id::MPI_Comm_join,
+                                     id::MPI_Comm_spawn,  id::MPI_Comm_spawn_multiple, id::MPI_Comm_disconnect,
+                                     id::MPI_Lookup_name};
+  return has(for_other_jobs, function) || kFunctions.at(function).role == Role::kFile;
+}
+
 // pthread_join sleeps, with no time limit, on a word that holds the other thread's id.
 bool joins_another(const WatchedRank& rank, pid_t thread) {
   const Strings call = system_call_of(rank.pid, thread);
@@ -77,7 +86,8 @@ ThreadView view_thread(const WatchedRank& rank, WatchedLane& watched, const Hell
   } else if (!records.empty() && records[0].function < job.functions.size()) {
     const FunctionInfo& function = job.functions[records[0].function];
     view.call = function.name;
-    view.waits = waits_in_records(rank, function, records);
+    view.waits_elsewhere = waits_elsewhere(records[0].function);
+    if (!view.waits_elsewhere) view.waits = waits_in_records(rank, function, records);
     view.any_will_do = view.call.ends_with("any") || view.call.ends_with("some");
     for (const auto& awaited : snapshot.awaited) {
       if (function.role == Role::kCompletion && !view.call.starts_with("MPI_Request") &&
@@ -133,7 +143,7 @@ void add_stacks(ThreadViews& views, const std::vector<StackRequest>& requests) {
     theirs.reset();
     Channel channel(std::move(ours));
     channel.send("threads", requests);
-    const double end = now_seconds() + 3;
+    const double end = now_seconds() + std::min(3 + 0.05 * static_cast<double>(views.size()), 10.0);
     for (auto& view : views) view.stack = channel.expect("stack", end - now_seconds()).get<Stack>();
   } catch (const Error&) {
     // The rest keep their excuse.
@@ -196,6 +206,7 @@ JobView view_ranks(std::list<WatchedRank>& ranks, const Hello& job) {
     snapshot.awaited.clear();
   }
   add_stacks(view.threads, requests);
+  std::for_each(view.threads.begin(), view.threads.end(), correct_by_stack);
   return view;
 }
 

@@ -1,5 +1,8 @@
 #include "pmpi/watchdog/watchdog.h"
 
+#include <sys/wait.h>
+
+#include <csignal>
 #include <limits>
 
 #include "common/files.h"
@@ -20,6 +23,14 @@ constexpr double kTimeoutsUntilEnd = 5;
 constexpr const char* kEnding = "ending";
 
 std::string inquiry_name(int number) { return fmt::format("inquiry-{}", number); }
+
+// Not by Ctrl-C, a time limit, the launcher or the kernel's want of memory. In doubt it did not.
+bool failed_by_itself(const WatchedRank& rank) {
+  const std::optional<int> status = rank.exit ? rank.exit->status() : std::nullopt;
+  if (!status) return false;
+  if (WIFSIGNALED(*status)) return has(std::array{SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT}, WTERMSIG(*status));
+  return WEXITSTATUS(*status) != 0 && !rank.state.handles_cancellation;
+}
 
 }  // namespace
 
@@ -66,6 +77,9 @@ void Watchdog::track_progress() {
 }
 
 void Watchdog::look() {
+  for (auto& rank : ranks_) {
+    if (!rank.exit) rank.exit.emplace(rank.pid);
+  }
   if (over_ || now_seconds() - looked_at_ < kLookEvery) return;
   looked_at_ = now_seconds();
   track_progress();
@@ -134,23 +148,37 @@ JobView Watchdog::gather_views() {
   return job;
 }
 
-void Watchdog::investigate(WatchedRank& rank, WatchedLane& lane) {
+// Nothing if another host was quicker, which this one then answers, or if a rank is stopped.
+std::optional<JobView> Watchdog::look_at_job(const WatchedRank& rank, WatchedLane& lane) {
   recorder_.open_folder();
   try {
-    // If another host was quicker, this one answers at its next look.
-    if (recorder_.folder() != nullptr && !claim_file(recorder_.exchange_path(inquiry_name(inquiries_)))) return;
+    if (recorder_.folder() != nullptr && !claim_file(recorder_.exchange_path(inquiry_name(inquiries_))))
+      return std::nullopt;
   } catch (const Error&) {
     // With a full disk, each host reports what it sees.
   }
   JobView job = gather_views();
   job.attendance = rank.state.attendance;
   job.limit = limit_for(rank);
-  if (any(job.threads, [](const ThreadView& thread) { return thread.stopped; })) {
-    lane.still.restart();
-    lane.next_look = 1;
-    return;
+  if (!any(job.threads, [](const ThreadView& thread) { return thread.stopped; })) return job;
+  lane.still.restart();
+  lane.next_look = 1;
+  return std::nullopt;
+}
+
+void Watchdog::investigate(WatchedRank& rank, WatchedLane& lane) {
+  std::optional<JobView> job = look_at_job(rank, lane);
+  if (!job) return;
+  if (rank.state.phase != Phase::kRunning) return act_on(diagnose_start_up(*job), *job, rank, lane);
+  Diagnosis diagnosis = diagnose_stall(*job);
+  if (diagnosis.is_proven) {
+    // A proof may end the job, so it must hold again when everything has been read anew.
+    sleep_seconds(kLookEvery);
+    track_progress();
+    if (job = look_at_job(rank, lane); !job) return;
+    diagnosis = diagnose_stall(*job);
   }
-  act_on(rank.state.phase == Phase::kRunning ? diagnose_stall(job) : diagnose_start_up(job), job, rank, lane);
+  if (diagnosis.finding) act_on(diagnosis, *job, rank, lane);
 }
 
 void Watchdog::act_on(const Diagnosis& diagnosis, const JobView& job, WatchedRank& rank, WatchedLane& lane) {
@@ -165,11 +193,12 @@ void Watchdog::act_on(const Diagnosis& diagnosis, const JobView& job, WatchedRan
     reported_ = Report{&rank, &lane, finding.subject};
   }
   const Settings& settings = recorder_.job().settings;
-  const bool hopeless = diagnosis.is_proven ||
+  const bool hopeless = diagnosis.is_confirmed ||
                         (starting && !diagnosis.may_be_late && lane.still.seconds() >= kTimeoutsUntilEnd * job.limit);
   const bool debugged = any(job.threads, [](const ThreadView& thread) { return thread.traced; });
   if (settings.mode == Mode::kOn && !debugged &&
       (settings.on_hang == OnHang::kAbort || (settings.on_hang == OnHang::kAuto && hopeless))) {
+    if (starting) confirm_mark(rank);
     end_job(rank);
   }
 }
@@ -178,6 +207,13 @@ void Watchdog::mark_bad(const WatchedRank& rank, const std::string& what) {
   if (rank.state.cache_entry.empty()) return;
   mark_ = rank.state.candidate;
   mark_->what = what;
+  Cache(recorder_.job().settings).mark_bad(rank.state.cache_entry, *mark_);
+}
+
+// The init will now never turn out to have been slow.
+void Watchdog::confirm_mark(const WatchedRank& rank) {
+  if (!mark_) return;
+  mark_->confirmed = true;
   Cache(recorder_.job().settings).mark_bad(rank.state.cache_entry, *mark_);
 }
 
@@ -225,22 +261,27 @@ void Watchdog::note_death(WatchedRank& rank) {
   const bool is_first = !any(ranks_, [](const WatchedRank& other) { return other.note.fate == Fate::kKilled; });
   rank.note.last_seen = clock_ns();
   rank.note.fate = reported_ || (inquiries_ > 0 && rank.state.phase != Phase::kRunning) ? Fate::kHung : Fate::kKilled;
-  if (over_ || !is_first || rank.state.phase == Phase::kRunning || inquiries_ > 0) return;
+  if (over_ || rank.state.phase == Phase::kRunning || inquiries_ > 0) return;
+  // With a rank missing, the others were only waiting for it when the launcher ended them.
+  const bool some_absent = rank.state.attendance == Attendance::kSomeAbsent;
+  if (rank.state.phase == Phase::kInit && !mark_ && !some_absent && rank.state.speaks_to_launcher &&
+      failed_by_itself(rank))
+    mark_bad(rank, "died in MPI_Init");
+  if (!is_first) return;
   if (rank.state.phase != Phase::kInit) return explain_early_death(rank);
   const Hello& job = recorder_.job();
   if (!rank.state.speaks_to_launcher)
     return recorder_.announce(rank, explain_launcher_mismatch(job.launcher, job.mpi, 0));
-  // With a rank missing, the others were only waiting for it when the launcher ended them.
-  if (rank.state.attendance == Attendance::kSomeAbsent) return;
-  mark_bad(rank, "died in MPI_Init");
-  recorder_.announce(rank,
-                     {.id = "init-failed",
-                      .severity = Severity::kError,
-                      .message = fmt::format("the job ended inside the MPI's own MPI_Init, on {} first", job.host),
-                      .remedy = mark_ ? fmt::format("start it again: \"{}\" will be avoided", mark_->candidate)
-                                      : "see which transports start with `mpitune tune -- LAUNCHER ARGS`",
-                      .ranks = {rank.note.rank},
-                      .hosts = {job.host}});
+  if (some_absent) return;
+  recorder_.announce(
+      rank,
+      {.id = "init-failed",
+       .severity = Severity::kError,
+       .message = fmt::format("the job ended inside the MPI's own MPI_Init, on {} first", job.host),
+       .remedy = mark_ ? fmt::format("start it again; if this happens twice, \"{}\" will be avoided", mark_->candidate)
+                       : "see which transports start with `mpitune tune -- LAUNCHER ARGS`",
+       .ranks = {rank.note.rank},
+       .hosts = {job.host}});
 }
 
 void Watchdog::settle_fates(Fate fate) {

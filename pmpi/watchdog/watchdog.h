@@ -30,6 +30,7 @@ class Watchdog {
   [[nodiscard]] double limit_for(const WatchedRank& rank) const;
   void track_progress();
   void follow_other_hosts();
+  std::optional<JobView> look_at_job(const WatchedRank& rank, WatchedLane& lane);
   void investigate(WatchedRank& rank, WatchedLane& lane);
   void answer_status();
   JobView view_host();
@@ -38,6 +39,7 @@ class Watchdog {
   [[nodiscard]] std::vector<int> first_to_go() const;
   void explain_early_death(WatchedRank& rank);
   void mark_bad(const WatchedRank& rank, const std::string& what);
+  void confirm_mark(const WatchedRank& rank);
   void clear_report();
   void end_job(WatchedRank& rank);
   void settle_fates(Fate fate);

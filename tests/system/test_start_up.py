@@ -4,6 +4,7 @@ import os
 import re
 import signal
 import time
+from pathlib import Path
 
 import pytest
 
@@ -47,6 +48,23 @@ def test_a_hang_on_one_host_is_explained_once_for_the_job(bed):
 def test_auto_ends_a_start_up_hang_after_five_timeouts(bed):
     job = bed.launch("sum", bed.stuck_provider() | UNTUNED | {"MPITUNE_INIT_TIMEOUT": "1"})
     assert job.status == 87 and job.printed == ["init-hang", "job-ended"], job
+
+
+@pytest.mark.mpis("ompi4")
+@pytest.mark.waits
+def test_starts_that_are_cancelled_say_nothing_against_the_transport(bed):
+    chosen = {"OMPI_MCA_pml": "cm", "OMPI_MCA_mtl": "ofi", "OMPI_MCA_mtl_ofi_provider_include": "tcp;ofi_rxm"}
+    env = bed.stuck_provider() | chosen
+    first = bed.launch("sum", env | {"STUCK_ONLY_IN": "nobody"})
+    for number in (signal.SIGINT, signal.SIGKILL):
+        finish = bed.start([*bed.launcher(), "-n", "2", *bed.rank("sum", env | {"STUCK_ONLY_IN": "app"})])
+        wait_until(lambda: any("libstuck" in Path(f"/proc/{pid}/maps").read_text() for pid in bed.pids_of("app")), "init")
+        bed.send_signal(bed.pids_of("app"), number)
+        assert not finish().completed
+        bed.assert_no_process_is_left()
+    again = bed.launch("sum", env | {"STUCK_ONLY_IN": "nobody"})
+    assert again.completed and again.quiet and again.report["tuning"]["source"] == "cache", again
+    assert again.report["transport"] == first.report["transport"]
 
 
 @pytest.mark.mpis("ompi4")

@@ -1,4 +1,5 @@
 #include "pmpi/watchdog/diagnosis.h"
+#include "pmpi/watchdog/stack_evidence.h"
 #include "pmpi/watchdog/wait_graph.h"
 #include "tests/unit/simulated_job.h"
 #include "tests/unit/support.h"
@@ -108,6 +109,39 @@ TEST(Stall, AWayOutMeansNoDeadlock) {
     doubt(job);
     EXPECT_FALSE(diagnose_stall(job).is_proven);
   }
+}
+
+// The innermost module first.
+Stack stack_through(const Strings& modules) {
+  Stack stack;
+  for (const auto& module : modules) stack.frames.push_back({{module}});
+  return stack;
+}
+
+std::string judged_with(const Strings& modules) {
+  JobView job = held_in({{{receive_from(1)}}, {{receive_from(0)}}});
+  job.threads[0].stack = stack_through(modules);
+  job.threads[1].stack = stack_through({"libmpi.so", "/lib/mpitune/binding.so", "app", "libc.so.6", "app"});
+  std::for_each(job.threads.begin(), job.threads.end(), correct_by_stack);
+  return verdict_on(job) + (diagnose_stall(job).is_confirmed ? ", confirmed" : "");
+}
+
+TEST(Stall, OnlyTheStacksConfirmADeadlock) {
+  const std::string wrapper = "/lib/mpitune/binding.so";
+  EXPECT_EQ(judged_with({"libc.so.6", "libmpi.so", wrapper, "app", "libc.so.6", "app"}), "deadlock 0-1, confirmed");
+  EXPECT_EQ(judged_with({}), "deadlock 0-1");
+  EXPECT_EQ(judged_with({"libc.so.6", "libmpi.so"}), "deadlock 0-1");
+  EXPECT_EQ(judged_with({"libc.so.6", "app", "libc.so.6", "app"}), "stall 0");
+  EXPECT_EQ(judged_with({"app", "libmpi.so", wrapper, "app", "libc.so.6", "app"}), "stall 0");
+}
+
+TEST(Stall, ARankThatWaitsForAFileOrAnotherJobClearsTheTransport) {
+  JobView job = held_in({{{send_to(1)}}, {{receive_from(0)}}});
+  EXPECT_TRUE(diagnose_stall(job).blames_transport);
+  job.threads[0].waits.clear();
+  job.threads[0].waits_elsewhere = true;
+  EXPECT_FALSE(diagnose_stall(job).blames_transport);
+  EXPECT_EQ(verdict_on(job), "stall 0");
 }
 
 TEST(Stall, CollectivesThatDifferOrAreLeftOut) {

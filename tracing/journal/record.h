@@ -67,13 +67,15 @@ enum class RecordKind : uint16_t {
   // tag: kCallFailed if it returned an error, and the records inside it are void. After a blocking collective that
   // succeeded, communicator is set; first, second: bytes sent and received.
   kLeave,
-  kSend,               // communicator, peer, tag; first: bytes; second: the request, or 0 if blocking
-  kReceive,            // the same, of a message that has arrived
-  kReceivePosted,      // second: the request
-  kSendDone,           // second: the request
-  kCancelled,          // second: the request, which moved no message
-  kAbandoned,          // second: the request of a receive that was freed while active
-  kCollectiveBegun,    // function: the collective; communicator; peer: root; first: bytes sent; second: the request
+  kSend,           // communicator, peer, tag; first: bytes; second: the request, or 0 if blocking
+  kReceive,        // the same, of a message that has arrived
+  kReceivePosted,  // second: the request
+  kSendDone,       // second: the request
+  kCancelled,      // second: the request, which moved no message
+  kAbandoned,      // second: the request of a receive that was freed while active
+  // function: the collective; communicator; peer: root; first: bytes sent; second: the request. For a persistent one,
+  // tag: the low 31 bits of the number of its init call, or 0 if that is not known.
+  kCollectiveBegun,
   kCollectiveDone,     // the same, with first: bytes received
   kCommunicatorMade,   // communicator
   kCommunicatorFreed,  // communicator
