@@ -51,6 +51,8 @@ Membership membership_of(MPI_Comm handle, const Communicator& communicator) {
   Membership membership{std::vector<int>(static_cast<size_t>(communicator.size))};
   std::iota(membership.peers.begin(), membership.peers.end(), 0);
   if (handle != MPI_COMM_WORLD) membership.peers = ranks_through(handle, PMPI_Comm_group);
+  // MPICH 5.0.2 gives a Cartesian communicator its parent's whole group, of which it has the first ranks.
+  if (std::ssize(membership.peers) > communicator.size) membership.peers.resize(communicator.size);
   membership.members = format_ranges(membership.peers);
   if (!communicator.is_inter || membership.peers.empty()) return membership;
   membership.peers = ranks_through(handle, PMPI_Comm_remote_group);

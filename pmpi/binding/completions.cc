@@ -129,9 +129,10 @@ int handle_completion(Arguments arguments) {
 int handle_cancel(Arguments arguments) {
   Call call(arguments);
   if (!call) return arguments.forward();
-  if (call.check(check_one_request(arguments)) || !watch.strict) return call.pass();
+  if (call.check(check_one_request(arguments))) return call.pass();
   if (auto request = take_request(word_of(*arguments.get<MPI_Request*>(Kind::kRequest)), call.thread(), false)) {
     if (request->payload && request->send) stop_comparing_messages(*request->communicator);
+    request->may_be_cancelled = true;
     add_request(std::move(*request));
   }
   return call.pass();
@@ -146,6 +147,7 @@ int handle_request_free(Arguments arguments) {
   const int status = call.forward();
   // Nobody learns how it ends: a send is taken to succeed, and a receive is given up.
   if (request && request->active) record_completion(call, *request, {}, MPI_ERR_PENDING);
+  if (request && request->active && request->may_be_cancelled) lose_track();
   return call.leave(status);
 }
 

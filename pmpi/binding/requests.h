@@ -31,6 +31,7 @@ struct Request {
   Half receive;
   uint64_t collective = 0;                 // the number of its call, its init call, or the call which made its window
   std::shared_ptr<const Payload> payload;  // in `strict`
+  bool may_be_cancelled = false;
 
   [[nodiscard]] bool is_transfer() const { return function->role == Role::kPointToPoint; }
 };
