@@ -5,6 +5,7 @@
 
 #include "common/error.h"
 #include "common/files.h"
+#include "common/ports.h"
 
 namespace mpitune {
 namespace {
@@ -54,6 +55,15 @@ std::string assign_forbid(Settings& settings, std::string_view text) {
   return join(settings.forbid = words);
 }
 
+std::string assign_ports(Settings& settings, std::string_view text) {
+  try {
+    settings.ports = lower(text) == "any" ? "" : normalise_ports(text);
+  } catch (const Error&) {
+    throw Error("it must be any, or ports from 1 to 65535 such as 20200-20299");
+  }
+  return settings.ports.empty() ? "any" : settings.ports;
+}
+
 constexpr std::array kRows = {
     SettingRow{"mode", "on, observe, off", "on",
                "`observe` is for a whole site: it changes nothing, sends no message, never ends a job, and writes "
@@ -98,6 +108,11 @@ constexpr std::array kRows = {
     SettingRow{"papi", "PAPI event names", "",
                "Recorded in the trace at each call's entry and exit. An event that is not available gives a note.",
                assign_list<&Settings::papi>},
+    SettingRow{
+        "ports", "any, or a range such as 20200-20299", "any",
+        "The TCP ports that mpitune itself may listen on, for its probes and the doctor. It never takes one from "
+        "a range that the MPI was given for its ranks.",
+        assign_ports},
     SettingRow{"trust", "files and folders", "",
                "Settings files and caches to use although other users can write them. Only the site's file may set "
                "this.",

@@ -36,9 +36,10 @@ struct Settings {
   Trace trace = Trace::kFlight;
   Strings papi;
   Strings trust;
+  std::string ports;  // ranges; empty for any
   std::vector<Rule> rules;
   MPITUNE_FIELDS(mode, dir, tune, cache, site_cache, trial_timeout, forbid, check, init_timeout, stall_timeout, on_hang,
-                 trace, papi, trust, rules)
+                 trace, papi, trust, ports, rules)
 
   // `observe` outranks both settings.
   [[nodiscard]] bool traces_in_full() const { return trace == Trace::kFull && mode == Mode::kOn; }

@@ -15,6 +15,14 @@ std::string slurm_step(const Variables& environment) {
   return step ? fmt::format("{}.{}", value_of(environment, "SLURM_JOB_ID"), *step) : "";
 }
 
+// Tells apart two steps with one number, as after a requeue. SLURM_SRUN_COMM_PORT will not do: srun opens a port for
+// every 48 nodes, and each node is told its own. The first of them is the same for all, but only within one component
+// of a heterogeneous job.
+std::string slurm_start(const Variables& environment) {
+  return fmt::format(" {} {}", value_of(environment, "SLURM_RESTART_COUNT"),
+                     environment.contains("SLURM_HET_SIZE") ? "" : value_of(environment, "SLURM_STEP_LAUNCHER_PORT"));
+}
+
 LauncherKind kind_of_pmi_server(const Variables& environment) {
   if (environment.contains("I_MPI_HYDRA_UUID") || environment.contains("HYDRA_BSTRAP_PGID"))
     return LauncherKind::kIntel;
@@ -60,10 +68,17 @@ Launcher detect_launcher(const Variables& environment, bool prefer_pmix) {
   // A step of one task, such as an interactive shell, may run many programs: each gets its own name.
   if (launcher.kind == LauncherKind::kSlurm && launcher.size > 1) {
     launcher.job = slurm_step(environment);
-    launcher.run = digest(launcher.job + value_of(environment, "SLURM_SRUN_COMM_PORT"));
+    launcher.run = digest(launcher.job + slurm_start(environment));
   }
   if (launcher.job.empty()) launcher.job = launcher.run.substr(launcher.run.size() / 2);
   return launcher;
+}
+
+int most_ranks_on_host(const Launcher& launcher, const Variables& environment) {
+  const char* name = launcher.kind == LauncherKind::kOpenMpi ? "OMPI_COMM_WORLD_LOCAL_SIZE" : "MPI_LOCALNRANKS";
+  if (const auto ranks = integer_of(environment, name)) return *ranks;
+  constexpr int kMostOnAnyHost = 1024;
+  return launcher.size == 0 ? kMostOnAnyHost : std::min(launcher.size, kMostOnAnyHost);
 }
 
 void name_job(Launcher& launcher) {

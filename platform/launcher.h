@@ -23,11 +23,15 @@ struct Launcher {
   std::string job;
   // The same on all ranks, and different for each start.
   std::string run;
-  MPITUNE_FIELDS(kind, rank, size, has_pmix, pmi_fd, spawned, job, run)
+  // Where a PMIx launcher says that it has bound this rank, by PMIx's keys.
+  Variables locality;
+  MPITUNE_FIELDS(kind, rank, size, has_pmix, pmi_fd, spawned, job, run, locality)
 };
 
 // Launchers nest, and the inner one's ranks inherit the outer one's variables. `prefer_pmix` breaks that tie.
 Launcher detect_launcher(const Variables& environment, bool prefer_pmix);
+// No fewer than there are on this host.
+int most_ranks_on_host(const Launcher& launcher, const Variables& environment);
 // Fills in `job` and `run` where the environment left them empty, from the process that serves PMI_FD.
 void name_job(Launcher& launcher);
 

@@ -20,6 +20,21 @@ std::string first_version_in(std::string_view line) {
   return "";
 }
 
+// From the arguments of configure. MPICH's own PMI-2 client is compiled in, so no library gives it away.
+PmiVersion configured_pmi(std::string_view line) {
+  Variables options;
+  for (const auto& word : split(line, " \t'\"")) {
+    const size_t equals = word.find('=');
+    options[word.substr(0, equals)] = equals == std::string::npos ? "yes" : word.substr(equals + 1);
+  }
+  const auto is_given = [&](const char* option) { return value_of(options, option, "no") != "no"; };
+  const std::string pmi = value_of(options, "--with-pmi");
+  if (pmi == "pmix" || value_of(options, "--with-pmilib") == "pmix" || is_given("--with-pmix"))
+    return PmiVersion::kPmix;
+  const bool is_pmi2 = has(Strings{"pmi2", "pmi2/simple", "slurm/pmi2", "cray"}, pmi) || is_given("--with-pmi2");
+  return is_pmi2 ? PmiVersion::kPmi2 : PmiVersion::kPmi1;
+}
+
 }  // namespace
 
 std::string MpiIdentity::name() const { return std::string(trim(fmt::format("{} {}", name_of(family), version))); }
@@ -50,6 +65,7 @@ MpiIdentity parse_library_version(std::string_view text) {
     identity.version = first_version_in(lines[0]);
   }
   for (const auto& line : lines) {
+    if (contains(line, " configure:")) identity.pmi = configured_pmi(line);
     if (contains(line, " Device") && contains(line, ":")) identity.device = trim(line.substr(line.find(':') + 1));
   }
   return identity;

@@ -11,6 +11,10 @@ namespace mpitune {
 enum class MpiFamily { kUnknown, kOpenMpi, kMpich, kMvapich, kIntel };
 MPITUNE_ENUM_NAMES(MpiFamily, "unknown MPI", "Open MPI", "MPICH", "MVAPICH", "Intel MPI")
 
+// How a build of the MPICH family talks to its launcher, unless a variable says otherwise.
+enum class PmiVersion { kPmi1, kPmi2, kPmix };
+MPITUNE_ENUM_NAMES(PmiVersion, "PMI-1", "PMI-2", "PMIx")
+
 struct MpiIdentity {
   MpiFamily family = MpiFamily::kUnknown;
   std::string version;
@@ -18,7 +22,8 @@ struct MpiIdentity {
   std::string library;  // the path of libmpi
   std::string build;    // differs between two builds of one version
   Strings companions;   // the paths of the PMI, hwloc and fabric libraries that are loaded with it
-  MPITUNE_FIELDS(family, version, device, library, build, companions)
+  PmiVersion pmi = PmiVersion::kPmi1;
+  MPITUNE_FIELDS(family, version, device, library, build, companions, pmi)
 
   [[nodiscard]] std::string name() const;
   // Whether a binding fits it. Other versions, and libraries with the standard ABI of MPI 5, have other handles.

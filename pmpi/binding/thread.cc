@@ -5,6 +5,7 @@
 #include "pmpi/binding/callers.h"
 #include "pmpi/binding/fortran.h"
 #include "pmpi/binding/validation.h"
+#include "pmpi/binding/yielding.h"
 #include "pmpi/lifecycle/lifecycle.h"
 #include "tracing/counters/papi.h"
 
@@ -101,7 +102,8 @@ Admission admit_watched(Arguments& arguments) {
   arguments.caller = origin.caller;
   if (const uint64_t epoch = watch.epoch; !nested && thread.epoch != epoch) {
     follow_pause(thread);
-    if (!check_thread_level(arguments, thread)) thread.epoch = epoch;
+    const bool yields = tell_yield_policy(*arguments.function);
+    if (!check_thread_level(arguments, thread) && !yields) thread.epoch = epoch;
   }
   return {&thread, origin.is_incidental ? &side_lane_of(thread) : thread.lane, origin.caller, origin.next};
 }
@@ -140,6 +142,7 @@ void start_watching() {
     watch.checks = false;
     stop_watching();
   });
+  start_yield_policy();
   watch.on = true;
 }
 

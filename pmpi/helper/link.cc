@@ -12,6 +12,7 @@
 #include "common/hash.h"
 #include "common/layout.h"
 #include "common/sockets.h"
+#include "common/soft_limits.h"
 #include "platform/processes.h"
 
 namespace mpitune {
@@ -66,14 +67,14 @@ void HelperLink::join(const Hello& hello) {
   Backoff backoff;
   for (int attempts_left = 20;; backoff.pause()) {
     try {
-      channel_ = Channel(connect_or_start(name));
+      channel_ = Channel(move_above_soft_limit(connect_or_start(name)));
       socket_identity_ = identity_of(channel_.fd());
       // Even unread, our stderr would stay open, and the launcher waiting, for as long as a helper hangs in loading.
       Message ready = await_greeting(channel_, "ready");
       channel_.send("hello", hello,
                     fcntl(STDERR_FILENO, F_GETFD) >= 0 && channel_.fd() != STDERR_FILENO ? STDERR_FILENO : -1);
       exchange_folder_ = await_greeting(channel_, "welcome").body;
-      helper_ = ready.fd.release();
+      helper_ = move_above_soft_limit(std::move(ready.fd)).release();
       return;
     } catch (const ChannelClosed&) {
       if (--attempts_left == 0) throw Error("its helper process does not start");
@@ -83,6 +84,7 @@ void HelperLink::join(const Hello& hello) {
 
 void HelperLink::start_listening(std::function<void(int)> end_job) {
   auto [ours, theirs] = socket_pair();
+  ours = move_above_soft_limit(std::move(ours));
   channel_.send("orders", {}, theirs.get());
   // The program may close the descriptor and reuse its number, which must then be left alone.
   const ino_t identity = identity_of(ours.get());
@@ -102,6 +104,7 @@ void HelperLink::start_listening(std::function<void(int)> end_job) {
 void HelperLink::answer_on(int socket) {
   Channel borrowed{Fd(socket)};
   try {
+    const SpareDescriptors spare;
     const auto describe = describe_.load();
     borrowed.send("snapshot", describe != nullptr && !is_blind_ ? describe() : Snapshot());
   } catch (const std::exception&) {
@@ -164,6 +167,7 @@ bool HelperLink::announce_alone(const Announcement& announcement) {
   if (finding.id == "feature-off" && !speaks_for_job_) return false;
   try {
     if (!announcement.sites.empty()) {
+      const SpareDescriptors spare;
       if (!exchange_folder_.empty() && !claim_file(exchange_folder_ + "said-" + digest(finding.id + finding.subject)))
         return false;
       Channel reader = spawn_helper("stacks");
@@ -179,13 +183,25 @@ bool HelperLink::announce_alone(const Announcement& announcement) {
 
 void HelperLink::part(std::string_view type, Fate fate) {
   const std::lock_guard held(lock_);
+  if (ask(type, fate) == true) results_ = std::move(channel_);
+  channel_ = Channel();
+  for (const auto& lane : lanes_) lane->stop_waiting();
+}
+
+bool HelperLink::results_are_due() {
+  const std::lock_guard held(lock_);
+  if (results_.fd() >= 0 && identity_of(results_.fd()) != socket_identity_) results_.abandon();
+  return results_.fd() >= 0;
+}
+
+void HelperLink::await_results() {
+  const std::lock_guard held(lock_);
   try {
-    if (ask(type, fate) == true) channel_.receive(kLongestConversion + kAnswerWithin);
+    if (results_are_due()) results_.receive(kLongestConversion + kAnswerWithin);
   } catch (const ChannelClosed&) {
     // That is how the helper answers its last rank.
   }
-  channel_ = Channel();
-  for (const auto& lane : lanes_) lane->stop_waiting();
+  results_ = Channel();
 }
 
 Lane& HelperLink::add_lane(bool recorded) {
@@ -195,6 +211,7 @@ Lane& HelperLink::add_lane(bool recorded) {
   options.lossless &= recorded;
   try {
     if (is_usable()) {
+      const SpareDescriptors spare;
       Lane& lane = *lanes_.emplace_back(std::make_unique<Lane>(options, [this] {
         const std::lock_guard also_held(lock_);
         if (is_usable()) end_stuck_helper();

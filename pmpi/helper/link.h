@@ -28,9 +28,12 @@ class HelperLink {
   std::optional<Json> ask(std::string_view type, const Json& body);
   // Records the finding, and prints it unless another rank has. Returns whether this one did.
   bool announce(const Announcement& announcement);
-  // Both return when the helper has written what is due. After them the link is closed.
+  // After either the link is closed, and the helper may go on to write the results.
   void finish(Fate fate) { part("finish", fate); }
   void end_all(Fate fate) { part("end", fate); }
+  // Whether the helper has said that this rank should stay until they are written.
+  [[nodiscard]] bool results_are_due();
+  void await_results();
 
   // A lane for the calling thread. If the helper cannot be given one, it is private. It lives as long as the link.
   Lane& add_lane(bool recorded);
@@ -51,6 +54,7 @@ class HelperLink {
 
   std::recursive_mutex lock_;
   Channel channel_;
+  Channel results_;  // the same socket, once the link is closed
   ino_t socket_identity_ = 0;
   int helper_ = -1;  // a pidfd. It is never closed, since the program may have done so and reused the number
   Lane::Options lane_options_;

@@ -8,6 +8,7 @@
 #include "pmpi/lifecycle/start_up_notes.h"
 #include "tuner/agent/tuning.h"
 #include "tuner/cache/cache.h"
+#include "tuner/observe/idle_hook.h"
 #include "tuner/vendors/vendor.h"
 
 namespace mpitune {
@@ -68,6 +69,10 @@ void Agreement::tune(Board& board, int thread_level) {
     return self_.announce_for_job(
         feature_off("tuning", fmt::format("the program called {} first, which fixes the settings", self_.early_start)));
   }
+  if (native_protocol(self_.mpi) == Protocol::kNone) {
+    return self_.announce_for_job(feature_off(
+        "tuning", fmt::format("trials need PMI-1 or PMIx, and this {} was built for another PMI", self_.mpi.name())));
+  }
   const bool is_survey = self_.environment.contains(kSurveyVariable);
   const Assignment assignment{self_.settings(),  self_.launcher, self_.mpi, *roster_,
                               self_.environment, thread_level,   is_survey};
@@ -105,6 +110,12 @@ void Agreement::apply() {
               {"tuning", self_.number() == 0 ? describe_tuning(verdict_) : ""}});
   for (const auto& finding : verdict_.findings) self_.announce_for_job(finding);
   for (const auto& finding : decision.findings) self_.announce_for_job(finding);
+}
+
+// Open MPI's setting makes it yield in every poll. Where the user has set it, that is what was asked for.
+void Agreement::hook_yields() const {
+  const bool yields = has(verdict_.yielding_hosts, host_name(self_.environment));
+  if (yields && edits_.contains("OMPI_MCA_mpi_yield_when_idle")) hook_open_mpi_yields();
 }
 
 // A program may start another MPI job, and what suited this one need not suit that. Open MPI has read its variables.

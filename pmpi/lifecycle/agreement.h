@@ -14,7 +14,8 @@ class Agreement {
   void reach(LauncherContact& contact, int thread_level, bool can_follow_calls);
   // Sets the verdict's variables, and tells what was found.
   void apply();
-  // After the MPI's own init.
+  // Both after the MPI's own init.
+  void hook_yields() const;
   void restore_environment();
   // Once the job has run.
   void remember_absence();

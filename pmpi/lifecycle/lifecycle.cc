@@ -5,6 +5,7 @@
 #include "common/clock.h"
 #include "common/files.h"
 #include "common/layout.h"
+#include "common/soft_limits.h"
 #include "pmpi/lifecycle/start_up_notes.h"
 #include "pmpi/watchdog/launcher_mismatch.h"
 #include "tuner/observe/open_mpi_state.h"
@@ -18,6 +19,7 @@ Lifecycle::Lifecycle(Config config, MpiIdentity mpi, std::vector<FunctionInfo> f
     : self_{std::move(config), std::move(mpi)}, functions_(std::move(functions)) {}
 
 Lifecycle* Lifecycle::create(std::string_view abi, std::vector<FunctionInfo> functions) noexcept {
+  const SpareDescriptors spare;
   bool speaks_for_job = true;
   try {
     const Variables environment = current_environment();
@@ -42,7 +44,10 @@ void Lifecycle::note_early_start(const char* function, bool used_launcher) noexc
 
 void Lifecycle::start_recording() {
   if (std::exchange(process_, getpid()) != 0) return;
+  const SpareDescriptors spare;
   self_.environment = current_environment();
+  const Launcher launcher = detect_launcher(self_.environment, self_.mpi.is_open_mpi());
+  allow_more_processes(own_process_count(most_ranks_on_host(launcher, self_.environment)));
   contact_.connect();
   link().speak_for_job(rank() == 0);
   link().connect(make_hello(settings(), self_.launcher, self_.mpi, self_.environment, functions_),
@@ -55,6 +60,7 @@ void Lifecycle::prepare_to_announce() noexcept {
 }
 
 void Lifecycle::before_init(const std::string& function, int thread_level) noexcept {
+  const SpareDescriptors spare;
   self_.guarded("recording", [&] {
     whole_init_ = {.name = function, .begin = clock_ns()};
     start_recording();
@@ -84,6 +90,8 @@ void Lifecycle::compare_sizes(int world_size) {
 }
 
 bool Lifecycle::after_init(int world_size) noexcept {
+  const SpareDescriptors spare;
+  if (world_size != 0) self_.guarded("yielding", [&] { agreement_.hook_yields(); });
   self_.guarded("recording", [&] {
     self_.end_span(real_init_);
     agreement_.restore_environment();
@@ -99,6 +107,7 @@ bool Lifecycle::after_init(int world_size) noexcept {
     self_.launcher.size = 1;
   }
   if (world_size == 0) finish(Fate::kAborted);
+  await_results();
   world_size_ = world_size;
   return !finished_;
 }
@@ -114,6 +123,7 @@ bool Lifecycle::must_show_transport() const {
 }
 
 void Lifecycle::note_transport(bool enforce) noexcept {
+  const SpareDescriptors spare;
   self_.guarded("recording the transport", [&] {
     const MpiIdentity& mpi = self_.mpi;
     const Neighbours neighbours = find_neighbours(agreement_.roster(), self_.launcher, self_.environment);
@@ -129,6 +139,7 @@ void Lifecycle::note_transport(bool enforce) noexcept {
 void Lifecycle::finish(Fate fate) noexcept {
   if (process_ != getpid() || finished_.exchange(true)) return;
   self_.guarded("recording", [&] {
+    const SpareDescriptors spare;
     if (fate == Fate::kFinalized) agreement_.remember_absence();
     link().finish(fate);
   });
@@ -141,6 +152,12 @@ void Lifecycle::before_abort() noexcept {
   self_.guarded("recording", [&] { link().end_all(Fate::kAborted); });
 }
 
+bool Lifecycle::results_are_due() noexcept { return process_ == getpid() && link().results_are_due(); }
+
+void Lifecycle::await_results() noexcept {
+  if (process_ == getpid()) self_.guarded("recording", [&] { link().await_results(); });
+}
+
 void Lifecycle::end_job(int status) noexcept {
   self_.guarded("recording", [&] {
     self_.announce({{.id = "job-ended",
@@ -149,6 +166,7 @@ void Lifecycle::end_job(int status) noexcept {
                      .remedy = "follow that finding's remedy"}});
   });
   before_abort();
+  await_results();
   contact_.abort_job(status);
 }
 

@@ -29,8 +29,12 @@ class Lifecycle {
   // Records the transport, and ends the job if it is forbidden.
   void note_transport(bool enforce) noexcept;
 
+  // Neither waits for the report and the trace.
   void finish(Fate fate) noexcept;
   void before_abort() noexcept;
+  // After them, whether this rank is the one to stay until those are written. Never in a forked child.
+  [[nodiscard]] bool results_are_due() noexcept;
+  void await_results() noexcept;
   [[noreturn]] void end_job(int status) noexcept;
   // Another rank ends the job, once the report is written.
   [[noreturn]] void await_end() noexcept;

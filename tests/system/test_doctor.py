@@ -99,6 +99,38 @@ def test_ranks_without_the_environment_or_without_output_still_call_back(bed, wr
     assert status == 0 and len(checkup["hosts"]) == 2 and checkup["networks"][0]["round_trip_us"] > 0
 
 
+def admit_only(bed, ports):
+    for host in bed.cluster.hosts:
+        bed.cluster.sh(
+            f"""nft 'add table inet t; add chain inet t in {{ type filter hook input priority 0; }};
+            add rule inet t in iifname != lo tcp flags & (syn|ack) == syn tcp dport != {{ {ports} }} drop'""",
+            host,
+        )
+
+
+@one_mpi
+@pytest.mark.waits
+def test_a_firewall_that_admits_the_job_s_ports_is_no_fault(bed):
+    bed.two_hosts()
+    admit_only(bed, "20000-20103, 20200-20201")
+    wide = {"MPIEXEC_PORT_RANGE": "20000:20099", "UCX_TCP_PORT_RANGE": "20100-20103"}
+    narrow = wide | {"MPIEXEC_PORT_RANGE": "20000:20001"}
+    assert bed.run([*bed.launcher(), "-n", "2", *bed.rank("sum", bare=True)], narrow).completed
+
+    def check(env):
+        return doctor(bed, *bed.launcher(), "-n", "2", env=env, options=["--timeout", "4"])
+
+    for env in (wide, narrow | {"MPITUNE_PORTS": "20200-20201"}):
+        status, found, checkup = check(env)
+        assert (status, found) == (0, {}) and checkup["networks"][0]["round_trip_us"] > 0
+    # With no port to spare it does not take the ranks', and says what it could not check.
+    for env in (narrow, narrow | {"MPITUNE_PORTS": "20100-20103"}):
+        status, found, _ = check(env)
+        assert status == 0 and list(found) == ["check-failed"] and "MPITUNE_PORTS" in found["check-failed"]["remedy"]
+    # Ranks that are given no range do need the closed ports.
+    assert check({"MPIEXEC_PORT_RANGE": "20000:20099"})[1]["network-unreachable"]["severity"] == "error"
+
+
 @one_mpi
 def test_launchers_that_are_wrong_fail_or_spin(bed):
     assert "launcher-mismatch" in doctor(bed, *Mpi("ompi4").launcher(), "-n", "1")[1]

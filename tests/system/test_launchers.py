@@ -1,5 +1,6 @@
 """A real Slurm, and a stand-in that follows Flux's PMI-1 specification."""
 
+import subprocess
 import sys
 
 import pytest
@@ -66,3 +67,33 @@ def test_flux_s_protocol(bed):
 def test_a_launcher_that_cannot_carry_the_agreement_gets_a_note(bed):
     job = bed.run([*bed.launcher(), "-pmi-port", "-n", "2", *bed.rank()])
     assert job.completed and job.printed == ["feature-off"] and job.report["tuning"]["source"] == "skipped", job
+
+
+def pmix_flags(*kinds):
+    return subprocess.check_output(["pkg-config", *kinds, "pmix"], text=True).split()
+
+
+@pytest.mark.unsanitized
+@one_mpi
+def test_an_mpich_that_was_built_for_another_pmi(bed):
+    """Only the claim and the first requests are those of such a build."""
+    flags = ["-shared", "-fPIC", "-Wl,--no-as-needed", *pmix_flags("--cflags", "--libs")]
+    shim = {"LD_PRELOAD": bed.build("pmix/mpich_built_otherwise.c", "otherwise.so", *flags)}
+    job = bed.run(bed.rank("sum", shim | {"CONFIGURED": "--with-pmix=/usr"}), ranks=1)
+    assert job.completed and job.quiet and job.trials["as configured"] == "ok", job
+    for ranks, start in ((1, []), (2, [*FLUX, "2"])):
+        job = bed.run([*start, *bed.rank("sum", shim | {"CONFIGURED": "--with-pmi=pmi2"})], ranks=ranks)
+        assert job.completed and job.printed == ["feature-off"] and not job.trials, job
+
+
+@pytest.mark.unsanitized
+@pytest.mark.mpis("ompi5")
+def test_a_trial_s_ranks_are_told_the_binding_of_the_job_s(bed):
+    told = bed.scratch / "localities"
+    shim = bed.build("pmix/tell_locality.c", "locality.so", "-shared", "-fPIC", *pmix_flags("--cflags"))
+    rank = bed.rank("sum", {"LD_PRELOAD": shim, "LOCALITY_FILE": told})
+    job = bed.run([*bed.launcher(), "--map-by", "hwthread", "--bind-to", "hwthread:overload-allowed", "-n", "2", *rank])
+    assert job.completed, job
+    lines = [line.split(" ", 1) for line in told.read_text().splitlines()]
+    of_job, of_trials = ({place for who, place in lines if who == name} for name in ("app", "mpitune-trial"))
+    assert len(of_job) == 2 and "none" not in str(of_job) and of_trials == of_job, lines

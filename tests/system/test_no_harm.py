@@ -4,13 +4,16 @@ TEST_THOROUGH=1 fails every request in turn, not a few, and starts 200 jobs in a
 """
 
 import os
+import random
+import re
 import shutil
 import signal
+import sys
 
 import pytest
 
 from conftest import one_mpi
-from harness.bed import WORK
+from harness.bed import PROGRAMS, WORK
 from harness.cluster import wait_until
 
 THOROUGH = bool(os.environ.get("TEST_THOROUGH"))
@@ -219,3 +222,37 @@ def test_many_starts_in_a_row_leave_nothing_behind(bed):
     assert "mpitune" not in bed.cluster.sh(f"ss -xa; ls -A {bed.scratch}/tmp")
     assert len(os.listdir(bed.scratch / "cache")) == 1
     assert not [*bed.scratch.glob("job*/**/.draft-*"), *bed.scratch.glob("job*/mpitune.*")]
+
+
+def what_is_left(bed, start, step, wrap):
+    """Bare, and then under mpitune."""
+    bed.app = bed.build("use_up.c", "use_up", "-pthread")
+    for bare in (True, False):
+        job = bed.run([*start, *bed.rank(step, wrap=wrap, bare=bare)])
+        assert job.completed and job.quiet and (bare or job.report["tuning"]["source"] == "trials"), job
+        yield {name: int(count) for name, count in re.findall(r"(\w+ \d)=(\d+)", job.stdout)}
+
+
+@pytest.mark.unsanitized
+@pytest.mark.parametrize(("bed", "launcher"), [("ompi4", "own"), ("mpich4", "own"), ("mpich4", "flux")], indirect=["bed"])
+@pytest.mark.mpis()
+def test_the_program_has_as_many_descriptors_and_the_same_limit(bed, launcher):
+    """Under Flux, as under srun, mpitune also relays PMI."""
+    start = [*bed.launcher(), "-n", "2"] if launcher == "own" else [sys.executable, PROGRAMS / "flux_standin.py", "2"]
+    bare, left = what_is_left(bed, start, "descriptors", ["prlimit", "--nofile=48:1024"])
+    assert left["limit 0"] == left["limit 1"] == 48
+    assert all(left[name] >= count for name, count in bare.items()) and len(bare) == 4, (bare, left)
+
+
+@pytest.mark.root
+@pytest.mark.unsanitized
+@one_mpi
+def test_the_program_can_start_as_many_threads(bed):
+    """The limit counts all processes of a user, and does not hold for root."""
+    user = random.randrange(1 << 20, 1 << 30)
+    bed.prefix = shutil.copytree(bed.prefix, bed.scratch / "prefix", symlinks=True)
+    bed.programs = bed.scratch / "programs"
+    bed.cluster.sh(f"chown {user} {bed.scratch}")
+    start = ["setpriv", f"--reuid={user}", f"--regid={user}", "--clear-groups", *bed.launcher(), "-n", "2"]
+    bare, left = what_is_left(bed, start, "threads", ["prlimit", "--nproc=12:500"])
+    assert 0 < bare["threads 0"] < 12 and left["threads 0"] >= bare["threads 0"], (bare, left)

@@ -25,6 +25,13 @@ TEST(Config, TheSampleOfFormat1Loads) {
   EXPECT_THAT(names_of(config.settings.rules[0].candidates), ElementsAre("second port"));
 }
 
+TEST(Config, PortsAreAnyOrRanges) {
+  EXPECT_EQ(from_text("ports = \"20300, 20200:20209\"").settings.ports, "20200-20209,20300");
+  EXPECT_EQ(from_variables({{"MPITUNE_PORTS", "Any"}}).values["ports"].text, "any");
+  for (const char* bad : {"0-9", "65530-65536", "9-5", "ssh", ","})
+    EXPECT_THAT(from_variables({{"MPITUNE_PORTS", bad}}).problems, ElementsAre(HasSubstr("1 to 65535"))) << bad;
+}
+
 TEST(Config, EverySpellingOfOnAndOffReadsTheSame) {
   for (const std::string word : {"1", "yes", "TRUE", "On", " flight "}) {
     EXPECT_EQ(from_variables({{"MPITUNE_TRACE", word}}).values["trace"].text, "flight") << word;

@@ -49,6 +49,15 @@ TEST(Doctor, SettingsThatWorkAreLeftAlone) {
   EXPECT_THAT(verdicts_on(sound_host(MpiFamily::kIntel, {{"UCX_TLS", "rc"}})), IsEmpty());
 }
 
+TEST(Doctor, ProbesOnTheLaunchersPortsOnlyWhereTheRanksHaveARangeToo) {
+  DoctorOptions options{.launcher_ports = "20000-20099"};
+  EXPECT_EQ(probe_ports(options, "").allowed, "");
+  EXPECT_EQ(probe_ports(options, "20100-20199").allowed, "20000-20099");
+  options.ports = "20200-20209";
+  EXPECT_EQ(probe_ports(options, "20100-20199").allowed, "20200-20209");
+  EXPECT_EQ(probe_ports(options, "20100-20199").reserved, "20100-20199");
+}
+
 TEST(Doctor, WhatIsAskedForMustBeThere) {
   for (const auto& host : {sound_host(MpiFamily::kIntel, {{"FI_PROVIDER", "efa"}}),
                            sound_host(MpiFamily::kMpich, {{"UCX_TLS", "rc,sm,self"}}),

@@ -14,6 +14,23 @@ TEST(Launcher, ABatchScriptsLoneProcessHasNone) {
   EXPECT_EQ(detect_launcher(step, false).size, 4);
 }
 
+TEST(Launcher, AllNodesOfALargeStepHaveOneNameAndARequeuedStepAnother) {
+  const auto run_with = [](Variables variables) {
+    variables.insert({{"SLURM_JOB_ID", "7"},
+                      {"SLURM_STEP_ID", "0"},
+                      {"SLURM_PROCID", "0"},
+                      {"SLURM_STEP_NUM_TASKS", "96"},
+                      {"SLURM_STEP_LAUNCHER_PORT", "40001"},
+                      {"SLURM_SRUN_COMM_PORT", "40001"}});
+    return detect_launcher(variables, false).run;
+  };
+  EXPECT_EQ(run_with({{"SLURM_PROCID", "49"}, {"SLURM_SRUN_COMM_PORT", "40002"}}), run_with({}));
+  EXPECT_EQ(run_with({{"SLURM_HET_SIZE", "2"}, {"SLURM_STEP_LAUNCHER_PORT", "40003"}}),
+            run_with({{"SLURM_HET_SIZE", "2"}}));
+  EXPECT_NE(run_with({{"SLURM_STEP_LAUNCHER_PORT", "40003"}}), run_with({}));
+  EXPECT_NE(run_with({{"SLURM_RESTART_COUNT", "1"}}), run_with({}));
+}
+
 TEST(Launcher, TheInnerOfTwoIsTheOneThatTheMpiSpeaks) {
   const Variables both = {{"OMPI_COMM_WORLD_RANK", "1"},
                           {"OMPI_COMM_WORLD_SIZE", "2"},
@@ -33,6 +50,33 @@ TEST(Launcher, PmiFdIsLeftAloneForAnMpiThatSpeaksPmi2) {
   EXPECT_EQ(shared_protocol(srun, {.family = MpiFamily::kMpich, .companions = {"/lib/libpmi2.so.0"}}, {}),
             Protocol::kNone);
   EXPECT_EQ(shared_protocol(srun, {MpiFamily::kIntel}, {{"I_MPI_PMI_LIBRARY", "x"}}), Protocol::kNone);
+}
+
+MpiIdentity mpich_configured(const std::string& options, const Strings& companions = {}) {
+  MpiIdentity mpi = parse_library_version("MPICH Version:\t4.1.2\nMPICH configure:\t--prefix=/opt " + options + "\n");
+  mpi.companions = companions;
+  return mpi;
+}
+
+TEST(Launcher, AnMpichsOwnPmi2ClientIsKnownByItsConfigureLine) {
+  const auto [ours, theirs] = socket_pair();
+  const Launcher srun{.kind = LauncherKind::kSlurm, .pmi_fd = ours.get()};
+  for (const char* options : {"--with-pmi=pmi2", "'--with-pmi=pmi2/simple' --with-pm=no", "--with-pmi2=/usr"}) {
+    EXPECT_EQ(shared_protocol(srun, mpich_configured(options), {}), Protocol::kNone) << options;
+    EXPECT_EQ(native_protocol(mpich_configured(options)), Protocol::kNone) << options;
+  }
+  for (const char* options : {"", "--with-pmi=pmi1", "--with-pmix=no --without-pmi2", "--with-pm=hydra"})
+    EXPECT_EQ(shared_protocol(srun, mpich_configured(options), {}), Protocol::kPmi1) << options;
+  EXPECT_EQ(shared_protocol(srun, mpich_configured(""), {{"MVP_PMI_VERSION", "2"}}), Protocol::kNone);
+  EXPECT_EQ(shared_protocol(srun, mpich_configured(""), {{"MPIR_CVAR_PMI_VERSION", "auto"}}), Protocol::kPmi1);
+}
+
+TEST(Launcher, AnMpichBuiltForPmixGetsPmixInItsTrials) {
+  const Strings pmix = {"/lib/libpmix.so.2"};
+  for (const char* options : {"--with-pmix", "--with-pmix=/opt/pmix", "--with-pmi=pmix", "--with-pmilib=pmix"})
+    EXPECT_EQ(native_protocol(mpich_configured(options, pmix)), Protocol::kPmix) << options;
+  EXPECT_EQ(native_protocol(mpich_configured("", pmix)), Protocol::kPmi1);  // the program has loaded it
+  EXPECT_EQ(native_protocol(mpich_configured("--with-pmi=pmix")), Protocol::kNone);
 }
 
 TEST(MpiIdentity, FromEachLibrarysOwnWords) {

@@ -10,7 +10,8 @@ namespace mpitune {
 namespace {
 
 CommandLine line_in(Dialect dialect, const std::string& text) {
-  return {.words = split(text, " "), .launcher = 0, .dialect = dialect};
+  const Strings words = split(text, " ");
+  return {.words = words, .launcher = 0, .dialect = dialect, .options = {{1, words.size()}}};
 }
 
 Invocation forwarded(Dialect dialect, const std::string& text, const Variables& environment = {}) {
@@ -89,6 +90,55 @@ TEST(Forwarding, AProgramsOwnArgumentsAreNotTakenForTheLaunchers) {
   EXPECT_EQ(result("ssh far srun app"), "ssh far srun app");
   EXPECT_EQ(read("srun -n 2 app --app file").value_after({"--app"}), "");
   EXPECT_EQ(base_name(read("time srun -p debug app debug").program), "app");
+}
+
+class ProgramsOnPath : public testing::Test {
+ protected:
+  ProgramsOnPath() {
+    for (const char* name : {"srun", "mpiexec.hydra", "orterun", "salloc", "env", "perf", "stat", "test", "app"}) {
+      put_file(bin_.path() + "/" + name, "#!/bin/sh\n");
+      chmod((bin_.path() + "/" + name).c_str(), 0755);
+    }
+  }
+  [[nodiscard]] CommandLine read(const std::string& text) const {
+    return read_command_line(split(text, " "), {{"PATH", bin_.path()}});
+  }
+  [[nodiscard]] std::string result(const std::string& text) const {
+    return join(forward_to_ranks(read(text), {}, {"/l.so"}).words, " ");
+  }
+
+ private:
+  TemporaryFolder bin_{"/tmp"};
+};
+
+TEST_F(ProgramsOnPath, AnOptionsValueIsNotTakenForTheProgram) {
+  for (const std::string start :
+       {"srun -q test", "srun --qos test", "srun -lq test", "srun -qtest -l", "srun --reserv test -K", "srun -w test",
+        "srun --plug-ins-own test --exclusive", "srun --wait test", "salloc -q test srun", "env -u test srun",
+        "perf stat -o test srun"}) {
+    EXPECT_EQ(result(start + " --export=A app --export=B"), start + " --export=A,LD_PRELOAD=/l.so app --export=B");
+    EXPECT_EQ(base_name(read(start + " app test").program), "app") << start;
+  }
+  for (const std::string start : {"orterun --host test", "orterun --mca test test --oversubscribe", "orterun -x test",
+                                  "mpiexec.hydra -genv A test", "mpiexec.hydra -genv A=1 -l -hosts test"}) {
+    EXPECT_EQ(read(start + " -n 3 app -n 4").ranks(), 3) << start;
+    EXPECT_EQ(base_name(read(start + " app").program), "app") << start;
+  }
+}
+
+TEST_F(ProgramsOnPath, SrunsOptionsEndAtTheProgramWhereverThatIs) {
+  for (const std::string rest : {"-l /only/on/nodes --export=B", "--exclusive app --export=B", "-K app --export B",
+                                 "--unbuf app --export=B", "-n2 -- app --export=B"})
+    EXPECT_EQ(result("srun " + rest), "srun --export=ALL,LD_PRELOAD=/l.so " + rest);
+  EXPECT_EQ(result("srun --expo=NONE app"), "srun --expo=LD_PRELOAD=/l.so app");
+  EXPECT_EQ(result("srun app : -q test --export A app"),
+            "srun --export=ALL,LD_PRELOAD=/l.so app : -q test --export A,LD_PRELOAD=/l.so app");
+}
+
+TEST_F(ProgramsOnPath, OnlyTheLaunchersOwnOptionsGiveVariables) {
+  EXPECT_EQ(read("orterun --mca a 1 -x B=2 -x C --prtemca d 3 app -x E=4").variables_given(),
+            (Variables{{"OMPI_MCA_a", "1"}, {"B", "2"}, {"PRTE_MCA_d", "3"}}));
+  EXPECT_EQ(read("mpiexec.hydra -genv A 1 app : -env B=2 app").variables_given(), (Variables{{"A", "1"}, {"B", "2"}}));
 }
 
 TEST(Forwarding, SettingsOnTheCommandLineAreSeen) {

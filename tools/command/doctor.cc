@@ -39,10 +39,11 @@ DoctorOptions options_from(const DoctorArguments& arguments) {
 
 void doctor(const DoctorArguments& arguments) {
   if (!arguments.visit.empty()) return pay_visit(arguments.visit);
-  const DoctorOptions options = options_from(arguments);
+  DoctorOptions options = options_from(arguments);
   const Strings& launcher = launcher_words();
   if (!launcher.empty()) find_program(launcher[0]);
   const Config config = load_config(current_environment(), install_prefix());
+  options.ports = config.settings.ports;
   Checkup checkup = launcher.empty() ? check_this_host(options) : check_all_hosts(options, launcher, config.settings);
   if (!config.problems.empty()) checkup.found_on_the_way.push_back(bad_setting_finding(config.problems));
   const Findings findings = judge(checkup);

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "common/finding.h"
+#include "common/ports.h"
 #include "tuner/policy/situation.h"
 
 namespace mpitune {
@@ -14,7 +15,10 @@ struct DoctorOptions {
   std::string program;  // each host asks its own loader for this one's MPI
   std::string library;  // or else this one, if any
   double seconds = 5;   // for each check
-  MPITUNE_FIELDS(program, library, seconds)
+  std::string ports;    // MPITUNE_PORTS
+  // The launcher's range, if it has ports to spare. A firewall that lets a job start is open there.
+  std::string launcher_ports;
+  MPITUNE_FIELDS(program, library, seconds, ports, launcher_ports)
 };
 
 struct FailedCheck {
@@ -31,6 +35,7 @@ struct Examination {
   bool mpi_can_speak_to_launcher = true;
   std::string pmix_stores;  // those that the launcher offers, unless the user has chosen
   Variables settings;       // of the transports, from the environment and the files
+  std::string rank_ports;   // the TCP ports to which they keep the ranks, if they do
   Discovery discovery;
   int hwloc_hang_port = 0;
   Strings addresses_of_name;
@@ -40,7 +45,7 @@ struct Examination {
   bool cpulist_is_empty = false;
   std::map<std::string, FailedCheck> failed;  // by the check's name
   MPITUNE_FIELDS(facts, mpi, launcher, mpi_can_speak_to_launcher, pmix_stores, settings, discovery, hwloc_hang_port,
-                 addresses_of_name, cma_fault, shm_fault, interface_faults, cpulist_is_empty, failed)
+                 addresses_of_name, cma_fault, shm_fault, interface_faults, cpulist_is_empty, failed, rank_ports)
 
   [[nodiscard]] bool is_confined() const { return contains(facts.confinement, "userns=true"); }
 };

@@ -29,12 +29,30 @@ LauncherFacts describe_launcher(const CommandLine& line, const Variables& enviro
   return facts;
 }
 
+// From the command line, the environment and Open MPI's files, in that order.
+Variables launcher_settings(const CommandLine& line, Variables environment) {
+  Variables settings = line.variables_given();
+  if (line.is_open_mpi()) environment.merge(open_mpi_file_settings(line, environment));
+  settings.merge(environment);
+  return settings;
+}
+
+// The doctor takes two on its own host, and a launcher a few.
+std::string spare_launcher_ports(const Variables& settings) {
+  constexpr size_t kFewest = 8;
+  std::string ports = launcher_ports(settings);
+  return parse_ranges(ports).size() >= kFewest ? ports : "";
+}
+
 // Runs the doctor's ranks under the user's launcher.
 class Round {
  public:
   Round(const DoctorOptions& options, const CommandLine& line, const Variables& environment, double limit,
         Checkup& checkup)
-      : checkup_(checkup), line_(line), limit_(limit), reception_(options, checkup) {
+      : checkup_(checkup),
+        line_(line),
+        limit_(limit),
+        reception_(options, rank_ports(launcher_settings(line, environment)), checkup) {
     auto [ours, theirs] = socket_pair();
     output_ = std::move(ours);
     // Only a signal that it can catch lets srun leave the queue, and a spinning mpiexec heeds none of those.
@@ -163,6 +181,7 @@ Checkup check_all_hosts(DoctorOptions options, const Strings& launcher, const Se
   if (options.library.empty()) options.library = usual_library(line.launcher_path, mends.environment);
   Checkup checkup{.launcher = describe_launcher(line, mends.environment, options.seconds, true),
                   .found_on_the_way = mends.findings};
+  options.launcher_ports = spare_launcher_ports(launcher_settings(line, mends.environment));
   Round round(options, line, mends.environment, settings.init_timeout.value_or(3 * options.seconds), checkup);
   allow_many_descriptors();  // one connection a host
   round.run();

@@ -112,9 +112,9 @@ std::string try_shm() {
   return "";
 }
 
-std::map<std::string, std::string> probe_own_interfaces(double seconds) {
+std::map<std::string, std::string> probe_own_interfaces(const Ports& ports, double seconds) {
   const std::vector<Interface> interfaces = list_interfaces();
-  const ProbeResponder responder(interfaces);
+  const ProbeResponder responder(interfaces, ports);
   const ProbeAddresses& own = responder.addresses();
   std::vector<ProbeTarget> targets;
   targets.reserve(interfaces.size());
@@ -123,7 +123,8 @@ std::map<std::string, std::string> probe_own_interfaces(double seconds) {
   std::map<std::string, std::string> faults;
   if (!any(interfaces, std::mem_fn(&Interface::is_loopback))) faults["lo"] = "it is down";
   for (size_t i = 0; i < results.size(); ++i) {
-    if (!results[i].fault.empty()) faults[interfaces[i].name] = results[i].fault;
+    const bool lacks_a_port = targets[i].port == 0 && !ports.allowed.empty();
+    if (!results[i].fault.empty() && !lacks_a_port) faults[interfaces[i].name] = results[i].fault;
   }
   return faults;
 }
@@ -155,11 +156,14 @@ Examination examine_host(const DoctorOptions& options) {
   checks.start("name", seconds, host.addresses_of_name, look_up_own_name);
   checks.start("cma", seconds, host.cma_fault, try_cma);
   checks.start("shm", seconds, host.shm_fault, try_shm);
-  checks.start("interfaces", seconds, host.interface_faults, [&] { return probe_own_interfaces(seconds / 3); });
+  checks.start("interfaces", seconds, host.interface_faults, [&] {
+    return probe_own_interfaces({options.ports, rank_ports(environment)}, seconds / 3);
+  });
   // These have processes and limits of their own, which tell what it was that hung.
   checks.start("hwloc", seconds + 2, host.hwloc_hang_port, [&] { return hwloc_hang_port(mpi, environment); });
   checks.start("providers", seconds + 2, host.discovery, [&] { return discover_host(mpi, environment, seconds); });
   checks.collect();
+  host.rank_ports = rank_ports(host.settings);
   host.launcher = detect_launcher(environment, mpi.is_open_mpi());
   host.mpi_can_speak_to_launcher = can_speak(host.launcher, mpi, environment);
   if (!environment.contains("PMIX_MCA_gds")) host.pmix_stores = value_of(environment, "PMIX_GDS_MODULE");

@@ -1,20 +1,38 @@
 #include "tools/doctor/reception.h"
 
+#include <fcntl.h>
 #include <netinet/in.h>
 #include <poll.h>
 
 #include "common/clock.h"
 #include "common/log.h"
-#include "common/sockets.h"
+#include "common/ports.h"
 
 namespace mpitune {
+namespace {
 
-Reception::Reception(const DoctorOptions& options, Checkup& checkup)
-    : checkup_(checkup),
-      order_{.options = options, .host = host_name({}), .token = random_token()},
-      listener_(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0)) {
-  order_.port = listen_on_any_port(listener_.get());
-  for (const auto& interface : list_interfaces()) order_.addresses.push_back(interface.address);
+constexpr const char* kNamePorts = "set MPITUNE_PORTS to a few open TCP ports that the ranks do not use";
+
+}  // namespace
+
+Reception::Reception(const DoctorOptions& options, const std::string& ports_of_ranks, Checkup& checkup)
+    : checkup_(checkup), order_{.options = options, .host = host_name({}), .token = random_token()} {
+  try {
+    Listener listener =
+        listen_on("0.0.0.0", {options.ports.empty() ? options.launcher_ports : options.ports, ports_of_ranks});
+    listener_ = std::move(listener.socket);
+    fcntl(listener_.get(), F_SETFL, O_NONBLOCK);
+    order_.port = listener.port;
+    for (const auto& interface : list_interfaces()) order_.addresses.push_back(interface.address);
+  } catch (const Error& error) {
+    why_not_listening_ = error.what();  // the ranks answer through the launcher's output
+  }
+}
+
+// If so, a connection that fails says nothing about those of the ranks.
+bool Reception::may_have_closed_ports() const {
+  return order_.options.ports.empty() &&
+         any(checkup_.hosts, [](const Examination& host) { return !host.rank_ports.empty(); });
 }
 
 void Reception::take(const std::string& type, const Json& body, Visitor& visitor) {
@@ -111,7 +129,9 @@ std::vector<Reception::Visitor*> Reception::visitors_in_ring() {
   std::vector<HostFacts> facts;
   Finding cut_off{
       .id = "check-failed",
-      .remedy = fmt::format("let the hosts open TCP connections to {}, or run the doctor on one of them", order_.host),
+      .severity = may_have_closed_ports() || !listener_ ? Severity::kNote : Severity::kWarning,
+      .evidence = {listener_ ? fmt::format("the doctor listens on TCP port {}", order_.port) : why_not_listening_},
+      .remedy = fmt::format("{}, or run the doctor on one of the hosts", kNamePorts),
       .subject = "networks"};
   for (const auto& host : checkup_.hosts) {
     const auto visitor = std::find_if(visitors_.begin(), visitors_.end(), [&](const Visitor& one) {
@@ -132,6 +152,8 @@ std::vector<Reception::Visitor*> Reception::visitors_in_ring() {
 }
 
 void Reception::note_probes(const std::vector<Visitor*>& ring) {
+  Finding unknown{.id = "check-failed", .severity = Severity::kNote, .remedy = kNamePorts, .subject = "ports"};
+  Strings not_probed;
   size_t target = 0;
   for (auto& network : checkup_.networks) {
     if (!network.fault.empty()) continue;
@@ -140,13 +162,26 @@ void Reception::note_probes(const std::vector<Visitor*>& ring) {
       const ProbeResult result = results && target < results->size() ? (*results)[target] : ProbeResult{"no result"};
       network.round_trip_us = std::max(network.round_trip_us, result.round_trip_us);
       if (result.fault.empty()) continue;
-      const std::string& next = ring[(from + 1) % ring.size()]->host;
-      if (network.fault.empty()) network.fault = fmt::format("from {} to {}: {}", ring[from]->host, next, result.fault);
+      const size_t to = (from + 1) % ring.size();
+      const std::string way = fmt::format("from {} to {}", ring[from]->host, ring[to]->host);
+      const int port = ring[to]->probe.port_of(network.addresses[to]);
+      if (!result.connected && (port == 0 || may_have_closed_ports())) {
+        if (!has(not_probed, network.label))
+          unknown.evidence.push_back(port == 0 ? way + ": no port was free"
+                                               : fmt::format("{}, port {}: {}", way, port, result.fault));
+        add_once(not_probed, network.label);
+        continue;
+      }
+      if (network.fault.empty()) network.fault = fmt::format("{}: {}", way, result.fault);
       add_once(network.faulty_hosts, ring[from]->host);
-      add_once(network.faulty_hosts, next);
+      add_once(network.faulty_hosts, ring[to]->host);
     }
+    if (has(not_probed, network.label)) network.round_trip_us = 0;
     ++target;
   }
+  unknown.message =
+      fmt::format("{} could not be probed: the doctor knows of no open port there", join_some(not_probed));
+  if (!not_probed.empty()) checkup_.found_on_the_way.push_back(unknown);
 }
 
 void Reception::probe_networks(Fd& output) {

@@ -13,7 +13,8 @@ namespace mpitune {
 
 class Reception {
  public:
-  Reception(const DoctorOptions& options, Checkup& checkup);
+  // It leaves `ports_of_ranks` alone.
+  Reception(const DoctorOptions& options, const std::string& ports_of_ranks, Checkup& checkup);
 
   [[nodiscard]] const VisitOrder& order() const { return order_; }
   // For the launcher's environment.
@@ -41,6 +42,7 @@ class Reception {
   bool read_output(Fd& output);
   void take(const std::string& type, const Json& body, Visitor& visitor);
   std::vector<Visitor*> visitors_in_ring();
+  [[nodiscard]] bool may_have_closed_ports() const;
   void note_probes(const std::vector<Visitor*>& ring);
 
   Checkup& checkup_;
@@ -48,6 +50,7 @@ class Reception {
   std::string password_ = random_token();
   std::set<std::string> passwords_ = {password_};
   Fd listener_;
+  std::string why_not_listening_;
   std::list<Visitor> visitors_;
   std::string partial_line_;
   PieceCollector pieces_;

@@ -19,9 +19,9 @@ std::string describe_offer(const Offer& offer) {
 std::string describe_networks(const Checkup& checkup) {
   Strings parts;
   for (const auto& network : checkup.networks) {
-    parts.push_back(network.fault.empty()
-                        ? fmt::format("{} ({:.0f} us there and back)", network.label, network.round_trip_us)
-                        : network.label + " (fails)");
+    const std::string time =
+        network.round_trip_us > 0 ? fmt::format("{:.0f} us there and back", network.round_trip_us) : "not probed";
+    parts.push_back(fmt::format("{} ({})", network.label, network.fault.empty() ? time : "fails"));
   }
   return checkup.hosts.size() > 1 ? or_none(parts) : "not probed: one host";
 }

@@ -90,7 +90,7 @@ void pay_visit(const std::string& hex_order) {
     if (!claim) return;
     const Examination host = examine_host(order.options);
     if (doctor.fd() < 0) return tell(doctor, "examination", {{"host", host}});
-    const ProbeResponder responder(host.facts.interfaces);
+    const ProbeResponder responder(host.facts.interfaces, probe_ports(order.options, host.rank_ports));
     tell(doctor, "examination", {{"host", host}, {"probe", responder.addresses()}});
     const auto targets = doctor.expect("targets", kLongestVisit).get<std::vector<ProbeTarget>>();
     tell(doctor, "probed", probe(targets, order.options.seconds / 3));
@@ -98,6 +98,11 @@ void pay_visit(const std::string& hex_order) {
   } catch (const ChannelClosed&) {
     // The doctor has all that it wants.
   }
+}
+
+Ports probe_ports(const DoctorOptions& options, const std::string& ports_of_ranks) {
+  const bool borrows = options.ports.empty() && !ports_of_ranks.empty();
+  return {borrows ? options.launcher_ports : options.ports, ports_of_ranks};
 }
 
 Strings to_pieces(const std::string& sender, const std::string& message) {

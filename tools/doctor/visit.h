@@ -32,6 +32,9 @@ struct VisitOrder {
 // The body of such a rank. `order` is in hex, since some launchers pass arguments through a shell.
 void pay_visit(const std::string& order);
 
+// Ranks that may take any port are probed on any. Where they are kept to a range, the others are likely to be closed.
+Ports probe_ports(const DoctorOptions& options, const std::string& ports_of_ranks);
+
 // Launchers cut long lines, and mix those of different ranks, so a message goes in short numbered pieces.
 Strings to_pieces(const std::string& sender, const std::string& message);
 class PieceCollector {

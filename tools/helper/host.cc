@@ -180,7 +180,6 @@ class HostHelper {
 
 int run_host_helper() {
   ignore_job_signals();
-  allow_many_descriptors();
   run_on_any_cpu();
   HostHelper().run();
   return 0;

@@ -7,6 +7,7 @@
 #include "common/channel.h"
 #include "common/log.h"
 #include "common/process.h"
+#include "common/soft_limits.h"
 #include "pmpi/checks/final_checks.h"
 #include "pmpi/helper/cpu_tree_reader.h"
 #include "pmpi/watchdog/views.h"
@@ -34,6 +35,9 @@ int convert_at_job_end(const std::string& folder) {
 
 int run(const Strings& words) {
   reset_signals();
+  // The limits that it has inherited were chosen for the program.
+  allow_many_descriptors();
+  allow_more_processes(RLIM_INFINITY);
   close_descriptors_from(kParentChannel + 1);
   if (words.size() == 2 && words[0] == "convert") return convert_at_job_end(words[1]);
   const std::map<std::string, int (*)()> roles = {{"host", run_host_helper},         {"stacks", run_stack_reader},

@@ -16,6 +16,11 @@ bool is_hydra_assignment(std::string_view word) {
 
 std::string assigned_name(const std::string& item) { return item.substr(0, item.find('=')); }
 
+// srun takes any beginning of an option that is no other's.
+bool is_export_option(const std::string& word) {
+  return word.starts_with("--exp") && std::string_view("--export").starts_with(word);
+}
+
 // The parts of an MPMD line.
 std::vector<Strings> split_at_colons(const Strings& arguments) {
   std::vector<Strings> parts(1);
@@ -53,8 +58,8 @@ class Forwarder {
     wanted_[kPreload] = with_library(value_of(environment, kPreload), cargo.library);
   }
 
-  // The first `options` arguments are surely the launcher's.
-  Strings rewrite(Strings arguments, Dialect dialect, size_t options = 0) {
+  // `options` tells which of the arguments are the launcher's own.
+  Strings rewrite(Strings arguments, Dialect dialect, const OptionRanges& options = {}) {
     join_users_preloads(arguments);
     switch (dialect) {
       case Dialect::kOpenMpi4:
@@ -163,21 +168,28 @@ class Forwarder {
     return extended(items, ",");
   }
 
-  // The last --export counts, so the user's is extended.
-  Strings with_export(Strings arguments, size_t options) {
-    constexpr std::string_view kOption = "--export=";
+  // The last --export counts, so the user's is extended. Returns whether there is one.
+  bool extend_export(Strings& arguments, size_t first, size_t end) {
+    for (size_t i = end; i-- > first;) {
+      const bool is_one_word = is_export_option(assigned_name(arguments[i])) && contains(arguments[i], "=");
+      if (!is_one_word && (i == first || !is_export_option(arguments[i - 1]))) continue;
+      const size_t start = is_one_word ? arguments[i].find('=') + 1 : 0;
+      arguments[i] = arguments[i].substr(0, start) + export_list(arguments[i].substr(start));
+      return true;
+    }
+    return false;
+  }
+
+  // A later component of a heterogeneous job has the first one's list, unless it gives its own.
+  Strings with_export(Strings arguments, const OptionRanges& options) {
     // Under ALL, a variable that srun has itself outranks one in the list.
     if (environment_.contains(kPreload)) environment_[kPreload] = wanted_.at(kPreload);
-    for (size_t i = std::min(options, arguments.size()); i-- > 0;) {
-      const bool is_one_word = arguments[i].starts_with(kOption);
-      if (!is_one_word && (i == 0 || arguments[i - 1] != "--export")) continue;
-      const size_t start = is_one_word ? kOption.size() : 0;
-      arguments[i] = arguments[i].substr(0, start) + export_list(arguments[i].substr(start));
-      return arguments;
-    }
+    bool first_has_list = false;
+    for (const auto& [first, end] : options) first_has_list |= extend_export(arguments, first, end) && first == 0;
+    if (first_has_list) return arguments;
     const std::string usual =
         value_of(environment_, "SRUN_EXPORT_ENV", value_of(environment_, "SLURM_EXPORT_ENV", "ALL"));
-    arguments.insert(arguments.begin(), std::string(kOption) + export_list(usual));
+    arguments.insert(arguments.begin(), "--export=" + export_list(usual));
     return arguments;
   }
 
@@ -203,7 +215,9 @@ Invocation forward_to_ranks(const CommandLine& line, const Variables& environmen
   const auto arguments = line.words.begin() + static_cast<ptrdiff_t>(line.launcher.value_or(0)) + 1;
   Forwarder forwarder(environment, cargo);
   Strings words(line.words.begin(), arguments);
-  append(words, forwarder.rewrite({arguments, line.words.end()}, line.dialect, line.options_end - words.size()));
+  OptionRanges options;
+  for (const auto& [first, end] : line.options) options.emplace_back(first - words.size(), end - words.size());
+  append(words, forwarder.rewrite({arguments, line.words.end()}, line.dialect, options));
   return {words, forwarder.environment()};
 }
 

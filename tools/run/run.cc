@@ -7,12 +7,12 @@
 #include "common/files.h"
 #include "common/hash.h"
 #include "common/layout.h"
+#include "common/soft_limits.h"
 #include "platform/programs.h"
 #include "tools/launcher/mends.h"
 #include "tools/launcher/watch.h"
 #include "tools/run/foreground.h"
 #include "tools/run/job_results.h"
-#include "tuner/vendors/vendor.h"
 
 namespace mpitune {
 namespace {
@@ -42,11 +42,7 @@ Cargo pack(const CommandLine& line, const LauncherMends& mends, const std::strin
     const std::string options = value_of(mends.environment, "ASAN_OPTIONS");
     cargo.variables["ASAN_OPTIONS"] = options + (options.empty() ? "" : ":") + "verify_asan_link_order=0";
   }
-  if (line.is_open_mpi()) {
-    const std::string library = library_beside(line.launcher_path);
-    const MpiIdentity mpi{.library = contains(library, "/") ? library : "/usr/lib/libmpi.so"};
-    cargo.open_mpi_files = open_mpi_vendor().file_settings(mpi, mends.environment);
-  }
+  if (line.is_open_mpi()) cargo.open_mpi_files = open_mpi_file_settings(line, mends.environment);
   return cargo;
 }
 
@@ -74,6 +70,9 @@ class Run {
 
   // Gives the wait status for the whole command.
   int carry_out() {
+    // The launcher starts its last ranks beside this process and the threads of its first. srun would hand the limit
+    // on.
+    if (line_.dialect != Dialect::kSrun) allow_more_processes(own_process_count(line_.ranks().value_or(1)));
     Foreground launcher(invocation_);
     LauncherWatch watch(launcher.pid(), line_);
     std::optional<int> status;

@@ -40,8 +40,10 @@ std::vector<Introduction> Crew::introduce() {
     own.host = read_host_facts(assignment_.environment);
     if (assignment_.settings.tune != Tune::kOff)
       own.hwloc_hang_port = hwloc_hang_port(assignment_.mpi, assignment_.environment);
-    if (assignment_.settings.tune != Tune::kOff && place_.hosts() > 1)
-      own.probe = responder_.emplace(own.host->interfaces).addresses();
+    if (assignment_.settings.tune != Tune::kOff && place_.hosts() > 1) {
+      const Ports ports{assignment_.settings.ports, rank_ports(settings_.effective())};
+      own.probe = responder_.emplace(own.host->interfaces, ports).addresses();
+    }
   }
   std::vector<Introduction> everybody;
   for (const auto& text : group_.gather(encode(own))) everybody.push_back(decode<Introduction>(text));
@@ -87,7 +89,8 @@ Json Crew::run_trial(const Json& details) {
 
   TrialContext context{.board = board_,
                        .name = fmt::format("{}/trial/{}", details.at("nonce").get<std::string>(), trials_++),
-                       .order = place_};
+                       .order = place_,
+                       .locality = assignment_.launcher.locality};
   context.order.pad_empty_windows = candidate.pad_empty_windows;
   for (const auto& host : assignment_.roster.hosts) context.hosts.push_back(host.name);
   return supervise_trial(std::move(context), std::move(environment), details.at("limits").get<TrialLimits>());

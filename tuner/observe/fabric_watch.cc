@@ -1,15 +1,16 @@
 #include "tuner/observe/fabric_watch.h"
 
 #include <dlfcn.h>
-#include <sched.h>
 
 #include <atomic>
 #include <bit>
 #include <cstring>
+#include <functional>
 #include <mutex>
 
 #include "common/environment.h"
 #include "common/redirect.h"
+#include "tuner/observe/idle_hook.h"
 
 #if MPITUNE_HAVE_LIBFABRIC
 #include <rdma/fabric.h>
@@ -75,7 +76,7 @@ int ep_create(void* worker, const void* parameters, void** endpoint) noexcept {
 
 unsigned worker_progress(void* worker) {
   const unsigned events = real_worker_progress(worker);
-  if (events == 0) sched_yield();
+  if (events == 0) on_idle();
   return events;
 }
 
@@ -96,7 +97,7 @@ decltype(fi_ops_cq::read) real_cq_read = nullptr;
 
 ssize_t cq_read(fid_cq* queue, void* entries, size_t count) {
   const ssize_t found = real_cq_read(queue, entries, count);
-  if (found <= 0) sched_yield();
+  if (found <= 0) on_idle();
   return found;
 }
 
@@ -145,10 +146,31 @@ void* look_up_version(void* library, const char* name, const char* version) {
 
 #endif
 
+struct UcxLane {
+  std::string transport;
+  std::string device;
+  bool carries_active_messages = false;
+};
+
+// "#   lane[0]:  3:tcp/eth0.0 md[1] -> md[1]/tcp/sysdev[255] rma_bw#0 am am_bw#0"
+std::vector<UcxLane> read_ucx_lanes(std::string_view text) {
+  std::vector<UcxLane> lanes;
+  for (const auto& line : split(text, "\n")) {
+    const Strings words = split(line.substr(std::min(line.find("lane["), line.size())), " ");
+    if (words.size() < 2 || !contains(words[1], "/")) continue;
+    const std::string resource = words[1].substr(words[1].find(':') + 1);
+    const size_t slash = resource.find('/');
+    const std::string path = resource.substr(slash + 1);
+    lanes.push_back({resource.substr(0, slash), path.substr(0, path.rfind('.')), has(words, "am")});
+  }
+  return lanes;
+}
+
 }  // namespace
 
 void watch_fabric_libraries(bool yield) {
   yielding = yield;
+  if (yield) note_idle_hook();
   redirect_import(is_mpi_module, "ucp_ep_create", static_cast<decltype(real_ep_create)>(ep_create), real_ep_create);
   if (yield) redirect_import(is_mpi_module, "ucp_worker_progress", &worker_progress, real_worker_progress);
 #if MPITUNE_HAVE_LIBFABRIC
@@ -158,28 +180,28 @@ void watch_fabric_libraries(bool yield) {
 #endif
 }
 
+// UCX fills spare lanes with whatever else reaches the peer, such as TCP beside a healthy RC, and seldom uses them. The
+// lane for active messages carries all small messages and every handshake, so its transport is the endpoint's.
 Transport parse_ucx_lanes(std::string_view text) {
+  const std::vector<UcxLane> lanes = read_ucx_lanes(text);
+  const auto main = std::find_if(lanes.begin(), lanes.end(), std::mem_fn(&UcxLane::carries_active_messages));
   Strings local;
   Strings remote;
   Strings devices;
-  for (const auto& line : split(text, "\n")) {
-    // "#   lane[0]:  3:tcp/eth0.0 md[1] -> ..."
-    const size_t lane = line.find("lane[");
-    const Strings words = split(line.substr(std::min(lane, line.size())), " ");
-    if (words.size() < 2 || !contains(words[1], "/")) continue;
-    const std::string resource = words[1].substr(words[1].find(':') + 1);
-    const std::string name = resource.substr(0, resource.find('/'));
-    const std::string device = resource.substr(name.size() + 1);
-    if (name == "self") return {};
-    if (has(Strings{"posix", "sysv", "xpmem", "cma", "knem", "cuda_ipc", "rocm_ipc"}, name)) {
-      add_once(local, name);
-    } else if (!starts_with_any(name, {"cuda", "rocm", "gdr"})) {
-      add_once(remote, name);
-      add_once(devices, device.substr(0, device.rfind('.')));
+  for (const auto& lane : lanes) {
+    if (lane.transport == "self") return {};
+    if (has(Strings{"posix", "sysv", "xpmem", "cma", "knem", "cuda_ipc", "rocm_ipc"}, lane.transport)) {
+      add_once(local, lane.transport);
+    } else if (main != lanes.end() ? lane.transport == main->transport
+                                   : !starts_with_any(lane.transport, {"cuda", "rocm", "gdr"})) {
+      add_once(remote, lane.transport);
+      add_once(devices, lane.device);
     }
   }
-  if (!local.empty()) return {.intra_node = join(local, "+")};
-  return {.inter_node = remote.empty() ? "" : fmt::format("{} on {}", join(remote, "+"), join(devices))};
+  if (local.empty())
+    return {.inter_node = remote.empty() ? "" : fmt::format("{} on {}", join(remote, "+"), join(devices))};
+  if (main != lanes.end()) local.insert(local.begin(), remote.begin(), remote.end());
+  return {.intra_node = join(local, "+")};
 }
 
 std::string transport_library() {

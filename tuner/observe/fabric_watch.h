@@ -9,14 +9,14 @@
 namespace mpitune {
 
 // Hooks the MPI's modules that are loaded now; it may be repeated after more are. With `yield`, a poll that finds
-// nothing gives up the core.
+// nothing calls on_idle.
 void watch_fabric_libraries(bool yield);
 // "ucx", "ofi", or "" if the MPI has opened neither.
 std::string transport_library();
 // Such as PREFIX + "ucx/tcp on eth0". `library` picks one where the MPI has opened both.
 Transport fabric_transport(const std::string& prefix, bool intra_node, bool inter_node, std::string library = "");
 
-// The lanes in the text of ucp_ep_print_info.
+// An endpoint's transport, from the text of ucp_ep_print_info.
 Transport parse_ucx_lanes(std::string_view text);
 
 }  // namespace mpitune

@@ -9,6 +9,7 @@
 #include "common/fd.h"
 #include "common/hash.h"
 #include "common/process.h"
+#include "common/soft_limits.h"
 #include "tuner/rendezvous/pmi1_wire.h"
 #include "tuner/rendezvous/uplink.h"
 
@@ -91,7 +92,8 @@ class Pmi1Uplink : public Uplink {
   // The thread leaves the launcher's socket alone until the MPI has spoken.
   void start_relay() {
     auto [ours, theirs] = socket_pair();
-    Fd launcher(fcntl(pmi_fd_, F_DUPFD_CLOEXEC, 3));
+    ours = move_above_soft_limit(std::move(ours));
+    Fd launcher = move_above_soft_limit(Fd(fcntl(pmi_fd_, F_DUPFD_CLOEXEC, 3)));
     if (!launcher) throw_errno("cannot relay PMI_FD");
     start_quiet_thread([from = launcher.get(), to = ours.get()] {
       const Fd closed_at_the_end(to);

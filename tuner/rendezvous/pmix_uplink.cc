@@ -52,6 +52,7 @@ class PmixUplink : public Uplink {
     if (const int status = MPITUNE_SYMBOL(library_, PMIx_Init)(&self, nullptr, 0); status != PMIX_SUCCESS) {
       throw Error(fmt::format("PMIx_Init failed with status {}", status));
     }
+    launcher.locality = ask_for_locality(self);
     self.rank = PMIX_RANK_WILDCARD;
     pmix_value_t* size = nullptr;
     if (launcher.size == 0 &&
@@ -76,6 +77,22 @@ class PmixUplink : public Uplink {
   void release() override { MPITUNE_SYMBOL(library_, PMIx_Finalize)(nullptr, 0); }
 
  private:
+  // It came with the job's data, if at all, so the launcher is not asked.
+  [[nodiscard]] Variables ask_for_locality(const pmix_proc_t& self) const {
+    const pmix_info_t optional = pmix_item(PMIX_OPTIONAL, PMIX_BOOL, true);
+    Variables locality;
+    for (const char* key : {PMIX_CPUSET, PMIX_LOCALITY_STRING}) {
+      pmix_value_t* value = nullptr;
+      if (MPITUNE_SYMBOL(library_, PMIx_Get)(&self, key, &optional, 1, &value) != PMIX_SUCCESS) continue;
+      if (value->type == PMIX_STRING && value->data.string != nullptr) {
+        locality[key] = value->data.string;
+        free(value->data.string);
+      }
+      free(value);
+    }
+    return locality;
+  }
+
   SharedLibrary library_;
   std::unique_ptr<PmixNames> names_;
 };

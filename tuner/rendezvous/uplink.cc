@@ -8,18 +8,32 @@
 
 namespace mpitune {
 
+namespace {
+
+bool has_loaded(const MpiIdentity& mpi, std::string_view library) {
+  return !find_module(mpi.companions, library).empty();
+}
+
+}  // namespace
+
+Protocol native_protocol(const MpiIdentity& mpi) {
+  if (mpi.is_open_mpi() || (mpi.pmi == PmiVersion::kPmix && has_loaded(mpi, "libpmix."))) return Protocol::kPmix;
+  const bool other_client = mpi.pmi != PmiVersion::kPmi1 || has_loaded(mpi, "libpmi2.") || has_loaded(mpi, "libpmi.");
+  return other_client ? Protocol::kNone : Protocol::kPmi1;
+}
+
 Protocol shared_protocol(const Launcher& launcher, const MpiIdentity& mpi, const Variables& environment) {
-  const auto links = [&](std::string_view library) { return !find_module(mpi.companions, library).empty(); };
-  if (launcher.has_pmix && (mpi.is_open_mpi() || links("libpmix."))) return Protocol::kPmix;
+  if (launcher.has_pmix && (mpi.is_open_mpi() || has_loaded(mpi, "libpmix."))) return Protocol::kPmix;
   struct stat status {};
   if (launcher.pmi_fd < 0 || fstat(launcher.pmi_fd, &status) != 0 || !S_ISSOCK(status.st_mode)) return Protocol::kNone;
   // Open MPI 4 reaches Flux through Flux's PMI-1 library, and Slurm through PMI-2.
-  if (mpi.is_open_mpi()) return Protocol::kNone;
+  if (native_protocol(mpi) != Protocol::kPmi1) return Protocol::kNone;
   // A server that has begun PMI-1 with us cannot then speak PMI-2 with the MPI.
-  const bool other_client = links("libpmi2.") || links("libpmi.") || environment.contains("I_MPI_PMI_LIBRARY") ||
+  const bool other_client = environment.contains("I_MPI_PMI_LIBRARY") ||
                             value_of(environment, "I_MPI_PMI", "pmi1") != "pmi1" ||
-                            value_of(environment, "MPIR_CVAR_PMI_VERSION", "1") != "1" ||
-                            value_of(environment, "PMI_VERSION", "1") != "1";
+                            any(kPmiVersionVariables, [&](const char* name) {
+                              return !has(Strings{"1", "auto"}, value_of(environment, name, "1"));
+                            });
   return other_client ? Protocol::kNone : Protocol::kPmi1;
 }
 

@@ -1,6 +1,7 @@
 // A rank's connection to its launcher, borrowed before the MPI uses it.
 #pragma once
 
+#include <array>
 #include <memory>
 #include <string>
 
@@ -29,13 +30,19 @@ class Uplink {
 
 enum class Protocol { kNone, kPmi1, kPmix };
 
+// Each of them chooses the MPICH family's protocol.
+inline constexpr std::array kPmiVersionVariables = {"MPIR_CVAR_PMI_VERSION", "MPIR_PARAM_PMI_VERSION",
+                                                    "MPICH_PMI_VERSION", "MVP_PMI_VERSION", "PMI_VERSION"};
+
+// What the MPI speaks as it was built, and so what its trials need. kNone if mpitune cannot serve that.
+Protocol native_protocol(const MpiIdentity& mpi);
 // The protocol that both the launcher and the MPI speak, if mpitune can safely speak it first.
 Protocol shared_protocol(const Launcher& launcher, const MpiIdentity& mpi, const Variables& environment);
 // Whether the MPI may reach the launcher by a protocol that mpitune leaves alone.
 bool may_speak_otherwise(const Launcher& launcher, const MpiIdentity& mpi);
 // srun --mpi=pmix and Flux have none. Every rank gets the same answer.
 bool has_name_service(Uplink& uplink, const Launcher& launcher);
-// Both may correct the launcher's size and its names for the job.
+// Both may correct the launcher's size and its names for the job. The second fills in the locality.
 std::unique_ptr<Uplink> connect_pmi1(Launcher& launcher, double timeout);
 std::unique_ptr<Uplink> connect_pmix(Launcher& launcher, const MpiIdentity& mpi);
 

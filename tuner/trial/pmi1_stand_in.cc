@@ -3,6 +3,7 @@
 #include "common/hash.h"
 #include "tuner/rendezvous/group.h"
 #include "tuner/rendezvous/pmi1_wire.h"
+#include "tuner/rendezvous/uplink.h"
 #include "tuner/trial/stand_in.h"
 
 namespace mpitune {
@@ -30,6 +31,7 @@ class Pmi1StandIn : public StandIn {
 
   void prepare(Command& command) override {
     const TrialOrder& order = context_.order;
+    for (const char* name : kPmiVersionVariables) command.environment.erase(name);
     command.descriptors.emplace_back(kTrialPmiFd, theirs_.get());
     command.environment["PMI_FD"] = std::to_string(kTrialPmiFd);
     command.environment["PMI_RANK"] = std::to_string(order.rank);

@@ -59,12 +59,19 @@ std::string ranks_on(const TrialOrder& order, int host) {
   return order.ranks_per_host[host] == 1 ? std::to_string(first) : fmt::format("{},{}", first, first + 1);
 }
 
+// Open MPI 5 takes the NIC nearest to a rank only if these say that the rank is bound, and counts the ranks on a socket
+// by them. Without them, a trial could use another NIC than the job.
+void add_locality(std::vector<pmix_info_t>& facts, const Variables& locality) {
+  for (const auto& [key, value] : locality) facts.push_back(pmix_item(key, PMIX_STRING, value.c_str()));
+}
+
 class Server {
  public:
   explicit Server(const Json& job)
       : library_(job.at("library").get<std::string>(), RTLD_LAZY | RTLD_GLOBAL),
         order_(job.at("order").get<TrialOrder>()),
         hosts_(job.at("hosts").get<Strings>()),
+        localities_(job.at("localities").get<std::vector<Variables>>()),
         folder_(job.at("folder").get<std::string>()) {
     copy_name(client_.nspace, job.at("namespace").get<std::string>());
     // Later versions of PMIx copy a longer table than this header declares.
@@ -125,6 +132,7 @@ class Server {
             pmix_item(PMIX_RANK, PMIX_PROC_RANK, rank++), pmix_item(PMIX_APPNUM, PMIX_UINT32, 0),
             pmix_item(PMIX_LOCAL_RANK, PMIX_UINT16, local), pmix_item(PMIX_NODE_RANK, PMIX_UINT16, local),
             pmix_item(PMIX_NODEID, PMIX_UINT32, host), pmix_item(PMIX_HOSTNAME, PMIX_STRING, hosts_[host].c_str())});
+        if (host == order_.host()) add_locality(own, localities_.at(local));
         arrays.push_back({PMIX_INFO, own.size(), own.data()});
         facts.push_back(pmix_item(PMIX_PROC_DATA, PMIX_DATA_ARRAY, &arrays.back()));
       }
@@ -137,6 +145,7 @@ class Server {
   SharedLibrary library_;
   TrialOrder order_;
   Strings hosts_;
+  std::vector<Variables> localities_;  // of this host's ranks
   std::string folder_;
   pmix_proc_t client_{};
 };

@@ -1,4 +1,4 @@
-// Starts a private PMIx server on each host for a trial of Open MPI, and carries its fences between hosts.
+// Starts a private PMIx server on each host for a trial, and carries its fences between hosts.
 #include "common/channel.h"
 #include "common/hash.h"
 #include "common/layout.h"
@@ -25,20 +25,17 @@ class PmixStandIn : public StandIn {
       of_ranks = start_server(environment);
       if (of_ranks.size() > 1) context_.board.post(key, encode(of_ranks));
     } else {
+      context_.board.post(locality_key(), encode(context_.locality));
       const auto posted = context_.board.await(key, context_.keep_waiting);
       if (!posted) throw GaveUp();
       of_ranks = decode<std::vector<Variables>>(*posted);
     }
     for (const auto& [name, value] : of_ranks.at(context_.order.leads_host() ? 0 : 1)) environment[name] = value;
-    // Without these two, each process of Open MPI 4 silently becomes a job of its own.
-    environment["OMPI_MCA_schizo"] = "ompi";
-    environment["OMPI_MCA_ess"] = "pmi";
-    // The server has no way to fetch one rank's address on demand.
-    environment["OMPI_MCA_pmix_base_async_modex"] = "0";
-    environment["OMPI_MCA_pmix_base_collect_data"] = "1";
-    // PSM2 and PSM3 tell jobs apart by this key.
-    environment["OMPI_MCA_orte_precondition_transports"] = digest(context_.name) + "-" + digest(context_.name + "2");
-    environment["OMPI_MCA_orte_tmpdir_base"] = context_.folder;
+    if (context_.order.mpi.is_open_mpi()) {
+      prepare_open_mpi(environment);
+    } else {
+      environment["MPIR_CVAR_PMI_VERSION"] = "x";  // a build that also has PMI-1 prefers that
+    }
   }
 
   [[nodiscard]] int descriptor() const override { return channel_.fd(); }
@@ -51,6 +48,31 @@ class PmixStandIn : public StandIn {
   }
 
  private:
+  void prepare_open_mpi(Variables& environment) const {
+    // Without these two, each process of Open MPI 4 silently becomes a job of its own.
+    environment["OMPI_MCA_schizo"] = "ompi";
+    environment["OMPI_MCA_ess"] = "pmi";
+    // The server has no way to fetch one rank's address on demand.
+    environment["OMPI_MCA_pmix_base_async_modex"] = "0";
+    environment["OMPI_MCA_pmix_base_collect_data"] = "1";
+    // PSM2 and PSM3 tell jobs apart by this key.
+    environment["OMPI_MCA_orte_precondition_transports"] = digest(context_.name) + "-" + digest(context_.name + "2");
+    environment["OMPI_MCA_orte_tmpdir_base"] = context_.folder;
+  }
+
+  [[nodiscard]] std::string locality_key() const {
+    return fmt::format("{}/locality/{}", context_.name, context_.order.host());
+  }
+
+  [[nodiscard]] std::vector<Variables> localities_on_host() const {
+    std::vector<Variables> localities = {context_.locality};
+    if (context_.order.ranks_per_host[context_.order.host()] == 1) return localities;
+    const auto posted = context_.board.await(locality_key(), context_.keep_waiting);
+    if (!posted) throw GaveUp();
+    localities.push_back(decode<Variables>(*posted));
+    return localities;
+  }
+
   std::vector<Variables> start_server(const Variables& environment) {
     auto [ours, theirs] = socket_pair();
     Command command = helper_command("pmix-server", theirs.get());
@@ -65,6 +87,7 @@ class PmixStandIn : public StandIn {
                           {"namespace", "mpitune-" + digest(context_.name)},
                           {"order", context_.order},
                           {"hosts", context_.hosts},
+                          {"localities", localities_on_host()},
                           {"folder", context_.folder}});
     return channel_.expect("environments", 20).get<std::vector<Variables>>();
   }

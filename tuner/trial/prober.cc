@@ -47,12 +47,14 @@ void echo(const Fd& peer, const std::string& token) {
 }
 
 ProbeResult probe_one(const ProbeTarget& target, double seconds) {
+  bool connected = false;
   try {
     const Fd socket = bound_socket(target.from);
     configure(socket.get(), seconds);
     if (!connect_to(socket.get(), ip_address(target.to, target.port))) {
       throw Error(errno == EINPROGRESS ? "no answer" : std::generic_category().message(errno));
     }
+    connected = true;
     const auto round_trip = [&](const std::string& bytes, const char* otherwise) {
       const double start = now_seconds();
       send_all(socket.get(), bytes);
@@ -62,20 +64,21 @@ ProbeResult probe_one(const ProbeTarget& target, double seconds) {
     double best = round_trip(target.token, "it connects, but no data passes");
     for (int round = 0; round < 8; ++round) best = std::min(best, round_trip("x", "the connection broke"));
     round_trip(std::string(size_t{32} << 10U, 'x'), "large packets are lost, as when MTUs differ");
-    return {.round_trip_us = best};
+    return {.round_trip_us = best, .connected = true};
   } catch (const Error& error) {
-    return {.fault = error.what()};
+    return {.fault = error.what(), .connected = connected};
   }
 }
 
 }  // namespace
 
-ProbeResponder::ProbeResponder(const std::vector<Interface>& interfaces) : addresses_{.token = random_token()} {
+ProbeResponder::ProbeResponder(const std::vector<Interface>& interfaces, const Ports& ports)
+    : addresses_{.token = random_token()} {
   for (const auto& interface : interfaces) {
     try {
-      Fd listener = bound_socket(interface.address);
-      addresses_.ports[interface.address] = listen_on_any_port(listener.get());
-      listeners_.push_back(std::move(listener));
+      Listener listener = listen_on(interface.address, ports);
+      addresses_.ports[interface.address] = listener.port;
+      listeners_.push_back(std::move(listener.socket));
     } catch (const Error&) {
       // The probe of that address then fails, as an MPI would.
     }

@@ -8,6 +8,7 @@
 
 #include "common/fd.h"
 #include "common/fields.h"
+#include "common/ports.h"
 #include "platform/interfaces.h"
 #include "tuner/policy/networks.h"
 
@@ -24,7 +25,8 @@ struct ProbeTarget {
 struct ProbeResult {
   std::string fault;
   double round_trip_us = 0;
-  MPITUNE_FIELDS(fault, round_trip_us)
+  bool connected = false;  // so a fault is not that of a closed port
+  MPITUNE_FIELDS(fault, round_trip_us, connected)
 };
 
 struct ProbeAddresses {
@@ -40,7 +42,7 @@ struct ProbeAddresses {
 // Echoes for those who know its token, for as long as it lives.
 class ProbeResponder {
  public:
-  explicit ProbeResponder(const std::vector<Interface>& interfaces);
+  explicit ProbeResponder(const std::vector<Interface>& interfaces, const Ports& ports = {});
   ProbeResponder(const ProbeResponder&) = delete;
   ProbeResponder& operator=(const ProbeResponder&) = delete;
   ~ProbeResponder();

@@ -18,6 +18,7 @@ struct TrialContext {
   Strings hosts;
   std::string folder;  // private, and removed after the trial
   std::function<bool()> keep_waiting;
+  Variables locality;  // of the rank that this one stands for: Launcher::locality
 };
 
 // The trial program has asked its launcher to end the job.
@@ -41,6 +42,8 @@ class StandIn {
   virtual void serve() = 0;
 };
 
+// Of the kind that the MPI speaks to.
+std::unique_ptr<StandIn> make_stand_in(const TrialContext& context);
 std::unique_ptr<StandIn> make_pmi1_stand_in(const TrialContext& context);
 std::unique_ptr<StandIn> make_pmix_stand_in(const TrialContext& context);
 

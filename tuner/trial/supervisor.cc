@@ -67,7 +67,7 @@ class Supervisor {
     Command command{{program_path("mpitune-trial")},
                     environment_,
                     {{STDOUT_FILENO, output_.get()}, {STDERR_FILENO, output_.get()}, {kParentChannel, theirs.get()}}};
-    stand_in_ = context_.order.mpi.is_open_mpi() ? make_pmix_stand_in(context_) : make_pmi1_stand_in(context_);
+    stand_in_ = make_stand_in(context_);
     stand_in_->prepare(command);
     channel_ = Channel(std::move(ours));
     channel_.send("order", context_.order);
