@@ -6,9 +6,10 @@ namespace {
 
 constexpr CatalogueEntry kEntries[] = {
     {"transport-fallback", "The job runs on other settings than it was given.",
-     "As configured, a trial job hung, failed or was many times slower than another candidate, or an earlier start "
-     "hung with these settings. The job runs on the fastest candidate that passed. A fallback that only concerns "
-     "one-sided communication is announced when the program makes its first window.",
+     "As configured, a trial job hung, failed or was many times slower than another candidate, or earlier starts "
+     "hung with these settings. The job runs on the fastest candidate that passed. One that takes something away is "
+     "tried last, and the evidence gives its price. A fallback that only concerns one-sided communication is announced "
+     "when the program makes its first window.",
      "Put the remedy's variables in the job script or the MPI's module file, or repair what the evidence names. The "
      "fallback ends when the fault does."},
     {"no-working-transport", "No candidate passed its trial.",
@@ -45,11 +46,13 @@ constexpr CatalogueEntry kEntries[] = {
      "Check the named ranks, and that LD_PRELOAD reaches every host."},
     {"init-hang", "MPI_Init has not returned within MPITUNE_INIT_TIMEOUT.",
      "The ranks are grouped by stack. Those inside a transport's library are named; the others only wait for them. "
-     "The candidate in use is avoided on the next start.",
+     "If mpitune ends the job for it, or if it happens twice, the candidate in use is avoided for a day. Leaving RDMA "
+     "always takes two such starts.",
      "Follow the remedy for the library that the stack shows."},
     {"init-failed", "A rank died inside MPI_Init.",
-     "If that was in the MPI's own part, and its settings had passed a trial, they are avoided on the next start. In "
-     "the roll call or the tuning, the likely cause is outside: another rank has died, or the job was cancelled.",
+     "If that was in the MPI's own part, the next start runs new trials, and after a second death it avoids these "
+     "settings. In the roll call or the tuning, the likely cause is outside: another rank has died, or the job was "
+     "cancelled.",
      "Read the MPI's or the launcher's own message beside it, and start the job again."},
     {"launcher-mismatch", "The launcher does not belong to the program's MPI.",
      "The MPI found no launcher that it can talk to, so each process is a job of one rank. They go on, since some "
@@ -93,8 +96,8 @@ constexpr CatalogueEntry kEntries[] = {
      "The job may just be slow, so it is ended only under MPITUNE_ON_HANG=abort.",
      "If such waits are normal for this program, raise MPITUNE_STALL_TIMEOUT."},
     {"transport-stall", "Calls match, and nothing moves.",
-     "The program is not at fault: the transport between the named hosts has stopped. The candidate in use is "
-     "avoided on the next start.",
+     "The program is not at fault: the transport between the named hosts has stopped. The next start runs new "
+     "trials, and after a second stall it avoids the candidate in use.",
      "Check the network between them, and start the job again with tuning on."},
     {"stall-cleared", "A job that was reported as stuck has moved on.", "The earlier finding was a delay, not a hang.",
      "Raise the timeout if this is normal."},

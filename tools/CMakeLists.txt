@@ -3,10 +3,10 @@ target_link_libraries(mpitune-helper PRIVATE mpitune_pmpi mpitune_outside_ranks)
 target_link_options(mpitune-helper PRIVATE -static-libstdc++)  # it starts sooner
 mpitune_place(mpitune-helper libexec/mpitune)
 
-add_executable(mpitune-trial trial/main.cc trial/leftovers.cc)
+add_executable(mpitune-trial trial/main.cc trial/leftovers.cc trial/ports.cc)
 target_link_libraries(mpitune-trial PRIVATE mpitune_tuner)
 set_target_properties(mpitune-trial PROPERTIES ENABLE_EXPORTS ON)
-mpitune_keep_private(mpitune-trial open open64 mkstemp mkstemp64 shm_open shmget)
+mpitune_keep_private(mpitune-trial open open64 mkstemp mkstemp64 shm_open shmget socket close)
 mpitune_place(mpitune-trial libexec/mpitune)
 
 mpitune_add_abi_modules(trial EXPORT mpitune_trial SOURCES trial/steps.cc LINK mpitune_tuner)

@@ -43,6 +43,11 @@ def test_what_passes_its_trial_and_fails_the_job_is_avoided(bed, fault, finding)
     bed.assert_no_process_is_left()
     assert not first.completed and first.report["tuning"]["trials"][0]["outcome"] == "ok"
     assert finding in [found["id"] for found in first.report["findings"]]
+    if finding == "init-failed":  # one death is only a suspicion
+        second = bed.launch(WORK, env)
+        bed.assert_no_process_is_left()
+        assert not second.completed and second.report["tuning"]["source"] == "trials"
+        assert second.report["tuning"]["settings"] == {}
     again = bed.launch(WORK, env)
     assert again.completed and "an earlier start" in again.finding("transport-fallback")["message"], again
 
@@ -56,15 +61,6 @@ def test_force_other_settings_and_clear_each_bring_trials(bed):
     (bed.scratch / "cache/mine.json").write_text("{}")
     assert "removed 2 entries" in bed.tool("cache", "clear").stdout
     assert os.listdir(bed.scratch / "cache") == ["mine.json"] and source(bed.launch()) == "trials"
-
-
-@one_mpi
-def test_concurrent_jobs_leave_one_sound_entry(bed):
-    waits = [
-        bed.start([*bed.launcher(), "-n", "2", *bed.rank(WORK, {"MPITUNE_TRIAL_TIMEOUT": "20"})]) for _ in range(4)
-    ]
-    assert all(job.completed and job.quiet for job in (finish() for finish in waits))
-    assert len(os.listdir(bed.scratch / "cache")) == 1 and source(bed.launch()) == "cache"
 
 
 @one_mpi

@@ -83,6 +83,83 @@ TEST_F(CacheTest, AMarkStandsUntilItIsTakenBack) {
   EXPECT_THAT(cache.bad_marks("here"), IsEmpty());
 }
 
+TEST_F(CacheTest, MarksCountOnceUntilALaterStartHasSeenThem) {
+  const CacheKey key = cache_key(situation);
+  const auto start = [&] { return marks_entry(key, cache.bad_marks(key.here)); };
+  for (const auto& entry : {start(), start()}) cache.mark_bad(entry, {"ob1", {}, "hung"});
+  EXPECT_EQ(cache.bad_marks(key.here).size(), 1U);
+  const std::string later = start();
+  cache.mark_bad(later, {"ob1", {}, "hung"});
+  EXPECT_EQ(cache.bad_marks(key.here).size(), 2U);
+  cache.unmark(later, {"ob1"});
+  EXPECT_EQ(cache.bad_marks(key.here).size(), 1U);
+}
+
+TEST_F(CacheTest, WhatWasDecidedUnderAMarkStaysOnItsHosts) {
+  cache.store(cache_key(situation), situation, {.standing = Standing::kHealthy, .marks = "some"});
+  EXPECT_NE(parse_cache_entry(read_fact(only_entry())).expires, 0);
+  move_to_other_hosts();
+  EXPECT_EQ(hits(), 0U);
+}
+
+TEST(CacheEntry, EveryWorkaroundExpiresEvenIfItWasStoredForEver) {
+  const Finding note{.id = "transport-fallback", .severity = Severity::kNote};
+  for (const Decision& decision :
+       std::vector<Decision>{{.standing = Standing::kHealthy, .window_findings = {{.id = "empty-window"}}},
+                             {.standing = Standing::kHealthy, .findings = {{.id = "tcp-beside-rdma"}}},
+                             {.standing = Standing::kHealthy, .findings = {note}},
+                             {.standing = Standing::kTrialFault},
+                             {.standing = Standing::kJobFault},
+                             {.standing = Standing::kUnproven}}) {
+    EXPECT_GT(lifetime_of(decision), 0);
+    EXPECT_TRUE(has_expired({.stored = epoch_seconds(), .decision = decision}));
+  }
+  EXPECT_FALSE(has_expired({.stored = 1, .decision = {.standing = Standing::kHealthy}}));
+}
+
+TEST_F(CacheTest, OnInfiniBandTheKeyFollowsTheNumberOfRanks) {
+  const auto key_for = [&](int ranks) {
+    situation.ranks = ranks;
+    return cache_key(situation).anywhere;
+  };
+  EXPECT_EQ(key_for(256), key_for(257));
+  for (auto& host : situation.hosts) host.rdma = {{"hca0", 1, Fabric::kInfiniBand, true}};
+  EXPECT_NE(key_for(256), key_for(257));
+}
+
+TEST_F(CacheTest, TheTrialLockPassesOnWhenItsHolderDiesAndEndsWithTheTrials) {
+  const std::string path = folder.path() + "/lock";
+  std::optional<TrialLock> first(std::in_place, path, 600);
+  TrialLock second(path, 600);
+  TrialLock third(path, 600);
+  EXPECT_EQ(first->try_to_take(), TrialLock::State::kTaken);
+  EXPECT_EQ(second.try_to_take(), TrialLock::State::kBusy);
+  first.reset();
+  EXPECT_EQ(second.try_to_take(), TrialLock::State::kTaken);
+  EXPECT_EQ(third.try_to_take(), TrialLock::State::kBusy);
+  second.release();
+  EXPECT_EQ(third.try_to_take(), TrialLock::State::kVoid);
+  EXPECT_THAT(list_folder(folder.path()), IsEmpty());
+}
+
+TEST_F(CacheTest, NobodyWaitsForASilentHolderOrPastItsOwnLimit) {
+  const std::string path = folder.path() + "/lock";
+  TrialLock silent(path, 600);
+  TrialLock waiting(path, 0.05);
+  EXPECT_EQ(silent.try_to_take(), TrialLock::State::kTaken);
+  EXPECT_EQ(waiting.try_to_take(), TrialLock::State::kBusy);
+  sleep_seconds(0.06);
+  EXPECT_EQ(waiting.try_to_take(), TrialLock::State::kVoid);
+
+  cache.begin_trials(cache_key(situation), 0);
+  Cache other({.cache = folder.path()});
+  other.begin_trials(cache_key(situation), 0.2);
+  other.end_trials();
+  EXPECT_TRUE(any(list_folder(folder.path()), is_lock_file));
+  cache.end_trials();
+  EXPECT_FALSE(any(list_folder(folder.path()), is_lock_file));
+}
+
 TEST_F(CacheTest, TheSampleOfFormat1OpensAndHasExpired) {
   const std::string text = read_fact(source_path("tests/samples/cache-1.verdict.json"));
   const CacheEntry entry = parse_cache_entry(text);

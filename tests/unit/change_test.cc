@@ -17,8 +17,23 @@ TEST(Change, ExclusionsAreMerged) {
   EXPECT_EQ(after(Edit::kExclude, "X", "a,b", "a"), "b");
   EXPECT_EQ(after(Edit::kExclude, "X", "a", "a"), "^a");
   EXPECT_EQ(after(Edit::kExclude, "X", "a", "b"), "same");
-  EXPECT_EQ(after(Edit::kExclude, "UCX_TLS", "self,sm", "cma"), "self,posix,sysv,knem,xpmem");
   EXPECT_EQ(after(Edit::kAllow, "X", "^a,b", "a"), "^b");
+}
+
+TEST(Change, UcxIsNotToldOfATransportThatTheHostLacks) {
+  EXPECT_EQ(after(Edit::kExclude, "UCX_TLS", "self,sm", "cma"), "self,posix,sysv");
+  EXPECT_EQ(after(Edit::kExclude, "UCX_TLS", "self,sm,knem", "cma"), "self,posix,sysv,knem");
+  EXPECT_EQ(after(Edit::kExclude, "UCX_TLS", "sm,tcp,self", "tcp"), "sm,self");
+  EXPECT_EQ(after(Edit::kAllow, "UCX_TLS", "self,shm", "ib"), "self,shm,ib");
+  RankSettings rank = rank_with({{"UCX_TLS", "self,sm"}});
+  rank.copy_modules = {"xpmem"};
+  EXPECT_EQ(resolve({{Edit::kExclude, "UCX_TLS", "cma"}}, rank).at("UCX_TLS"), "self,posix,sysv,xpmem");
+}
+
+TEST(Change, ASettingForAnInterfaceGivesWayToTheUsers) {
+  const Changes changes = {{Edit::kForInterface, "UCX_X_", "1", "10.1.0.0/16"}};
+  EXPECT_EQ(resolve(changes, rank_with({})), (Variables{{"UCX_X_ib0", "1"}}));
+  EXPECT_THAT(resolve(changes, rank_with({{"UCX_X_ib0", "7"}})), IsEmpty());
 }
 
 TEST(Change, ANetworkBecomesThisHostsName) {

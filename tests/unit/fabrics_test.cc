@@ -1,9 +1,12 @@
 // Fabrics for which there is no hardware to test on: sysfs trees and hwloc XML stand in for it.
+#include "tuner/vendors/fabrics.h"
+
 #include "platform/topology.h"
 #include "tests/unit/support.h"
 #include "tuner/policy/compare.h"
 #include "tuner/policy/explain.h"
 #include "tuner/policy/options.h"
+#include "tuner/vendors/vendor.h"
 
 namespace mpitune {
 namespace {
@@ -62,7 +65,7 @@ TEST(Fabrics, AreToldApartInHwloc) {
 TEST(Fabrics, OpenMpisOrder) {
   const auto family = MpiFamily::kOpenMpi;
   EXPECT_THAT(rdma_engines("infiniband", family),
-              ElementsAre("ucx without tcp", "ucx on any device", "ucx without collective offload", "libfabric verbs"));
+              ElementsAre("ucx without tcp", "ucx on any device", "libfabric verbs", "ucx without collective offload"));
   EXPECT_EQ(rdma_engines("roce", family), rdma_engines("infiniband", family));
   EXPECT_THAT(rdma_engines("omni-path", family), ElementsAre("psm2", "libfabric opx", "libfabric psm2"));
   EXPECT_THAT(rdma_engines("efa", family), ElementsAre("libfabric efa"));
@@ -124,6 +127,44 @@ TEST(Fabrics, AUsersChoiceOfTcpIsNotBypassedByAnotherEngine) {
   EXPECT_THAT(faster_candidates(cluster_of("efa", MpiFamily::kOpenMpi), tcp), Not(IsEmpty()));
   EXPECT_THAT(faster_candidates(cluster_of("efa", MpiFamily::kOpenMpi, {{"OMPI_MCA_btl", "self,vader,tcp"}}), tcp),
               IsEmpty());
+}
+
+TEST(Fabrics, WhatCanCostGpuMemoryHasAPrice) {
+  const auto priced = [](Situation situation, bool has_gpu) {
+    situation.hosts[0].has_gpu = has_gpu;
+    Candidates candidates = list_candidates(situation);
+    std::erase_if(candidates, [](const Candidate& candidate) { return !contains(candidate.price, "GPU"); });
+    return names_of(candidates);
+  };
+  Situation open_mpi = cluster_of("efa", MpiFamily::kOpenMpi);
+  EXPECT_THAT(priced(open_mpi, false), IsEmpty());
+  EXPECT_THAT(priced(open_mpi, true), ElementsAre("libfabric efa", "without UCX", "ob1", "no shared memory"));
+  open_mpi.mpi.version = "5.0.3";
+  EXPECT_THAT(priced(open_mpi, true), Not(Contains("libfabric efa")));
+  Situation mpich = cluster_of("infiniband", MpiFamily::kMpich);
+  mpich.settings.rules = {{.candidates = {{"rc", {{"UCX_TLS", "rc,sm"}}}, {"rc and cuda", {{"UCX_TLS", "rc,cuda"}}}}}};
+  EXPECT_THAT(priced(mpich, true), ElementsAre("rc", "ucx without RDMA or GPUs"));
+}
+
+TEST(Fabrics, Mpich5HasUccTurnedOffToo) {
+  Situation situation = cluster_of("infiniband", MpiFamily::kMpich, {{"MPIR_CVAR_CH4_UCC_ENABLE", "1"}});
+  EXPECT_THAT(workaround(Fault::kOffloadStuck, situation.mpi), Not(HasSubstr("UCC")));
+  situation.mpi.version = "5.0.2";
+  EXPECT_THAT(workaround(Fault::kOffloadStuck, situation.mpi), HasSubstr("MPIR_CVAR_CH4_UCX_ENABLE_UCC=0"));
+  const Candidates engines = candidates_for(Aspect::kEngine, situation);
+  EXPECT_EQ(resolve(engines.at(2).changes, situation.trial_ranks[0]).at("MPIR_CVAR_CH4_UCX_ENABLE_UCC"), "0");
+  EXPECT_EQ(engines.at(3).name, "libfabric verbs");
+  EXPECT_EQ(engines.at(3).price, kLosesOffload);
+}
+
+TEST(Fabrics, ATrialTellsUcxTheRealSizeAsItsMpiWould) {
+  const auto told = [](MpiFamily family, const Variables& settings) {
+    const Situation situation = make_situation(family, 2, settings);
+    return resolve(size_changes(situation.mpi, situation.trial_ranks[0], 512, 64), situation.trial_ranks[0]);
+  };
+  EXPECT_EQ(told(MpiFamily::kOpenMpi, {}), (Variables{{"UCX_NUM_EPS", "512"}, {"UCX_NUM_PPN", "64"}}));
+  EXPECT_EQ(told(MpiFamily::kMpich, {}), (Variables{{"UCX_NUM_EPS", "512"}}));
+  EXPECT_THAT(told(MpiFamily::kMpich, {{"UCX_NUM_EPS", "8"}}), IsEmpty());
 }
 
 TEST(Fabrics, ARuleMatchesOnAllItsConditions) {

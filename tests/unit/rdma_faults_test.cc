@@ -20,20 +20,29 @@ class FaultyCluster : public Lab {
   Trial run_trial(const Candidate& candidate, const TrialLimits& limits) override {
     Trial trial{.name = candidate.name, .step = Step::kDone, .latency_us = 2, .bandwidth_gbs = 10, .seconds = 0.3};
     trial.transport = {"shm", situation_.fabrics().empty() ? "tcp on eth0" : "ucx/rc_mlx5 on hca0:1"};
-    if (const auto step = fault_(resolve(candidate.changes, situation_.trial_ranks[0]))) {
+    const Variables variables = resolve(candidate.changes, situation_.trial_ranks[0]);
+    if (!list_allows("UCX_TLS", value_of(variables, "UCX_TLS"), "ib")) trial.transport.inter_node = "ucx/tcp on eth0";
+    if (const auto step = fault_(variables)) {
       trial.outcome = Outcome::kHung;
       trial.step = *step;
-      trial.seconds = limits.init;
+      trial.seconds = *step == Step::kInit ? limits.init : limits.step;
     }
     return trial;
   }
   Discovery discover() override { return {}; }
+
+  FaultyCluster& with_gpus() {
+    for (auto& host : situation_.hosts) host.has_gpu = true;
+    return *this;
+  }
+  [[nodiscard]] const Strings& evidence() const { return evidence_; }
 
   // The variables with which the job then runs.
   Variables mend() {
     EXPECT_TRUE(fault_({})) << "no fault";
     const Decision decision = search(*this, situation_);
     EXPECT_THAT(decision.findings, Contains(testing::Field(&Finding::id, "transport-fallback")));
+    evidence_ = decision.findings.at(0).evidence;
     Variables variables = resolve(decision.candidate.changes, situation_.trial_ranks[0]);
     EXPECT_FALSE(fault_(variables)) << export_line(variables);
     return variables;
@@ -42,6 +51,7 @@ class FaultyCluster : public Lab {
  private:
   Situation situation_;
   Fault fault_;
+  Strings evidence_;
 };
 
 bool lets_run(const Variables& variables, const std::string& name, const std::string& component) {
@@ -76,6 +86,28 @@ TEST(RdmaFaults, UcxStripingOverAFirewalledInterfaceLosesOnlyTcp) {
                              return hangs_if(lets_run(variables, "UCX_TLS", "tcp"), Step::kExchange);
                            }).mend();
   EXPECT_EQ(mended, (Variables{{"MPIR_CVAR_CH4_NETMOD", "ucx"}, {"UCX_TLS", "^tcp"}}));
+}
+
+TEST(RdmaFaults, ADeadFabricIsLeftInTimeAndGpuMemoryKept) {
+  FaultyCluster cluster(MpiFamily::kMpich, Fabric::kInfiniBand, [](const Variables& variables) {
+    return hangs_if(lets_run(variables, "UCX_TLS", "ib"), Step::kInit);
+  });
+  EXPECT_EQ(cluster.with_gpus().mend()["UCX_TLS"], "^ib");
+  EXPECT_THAT(cluster.evidence(), Not(Contains(HasSubstr("price"))));
+}
+
+TEST(RdmaFaults, AFallbackThatCostsGpuMemoryComesLastAndSaysSo) {
+  const auto gpu_driver_hangs = [](const Variables& variables) {
+    return hangs_if(lets_run(variables, "UCX_TLS", "cuda"), Step::kInit);
+  };
+  FaultyCluster cluster(MpiFamily::kMpich, std::nullopt, gpu_driver_hangs);
+  EXPECT_EQ(cluster.with_gpus().mend()["UCX_TLS"], "self,sm,tcp");
+  EXPECT_THAT(cluster.evidence(), Contains(HasSubstr("the price: buffers in GPU memory")));
+
+  FaultyCluster other(MpiFamily::kMpich, std::nullopt, [&](const Variables& variables) {
+    return variables.contains("UCX_NET_DEVICES") ? std::nullopt : gpu_driver_hangs(variables);
+  });
+  EXPECT_FALSE(other.with_gpus().mend().contains("UCX_TLS"));
 }
 
 }  // namespace

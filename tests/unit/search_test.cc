@@ -1,56 +1,11 @@
 #include "tuner/policy/search.h"
 
 #include "common/hash.h"
-#include "tests/unit/support.h"
+#include "tests/unit/fake_lab.h"
 #include "tuner/policy/host_mends.h"
 
 namespace mpitune {
 namespace {
-
-// A cluster on which `behave` decides how each trial goes, from the variables that rank 0 would have.
-class FakeLab : public Lab {
- public:
-  using Behaviour = std::function<void(const Variables&, Trial&)>;
-  FakeLab(Situation given, Behaviour behave) : situation(std::move(given)), behave_(std::move(behave)) {}
-
-  Trial run_trial(const Candidate& candidate, const TrialLimits& given) override {
-    Variables variables = situation.trial_ranks[0].effective();
-    apply_edits(resolve(candidate.changes, situation.trial_ranks[0]), variables);
-    Trial trial{.name = candidate.name,
-                .step = Step::kDone,
-                .latency_us = 10,
-                .bandwidth_gbs = 3,
-                .init_ms = 30,
-                .seconds = 0.3};
-    trial.transport = {"ob1/vader", "ob1/tcp on " + value_of(variables, "OMPI_MCA_btl_tcp_if_include", "eth0,eth1")};
-    behave_(variables, trial);
-    if (trial.outcome == Outcome::kHung) trial.seconds = given.init;
-    runs.push_back(candidate.name);
-    limits.push_back(given.init);
-    return trial;
-  }
-  Discovery discover() override { return {}; }
-  Decision decide() { return search(*this, situation); }
-
-  Situation situation;
-  Strings runs;
-  std::vector<double> limits;
-
- private:
-  Behaviour behave_;
-};
-
-Situation two_networks(const Variables& settings = {}) {
-  return make_situation(MpiFamily::kOpenMpi, 2, settings, {"eth0", "eth1"});
-}
-bool uses_eth0(const Trial& trial) { return contains(trial.transport.inter_node, "eth0"); }
-
-void hang(Trial& trial, Step step) {
-  trial.outcome = Outcome::kHung;
-  trial.step = step;
-}
-
-void slow_eth0(const Variables& /*variables*/, Trial& trial) { trial.latency_us = uses_eth0(trial) ? 1000 : 10; }
 
 TEST(Search, AHealthyJobOnOneNetworkNeedsOneTrial) {
   FakeLab lab(make_situation(MpiFamily::kOpenMpi, 2), [](auto&, auto&) {});
@@ -93,8 +48,8 @@ TEST(Search, IfAllProbesFailTheTrialsDecide) {
 
 TEST(Search, AFasterNetworkWinsAfterAFreshRun) {
   FakeLab lab(two_networks(), slow_eth0);
-  EXPECT_EQ(lab.decide().candidate.name, "tcp on eth1");
-  EXPECT_EQ(std::count(lab.runs.begin(), lab.runs.end(), "tcp on eth1"), 2);
+  EXPECT_EQ(lab.decide().candidate.name, "tcp, preferring eth1");
+  EXPECT_EQ(std::count(lab.runs.begin(), lab.runs.end(), "tcp, preferring eth1"), 2);
 }
 
 TEST(Search, AUsersChoiceThatWorksIsKeptHoweverSlow) {
@@ -154,14 +109,14 @@ FakeLab narrow_eth0(const std::function<void(int, Trial&)>& disturb) {
 
 TEST(Search, UnluckyRunsDoNotCostALargeGain) {
   const Decision decision = narrow_eth0([](int run, Trial& trial) { trial.latency_us = run <= 3 ? 23 : 10; }).decide();
-  EXPECT_EQ(decision.candidate.name, "tcp on eth1");
+  EXPECT_EQ(decision.candidate.name, "tcp, preferring eth1");
   EXPECT_EQ(decision.trials.back().latency_us, 10);
 }
 
 TEST(Search, ALossThatShowsInEveryRunOutweighsALargeGain) {
   FakeLab lab = narrow_eth0([](int, Trial& trial) { trial.latency_us = 23; });
   EXPECT_EQ(lab.decide().candidate.name, kAsConfigured);
-  EXPECT_EQ(std::count(lab.runs.begin(), lab.runs.end(), "tcp on eth1"), 4);
+  EXPECT_EQ(std::count(lab.runs.begin(), lab.runs.end(), "tcp, preferring eth1"), 4);
 }
 
 TEST(Search, ACandidateThatHangsOnceGetsNoFurtherChance) {
@@ -181,27 +136,44 @@ TEST(Search, ARunThatShowsNoGainIsRepeatedOnlyIfTheProbesExpectOne) {
     lab.situation.networks[1].round_trip_us = 20;
     return lab.decide().candidate.name;
   };
-  EXPECT_EQ(choice(4000), "tcp on eth1");
+  EXPECT_EQ(choice(4000), "tcp, preferring eth1");
   EXPECT_EQ(choice(20), kAsConfigured);
 }
 
-TEST(Search, AUsersChoiceGetsFourTimesAsLongUnlessAProbeShowsWhy) {
+TEST(Search, TheJobAsConfiguredGetsFourTimesAsLongUnlessAProbeShowsWhy) {
   const auto first_limit = [](const Variables& settings, const char* fault) {
     FakeLab lab(two_networks(settings), [](auto&, auto&) {});
     lab.situation.networks[0].fault = fault;
     lab.decide();
     return lab.limits[0];
   };
-  EXPECT_EQ(first_limit({{"OMPI_MCA_mtl", "^psm2"}}, ""), 5);
-  EXPECT_EQ(first_limit({{"OMPI_MCA_mtl", "ofi"}}, ""), 20);
+  EXPECT_EQ(first_limit({}, ""), 20);
+  EXPECT_EQ(first_limit({{"OMPI_MCA_mtl", "ofi"}}, "no answer"), 20);
   EXPECT_EQ(first_limit({{"UCX_NET_DEVICES", "eth0"}}, ""), 20);
   EXPECT_EQ(first_limit({{"UCX_NET_DEVICES", "eth0"}}, "no answer"), 5);
 }
 
+TEST(Search, SpeedLeavesTheOtherNetworksOpenForSpawnAndConnect) {
+  FakeLab lab(two_networks(), slow_eth0);
+  EXPECT_EQ(resolve(lab.decide().candidate.changes, lab.situation.trial_ranks[0]),
+            (Variables{{"OMPI_MCA_btl_tcp_latency_eth1", "1"}, {"OMPI_MCA_btl_tcp_bandwidth_eth1", "2000000000"}}));
+}
+
+TEST(Search, WhatCannotPreferANetworkIsNotNarrowedBesideSpareHosts) {
+  FakeLab lab(make_situation(MpiFamily::kMpich, 2, {}, {"eth0", "eth1"}), [](const Variables& variables, Trial& trial) {
+    trial.transport.inter_node = "ch4/ucx/tcp on " + value_of(variables, "UCX_NET_DEVICES", "eth0");
+    slow_eth0(variables, trial);
+  });
+  EXPECT_EQ(lab.decide().candidate.name, "tcp on eth1");
+  lab.situation.has_spare_hosts = allocation_is_larger({{"SLURM_JOB_NUM_NODES", "3"}}, 2);
+  EXPECT_EQ(lab.decide().candidate.name, kAsConfigured);
+  EXPECT_FALSE(allocation_is_larger({{"SLURM_JOB_NUM_NODES", "2"}}, 2));
+}
+
 TEST(Search, WhenEverythingHangsItEndsInTimeAndChangesNothing) {
-  FakeLab lab(two_networks(), [](auto&, Trial& trial) { hang(trial, Step::kInit); });
+  FakeLab lab(two_networks(), [](auto&, Trial& trial) { hang(trial, Step::kPingPong); });
   const Decision decision = lab.decide();
-  EXPECT_LE(lab.runs.size(), 17U);
+  EXPECT_LE(lab.seconds, 80);
   EXPECT_THAT(decision.candidate.changes, IsEmpty());
   EXPECT_EQ(decision.findings.at(0).id, "no-working-transport");
   EXPECT_EQ(decision.findings.at(0).evidence.size(), decision.trials.size());
@@ -214,7 +186,7 @@ TEST(Search, TheVerdictPassedItsTrialAndKeepsToThePins) {
     if (pinned) lab.situation.settings.rules = {{.pin = {"OMPI_MCA_btl"}}};
     const Decision decision = lab.decide();
     const bool sound =
-        decision.standing == Standing::kUnsettled ? all(lab.runs, fails) : !fails(decision.candidate.name);
+        decision.standing == Standing::kUnproven ? all(lab.runs, fails) : !fails(decision.candidate.name);
     RC_ASSERT(sound);
     RC_ASSERT(!pinned || !resolve(decision.candidate.changes, lab.situation.trial_ranks[0]).contains("OMPI_MCA_btl"));
   }));

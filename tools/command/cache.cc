@@ -4,7 +4,6 @@
 #include <fmt/chrono.h>
 #include <unistd.h>
 
-#include "common/clock.h"
 #include "common/files.h"
 #include "common/table.h"
 #include "tools/command/commands.h"
@@ -18,14 +17,13 @@ std::string date_of(int64_t seconds) {
 
 Strings describe(const CacheEntry& entry) {
   std::string verdict = "wait only briefly at the roll call";
-  if (entry.kind == EntryKind::kBadMark) verdict = fmt::format("avoid \"{}\"", entry.mark.candidate);
+  if (entry.kind == EntryKind::kBadMark) verdict = fmt::format("suspect \"{}\"", entry.mark.candidate);
   if (entry.kind == EntryKind::kDecision) {
     verdict = entry.decision.candidate.name;
+    if (entry.decision.standing == Standing::kUnproven) verdict += " (no trial got through MPI_Init)";
     if (!entry.decision.window_mend.name.empty()) verdict += ", " + entry.decision.window_mend.name;
   }
-  const std::string until = entry.expires == 0                 ? "never"
-                            : entry.expires <= epoch_seconds() ? "expired"
-                                                               : date_of(entry.expires);
+  const std::string until = has_expired(entry) ? "expired" : entry.expires == 0 ? "never" : date_of(entry.expires);
   return {entry.about, entry.hosts.empty() ? "-" : join_some(entry.hosts), verdict, date_of(entry.stored), until};
 }
 
@@ -53,6 +51,7 @@ void clear_cache() {
   int removed = 0;
   for (const auto& name : list_folder(folder)) {
     const std::string path = fmt::format("{}/{}", folder, name);
+    if (is_lock_file(name)) unlink(path.c_str());  // left by a job that was killed in its trials
     if (!is_cache_file(name)) continue;
     if (unlink(path.c_str()) != 0 && errno != ENOENT) throw_errno("cannot remove " + path);
     ++removed;

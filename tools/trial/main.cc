@@ -7,6 +7,7 @@
 #include "common/process.h"
 #include "common/shared_library.h"
 #include "tools/trial/leftovers.h"
+#include "tools/trial/ports.h"
 #include "tuner/trial/protocol.h"
 
 namespace mpitune {
@@ -33,6 +34,7 @@ int run_trial() {
   const Json order = supervisor.expect("order", 20);
   supervisor.abandon();
   report_leftovers();
+  free_ports_at_once();
   const auto mpi = order.get<TrialOrder>().mpi;
   const SharedLibrary library(mpi.library, RTLD_LAZY | RTLD_GLOBAL);
   return SharedLibrary(module_path("trial-" + mpi.abi()))

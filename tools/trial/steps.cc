@@ -3,19 +3,23 @@
 #include <mpi.h>
 #include <sched.h>
 
+#include <algorithm>
 #include <numeric>
 
 #include "common/channel.h"
 #include "common/clock.h"
 #include "common/process.h"
 #include "tuner/policy/candidate.h"
+#include "tuner/trial/exchange_plan.h"
 #include "tuner/trial/protocol.h"
 #include "tuner/vendors/vendor.h"
 
 namespace mpitune {
 namespace {
 
-constexpr int kExchangeBytes = 4 << 20;
+constexpr int kDataTag = 0;
+constexpr int kUnusedTag = 1;
+constexpr int kReceiptTag = 2;
 
 void check(int status) {
   if (status == MPI_SUCCESS) return;
@@ -27,10 +31,10 @@ void check(int status) {
 }
 
 // Trial ranks may outnumber the cores, and one that spins would be measured in place of the transport.
-void wait_for(MPI_Request request) {
+void wait_for(MPI_Request request, MPI_Status* status = MPI_STATUS_IGNORE) {
   const double start = now_seconds();
   int done = 0;
-  for (unsigned polls = 1; check(PMPI_Test(&request, &done, MPI_STATUS_IGNORE)), done == 0; ++polls) {
+  for (unsigned polls = 1; check(PMPI_Test(&request, &done, status)), done == 0; ++polls) {
     if (polls % 16 != 0) continue;
     const double waited = now_seconds() - start;
     if (waited > 20e-3) {
@@ -41,15 +45,15 @@ void wait_for(MPI_Request request) {
   }
 }
 
-MPI_Request post_receive(void* buffer, int bytes, int peer) {
+MPI_Request post_receive(void* buffer, int bytes, int peer, int tag = kDataTag) {
   MPI_Request request = MPI_REQUEST_NULL;
-  check(PMPI_Irecv(buffer, bytes, MPI_BYTE, peer, 0, MPI_COMM_WORLD, &request));
+  check(PMPI_Irecv(buffer, bytes, MPI_BYTE, peer, tag, MPI_COMM_WORLD, &request));
   return request;
 }
 
-void send(const void* buffer, int bytes, int peer) {
+void send(const void* buffer, int bytes, int peer, int tag = kDataTag) {
   MPI_Request request = MPI_REQUEST_NULL;
-  check(PMPI_Isend(buffer, bytes, MPI_BYTE, peer, 0, MPI_COMM_WORLD, &request));
+  check(PMPI_Isend(buffer, bytes, MPI_BYTE, peer, tag, MPI_COMM_WORLD, &request));
   wait_for(request);
 }
 
@@ -106,7 +110,7 @@ class TrialRank {
 
   static void idle() {
     int found = 0;
-    PMPI_Iprobe(MPI_ANY_SOURCE, 1, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
+    PMPI_Iprobe(MPI_ANY_SOURCE, kUnusedTag, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
     sleep_seconds(200e-6);
   }
 
@@ -125,26 +129,34 @@ class TrialRank {
     while (!supervisor_.receive(0)) idle();
   }
 
-  // Returns GB/s. Denied CMA, a small /dev/shm and a firewalled second interface all show only at this size.
-  double exchange(int to, int from) {
-    const auto pattern = [](int rank, int round) {
-      std::vector<uint32_t> words(kExchangeBytes / sizeof(uint32_t));
+  // Returns GB/s. Denied CMA, a small /dev/shm and a firewalled second interface all show only with large messages.
+  double exchange(int to, int from, ExchangePlan plan) {
+    const auto pattern = [](int rank, int round, int bytes) {
+      std::vector<uint32_t> words(bytes / sizeof(uint32_t));
       std::iota(words.begin(), words.end(), static_cast<uint32_t>(rank * 7919 + round) << 20U);
       return words;
     };
-    std::vector<uint32_t> received(kExchangeBytes / sizeof(uint32_t));
-    double best = 0;
-    for (int round = 0; round < 3; ++round) {
-      const auto sent = pattern(order_.rank, round);
+    std::vector<uint32_t> received(ExchangePlan::kLargest / sizeof(uint32_t));
+    for (int round = 0; round < plan.rounds(); ++round) {
+      const int bytes = plan.next_bytes();
+      const auto sent = pattern(order_.rank, round, bytes);
       const double start = now_seconds();
-      MPI_Request incoming = post_receive(received.data(), kExchangeBytes, from);
-      send(sent.data(), kExchangeBytes, to);
-      wait_for(incoming);
-      best = std::max(best, kExchangeBytes / (now_seconds() - start) * 1e-9);
-      if (received != pattern(from, round)) throw Error("the data arrived damaged");
+      MPI_Request incoming = post_receive(received.data(), ExchangePlan::kLargest, from);
+      // A send may end with its data still in a socket's buffer, so only a receipt tells how fast the link is.
+      MPI_Request receipt = post_receive(nullptr, 0, to, kReceiptTag);
+      send(sent.data(), bytes, to);
+      MPI_Status status{};
+      wait_for(incoming, &status);
+      send(nullptr, 0, from, kReceiptTag);
+      wait_for(receipt);
+      plan.record(now_seconds() - start);
+      int arrived = 0;
+      check(PMPI_Get_count(&status, MPI_BYTE, &arrived));
+      const auto expected = pattern(from, round, arrived);
+      if (!std::equal(expected.begin(), expected.end(), received.begin())) throw Error("the data arrived damaged");
       reach(trial_.step);
     }
-    return best;
+    return plan.bytes_per_second() * 1e-9;
   }
 
   void within_host() {
@@ -152,7 +164,7 @@ class TrialRank {
     reach(Step::kLocalPingPong);
     trial_.local_latency_us = ping_pong(peer, order_.leads_host());
     reach(Step::kLocalExchange);
-    const double bandwidth = exchange(peer, peer);
+    const double bandwidth = exchange(peer, peer, ExchangePlan::within_host());
     if (order_.hosts() == 1) trial_.bandwidth_gbs = bandwidth;
   }
 
@@ -171,7 +183,7 @@ class TrialRank {
     reach(Step::kCollective);
     collective();
     if (hosts > 1) reach(Step::kExchange);
-    if (in_ring) trial_.bandwidth_gbs = exchange(next, previous);
+    if (in_ring) trial_.bandwidth_gbs = exchange(next, previous, ExchangePlan::between_hosts());
     barrier();
     const Neighbours neighbours{order_.ranks_per_host[host_] > 1, hosts > 1};
     trial_.transport = vendor_of(order_.mpi.family).transport_in_use(order_.mpi, neighbours);

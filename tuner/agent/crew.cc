@@ -2,6 +2,7 @@
 
 #include "tuner/trial/inquiry.h"
 #include "tuner/trial/supervisor.h"
+#include "tuner/vendors/fabrics.h"
 #include "tuner/vendors/vendor.h"
 
 namespace mpitune {
@@ -83,6 +84,8 @@ Json Crew::run_trial(const Json& details) {
   if (place_.yield) append(changes, vendor_of(assignment_.mpi.family).yield_changes());
   append(changes, candidate.changes);
   Variables environment = assignment_.environment;
+  const int ranks_here = static_cast<int>(assignment_.roster.hosts[place_.host()].ranks.size());
+  append(changes, size_changes(assignment_.mpi, settings_, assignment_.launcher.size, ranks_here));
   apply_edits(resolve(changes, settings_), environment);
 
   TrialContext context{.board = board_,

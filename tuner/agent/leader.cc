@@ -1,10 +1,13 @@
 #include "tuner/agent/leader.h"
 
+#include <set>
+
 #include "common/hash.h"
 #include "common/layout.h"
 #include "common/span.h"
 #include "tuner/cache/cache.h"
 #include "tuner/policy/host_mends.h"
+#include "tuner/policy/marks.h"
 #include "tuner/policy/search.h"
 #include "tuner/trial/inquiry.h"
 
@@ -25,14 +28,18 @@ class Leader : public Lab {
     mend_hwloc_hang(hwloc_hangs_, verdict_);
 
     const CacheKey key = cache_key(situation_);
-    verdict_.cache_entry = key.here;
-    if (!assignment_.survey) situation_.bad_marks = cache_.bad_marks(key.here);
-    if (situation_.settings.tune == Tune::kForce || !take_from_cache(key)) {
+    const auto marks = assignment_.survey ? std::vector<BadMark>() : cache_.bad_marks(key.here);
+    weigh_marks(marks, situation_);
+    marks_ = mark_signature(marks);
+    verdict_.cache_entry = marks_entry(key, marks);
+    if (situation_.settings.tune == Tune::kForce || !(take_from_cache(key) || take_from_another_job(key))) {
       probe_networks(kFullProbe);
       verdict_.source = Source::kTrials;
       verdict_.decision = search(*this, situation_, assignment_.survey);
+      verdict_.decision.marks = marks_;
       cache_.store(key, situation_, verdict_.decision);
     }
+    cache_.end_trials();
     verdict_.end_job =
         any(verdict_.decision.findings, [](const Finding& finding) { return finding.severity == Severity::kError; });
     append(verdict_.findings, cache_.findings());
@@ -105,6 +112,7 @@ class Leader : public Lab {
       responders_.push_back(agent.probe);
       if (agent.hwloc_hang_port != 0) hwloc_hangs_[agent.host->name] = agent.hwloc_hang_port;
     }
+    situation_.has_spare_hosts = allocation_is_larger(environment, situation_.hosts.size());
   }
 
   void probe_networks(double seconds) {
@@ -140,10 +148,7 @@ class Leader : public Lab {
   }
 
   bool still_holds(const Decision& cached) {
-    const auto is_chosen = [&](const BadMark& mark) { return mark.candidate == cached.answerable(); };
-    if (any(situation_.bad_marks, is_chosen) ||
-        (cached.standing == Standing::kJobFault && situation_.bad_marks.empty()))
-      return false;
+    if (!fits(cached, situation_, marks_)) return false;
     probe_networks(kQuickProbe);
     if (probe_signature(situation_.networks) != cached.probes) probe_networks(kFullProbe);
     return probe_signature(situation_.networks) == cached.probes && !fault_has_gone(*this, situation_, cached);
@@ -151,12 +156,18 @@ class Leader : public Lab {
 
   bool take_from_cache(const CacheKey& key) {
     for (auto& cached : cache_.decisions(key)) {
-      if (!still_holds(cached)) continue;
+      if (!examined_.insert(encode(cached)).second || !still_holds(cached)) continue;
       verdict_.source = Source::kCache;
       verdict_.decision = std::move(cached);
       return true;
     }
     return false;
+  }
+
+  // The wait stays well within the time for which the other agents wait for an order.
+  bool take_from_another_job(const CacheKey& key) {
+    cache_.begin_trials(key, 8 * situation_.settings.trial_limit(situation_.ranks));
+    return take_from_cache(key);
   }
 
   Crew& crew_;
@@ -168,13 +179,17 @@ class Leader : public Lab {
   std::vector<ProbeAddresses> responders_;
   std::map<std::string, int> hwloc_hangs_;
   double probed_for_ = 0;
+  std::string marks_;               // their signature
+  std::set<std::string> examined_;  // cached decisions
   Verdict verdict_;
 };
 
 }  // namespace
 
-Verdict lead_tuning(Crew& crew, const Assignment& assignment, const Channel& rank) {
-  return Leader(crew, assignment, rank).decide();
+Verdict lead_tuning(Crew& crew, const Assignment& assignment, const Channel& rank, bool is_short_of_resources) {
+  Verdict verdict = Leader(crew, assignment, rank).decide();
+  if (is_short_of_resources) verdict.cache_entry.clear();
+  return verdict;
 }
 
 }  // namespace mpitune

@@ -13,11 +13,13 @@
 #include "common/json.h"
 #include "common/layout.h"
 #include "common/process.h"
+#include "tuner/policy/marks.h"
 
 namespace mpitune {
 namespace {
 
-constexpr int64_t kDay = int64_t{24} * 3600;
+constexpr int64_t kHour = 3600;
+constexpr int64_t kDay = 24 * kHour;
 constexpr double kFolderAnswersWithin = 5;
 
 std::string kind_of_host(const HostFacts& host) {
@@ -31,7 +33,9 @@ std::string kind_of_host(const HostFacts& host) {
                      join({parts.begin(), parts.end()}));
 }
 
-std::string mark_name(const std::string& here, const BadMark& mark) { return here + "-bad-" + digest(mark.candidate); }
+std::string mark_name(const std::string& entry, const BadMark& mark) {
+  return entry + "-bad-" + digest(mark.candidate);
+}
 
 std::string entry_path(const std::string& folder, const std::string& name) {
   return fmt::format("{}/{}.verdict.json", folder, name);
@@ -61,12 +65,48 @@ CacheKey cache_key(const Situation& situation) {
   for (const auto& rank : situation.trial_ranks) settings.insert(rank.effective());
   // A trial has at most two ranks a host, so more do not change it. Hosts count as 1, 2-4, 5-16 and so on.
   const auto host_class = (std::bit_width(situation.hosts.size() - 1) + 1) / 2;
-  const std::string anywhere = digest(dump(
-      {situation.mpi.build, situation.launcher, hosts, host_class, situation.shares_hosts(), situation.cores_shared,
-       situation.thread_level, situation.preloads, settings, situation.settings.forbid, situation.settings.rules}));
+  Json facts = {situation.mpi.build,
+                situation.launcher,
+                hosts,
+                host_class,
+                situation.shares_hosts(),
+                situation.cores_shared,
+                situation.thread_level,
+                situation.preloads,
+                settings,
+                situation.settings.forbid,
+                situation.settings.rules};
+  // UCX chooses between RC, DC and UD by the number of ranks.
+  if (situation.ranks > 16 && (situation.has_fabric(Fabric::kInfiniBand) || situation.has_fabric(Fabric::kRoce)))
+    facts.push_back(std::bit_width(static_cast<unsigned>(situation.ranks - 1)));
+  if (situation.has_spare_hosts && situation.several_hosts()) facts.push_back("spare hosts");
+  const std::string anywhere = digest(dump(facts));
   Strings names = situation.host_names();
   std::sort(names.begin(), names.end());
   return {anywhere, anywhere + "-" + digest(join(names))};
+}
+
+std::string marks_entry(const CacheKey& key, const std::vector<BadMark>& known) {
+  return known.empty() ? key.here : key.here + "-" + mark_signature(known);
+}
+
+int64_t lifetime_of(const Decision& decision) {
+  if (decision.standing == Standing::kUnproven) return 30 * kDay;
+  // Only a trial with the whole time limit can show that what hung was merely slow, and the check at each start is
+  // short.
+  if (decision.standing == Standing::kTrialFault && !decision.trials.empty() &&
+      decision.trials[0].outcome == Outcome::kHung)
+    return kHour;
+  const bool warns = any(decision.findings, [](const Finding& finding) { return finding.severity != Severity::kNote; });
+  if (decision.standing != Standing::kHealthy || warns || !decision.window_findings.empty() || !decision.marks.empty())
+    return kDay;
+  return decision.findings.empty() ? 0 : 30 * kDay;
+}
+
+bool has_expired(const CacheEntry& entry) {
+  // The first release stored some workarounds for ever.
+  if (entry.expires == 0) return entry.kind == EntryKind::kDecision && lifetime_of(entry.decision) != 0;
+  return entry.expires <= epoch_seconds();
 }
 
 CacheEntry parse_cache_entry(std::string_view text) {
@@ -86,6 +126,7 @@ CacheEntry parse_cache_entry(std::string_view text) {
 }
 
 bool is_cache_file(const std::string& name) { return name.ends_with(".verdict.json"); }
+bool is_lock_file(const std::string& name) { return name.ends_with(".verdict.lock"); }
 
 template <class Work>
 std::invoke_result_t<Work> Cache::in_time(const std::string& folder, Work work) {
@@ -126,7 +167,7 @@ std::optional<CacheEntry> Cache::load(const std::string& folder, const std::stri
       return std::nullopt;
     }
     CacheEntry entry = parse_cache_entry(file->text);
-    if (entry.expires == 0 || entry.expires > epoch_seconds()) return entry;
+    if (!has_expired(entry)) return entry;
     if (folder == settings_.cache) remove(name);
   } catch (const Error& error) {
     merge_finding(findings_, feature_off("the cache entry " + path, error.what()));
@@ -175,26 +216,52 @@ void Cache::store(const CacheKey& key, const Situation& situation, const Decisio
   CacheEntry entry{.about = fmt::format("{}, {} rank(s) on {} host(s)", situation.mpi.name(), situation.ranks,
                                         situation.hosts.size()),
                    .decision = decision};
-  if (decision.standing == Standing::kHealthy) return save(key.anywhere, entry, 0);
+  const bool is_no_fault = decision.standing == Standing::kHealthy || decision.standing == Standing::kUnproven;
+  if (is_no_fault && decision.marks.empty()) return save(key.anywhere, entry, lifetime_of(decision));
   // One bad port must not put a whole cluster on TCP.
   entry.hosts = situation.host_names();
-  save(key.here, entry, kDay);
+  save(key.here, entry, lifetime_of(decision));
+}
+
+void Cache::begin_trials(const CacheKey& key, double seconds) {
+  const std::string folder = settings_.cache;
+  if (folder.empty()) return;
+  try {
+    auto lock = in_time(folder, [settings = settings_, path = fmt::format("{}/{}.verdict.lock", folder, key.anywhere)] {
+      make_folders(settings.cache);
+      return settings.trusts(settings.cache) ? std::make_shared<TrialLock>(path) : nullptr;
+    });
+    if (!lock) return;
+    const auto try_to_take = [lock] { return lock->try_to_take(); };
+    Stopwatch waited;
+    TrialLock::State state{};
+    while ((state = in_time(folder, try_to_take)) == TrialLock::State::kBusy && waited.seconds() < seconds)
+      sleep_seconds(0.1);
+    if (state == TrialLock::State::kTaken) lock_ = std::move(lock);
+  } catch (const Error&) {
+    // The lock only saves work. Storing the decision will tell what is wrong with the folder.
+  }
+}
+
+void Cache::end_trials() {
+  if (lock_) in_time(settings_.cache, [lock = std::exchange(lock_, nullptr)] { lock->release(); });
 }
 
 std::vector<BadMark> Cache::bad_marks(const std::string& here) {
   std::vector<BadMark> marks;
   for (const auto& name : in_time(settings_.cache, [folder = settings_.cache] { return list_folder(folder); })) {
-    if (!name.starts_with(here + "-bad-") || !is_cache_file(name)) continue;
-    if (auto entry = load(settings_.cache, name.substr(0, name.find('.')))) marks.push_back(std::move(entry->mark));
+    if (!name.starts_with(here + "-") || !contains(name, "-bad-") || !is_cache_file(name)) continue;
+    if (const auto entry = load(settings_.cache, name.substr(0, name.find('.'))))
+      marks.emplace_back(entry->mark).stored = entry->stored;
   }
   return marks;
 }
 
-void Cache::mark_bad(const std::string& here, const BadMark& mark) {
-  save(mark_name(here, mark), {.kind = EntryKind::kBadMark, .about = "a start that " + mark.what, .mark = mark}, kDay);
+void Cache::mark_bad(const std::string& entry, const BadMark& mark) {
+  save(mark_name(entry, mark), {.kind = EntryKind::kBadMark, .about = "a start that " + mark.what, .mark = mark}, kDay);
 }
 
-void Cache::unmark(const std::string& here, const BadMark& mark) { remove(mark_name(here, mark)); }
+void Cache::unmark(const std::string& entry, const BadMark& mark) { remove(mark_name(entry, mark)); }
 
 bool Cache::is_partial_job(const std::string& job) {
   return load(settings_.cache, "partial-" + digest(job)).has_value();

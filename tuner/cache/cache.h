@@ -1,9 +1,11 @@
-// Decisions of earlier starts. Each is one file, replaced whole, so concurrent jobs and NFS need no lock.
+// Decisions of earlier starts. Each is one file, replaced whole, so reading and writing need no lock, on NFS too.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 
+#include "tuner/cache/trial_lock.h"
 #include "tuner/policy/situation.h"
 #include "tuner/policy/verdict.h"
 
@@ -33,9 +35,17 @@ struct CacheKey {
 };
 CacheKey cache_key(const Situation& situation);
 
+// The name under which a start leaves its marks. Starts that knew the same marks share it, so that many hosts of one
+// job, or many jobs in one outage, count once.
+std::string marks_entry(const CacheKey& key, const std::vector<BadMark>& known);
+// For how many seconds a decision may be used without new trials; 0 for ever.
+int64_t lifetime_of(const Decision& decision);
+bool has_expired(const CacheEntry& entry);
+
 // Throws if the text is not an entry that this release can use.
 CacheEntry parse_cache_entry(std::string_view text);
 bool is_cache_file(const std::string& name);
+bool is_lock_file(const std::string& name);
 
 // A cache that cannot be read or written, or whose file system hangs, costs a note, never the job.
 class Cache {
@@ -46,9 +56,15 @@ class Cache {
   std::vector<Decision> decisions(const CacheKey& key);
   void store(const CacheKey& key, const Situation& situation, const Decision& decision);
 
+  // Waits, for no more than `seconds`, while another job runs the trials for this key. If none does, later jobs wait
+  // for this one until `end_trials`.
+  void begin_trials(const CacheKey& key, double seconds);
+  void end_trials();
+
   std::vector<BadMark> bad_marks(const std::string& here);
-  void mark_bad(const std::string& here, const BadMark& mark);
-  void unmark(const std::string& here, const BadMark& mark);
+  // `entry` is from marks_entry.
+  void mark_bad(const std::string& entry, const BadMark& mark);
+  void unmark(const std::string& entry, const BadMark& mark);
 
   // Jobs in which some ranks turned out to lack the library.
   bool is_partial_job(const std::string& job);
@@ -68,6 +84,7 @@ class Cache {
   Settings settings_;
   Strings hung_folders_;
   Findings findings_;
+  std::shared_ptr<TrialLock> lock_;
 };
 
 }  // namespace mpitune

@@ -2,6 +2,12 @@
 
 namespace mpitune {
 
+std::string join_prices(const std::string& first, const std::string& second) {
+  Strings prices = split(first, ";");
+  for (const auto& price : split(second, ";")) add_once(prices, price);
+  return join(prices, "; ");
+}
+
 Candidate combine(const Candidate& first, const Candidate& second) {
   if (first.name == kAsConfigured) return second;
   Candidate both = first;
@@ -9,7 +15,7 @@ Candidate combine(const Candidate& first, const Candidate& second) {
   append(both.changes, second.changes);
   both.pad_empty_windows |= second.pad_empty_windows;
   if (!second.network.empty()) both.network = second.network;
-  if (!second.price.empty()) both.price = second.price;
+  both.price = join_prices(first.price, second.price);
   return both;
 }
 
@@ -48,6 +54,7 @@ Trial merge_trial(const std::vector<RankTrial>& ranks, bool several_hosts) {
     }
     // When one rank times out, the rank that it waited for may be a step behind.
     if (whole.outcome == Outcome::kHung) whole.step = std::min(whole.step, part.step);
+    if (whole.limit.empty()) whole.limit = part.limit;
     whole.latency_us = std::max(whole.latency_us, part.latency_us);
     whole.local_latency_us = std::max(whole.local_latency_us, part.local_latency_us);
     whole.init_ms = std::max(whole.init_ms, part.init_ms);

@@ -23,11 +23,12 @@ struct Candidate {
   // Only the leader's policy reads the rest.
   Aspect aspect = Aspect::kNone;
   std::string network;       // the selector of the one network that it uses
-  std::string price;         // what it takes away; such a candidate is never chosen for speed
+  std::string price;         // what it takes away; such a candidate is never chosen for speed, and repairs last
   bool last_resort = false;  // not worth a trial if another of its aspect has passed
 };
 using Candidates = std::vector<Candidate>;
 
+std::string join_prices(const std::string& first, const std::string& second);
 // Both sets of changes, `second` after `first`.
 Candidate combine(const Candidate& first, const Candidate& second);
 
@@ -76,8 +77,9 @@ struct Trial {
   Traits traits;
   std::string price;
   Variables settings;  // as rank 0 resolved them
+  std::string limit;   // the resource limit that may have stopped it, in which case it says nothing of the transport
   MPITUNE_FIELDS(name, outcome, step, detail, hosts, latency_us, bandwidth_gbs, local_latency_us, init_ms, seconds,
-                 transport, traits, price, settings)
+                 transport, traits, price, settings, limit)
 
   // Most programs make no window, so a transport works without them.
   [[nodiscard]] bool carries_messages() const { return step >= Step::kWindow; }

@@ -1,9 +1,31 @@
 #include "tuner/policy/change.h"
 
+#include "common/rule.h"
+
 namespace mpitune {
 namespace {
 
 constexpr std::string_view kUcxTransports = "UCX_TLS";
+
+Strings members_of_ucx_alias(const std::string& name) {
+  if (name == "sm" || name == "shm") return {"posix", "sysv", "cma", "knem", "xpmem"};
+  return name == "mm" ? Strings{"posix", "sysv", "xpmem"} : Strings{name};
+}
+
+// Puts back each alias of `before` whose members are all still there. UCX warns of a transport that is named and
+// absent, though not of an alias's member, so of a broken alias only what the host has is spelt out.
+Strings with_ucx_aliases(Strings items, const Strings& before, const RankSettings& rank) {
+  for (const auto& alias : before) {
+    const Strings members = members_of_ucx_alias(alias);
+    if (members.size() == 1 || !all(members, [&](const std::string& member) { return has(items, member); })) continue;
+    *std::find(items.begin(), items.end(), members[0]) = alias;
+    for (const auto& member : members) std::erase(items, member);
+  }
+  std::erase_if(items, [&](const std::string& item) {
+    return (item == "knem" || item == "xpmem") && !has(before, item) && !has(rank.copy_modules, item);
+  });
+  return items;
+}
 
 struct ComponentList {
   bool excludes = true;
@@ -13,11 +35,8 @@ struct ComponentList {
     if (text == "all") return;
     excludes = !is_choice(text);
     for (const auto& item : split(text.starts_with('^') ? text.substr(1) : text)) {
-      Strings meant = {item};
-      if (variable == kUcxTransports && (item == "sm" || item == "shm"))
-        meant = {"posix", "sysv", "cma", "knem", "xpmem"};
-      if (variable == kUcxTransports && item == "mm") meant = {"posix", "sysv", "xpmem"};
-      for (const auto& one : meant) add_once(items, one);
+      for (const auto& one : variable == kUcxTransports ? members_of_ucx_alias(item) : Strings{item})
+        add_once(items, one);
     }
   }
 
@@ -57,7 +76,9 @@ std::string changed_value(const Change& change, const std::string& before, const
     case Edit::kExclude:
     case Edit::kAllow: {
       ComponentList list(change.variable, before);
-      return list.set_allowed(split(change.value), change.edit == Edit::kAllow) ? list.text() : before;
+      if (!list.set_allowed(split(change.value), change.edit == Edit::kAllow)) return before;
+      if (change.variable == kUcxTransports && !list.excludes) list.items = with_ucx_aliases(list.items, items, rank);
+      return list.text();
     }
     case Edit::kAppend:
       add_once(items, change.value);
@@ -79,6 +100,8 @@ std::string changed_value(const Change& change, const std::string& before, const
       return join(items);
     case Edit::kTemporaryFolder:
       return rank.temporary_folder;
+    case Edit::kForInterface:
+      break;
   }
   return before;
 }
@@ -95,6 +118,15 @@ bool goes_against(const Change& change, const std::string& before, const std::st
   return !ComponentList(change.variable, after).within(ComponentList(change.variable, before));
 }
 
+void set_for_interfaces(const Change& change, const RankSettings& rank, const Variables& before, Variables& edits) {
+  for (const auto& interface : rank.interfaces) {
+    // A name such as eth0.100 makes no variable that a shell can export.
+    const std::string name = change.variable + interface.name;
+    if (interface.is_in(change.network) && is_settable_variable(name) && !before.contains(name))
+      edits[name] = change.value;
+  }
+}
+
 }  // namespace
 
 Variables RankSettings::effective() const {
@@ -107,6 +139,10 @@ Variables resolve(const Changes& changes, const RankSettings& rank) {
   const Variables before = rank.effective();
   Variables edits;
   for (const auto& change : changes) {
+    if (change.edit == Edit::kForInterface) {
+      set_for_interfaces(change, rank, before, edits);
+      continue;
+    }
     const auto earlier = edits.find(change.variable);
     edits[change.variable] =
         changed_value(change, earlier != edits.end() ? earlier->second : value_of(before, change.variable), rank);

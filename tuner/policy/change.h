@@ -21,15 +21,17 @@ enum class Edit {
   kNetwork,          // set to the names of the interfaces that the value selects
   kOtherNetworks,    // add the names of all other interfaces
   kTemporaryFolder,  // set to the rank's TMPDIR
+  kForInterface,     // for each interface on `network`, a default for the variable with its name appended
 };
 MPITUNE_ENUM_NAMES(Edit, "set", "default", "unset", "exclude", "allow", "append", "network", "other-networks",
-                   "temporary-folder")
+                   "temporary-folder", "for-interface")
 
 struct Change {
   Edit edit = Edit::kSet;
   std::string variable;
   std::string value;
-  MPITUNE_FIELDS(edit, variable, value)
+  std::string network;
+  MPITUNE_FIELDS(edit, variable, value, network)
 };
 using Changes = std::vector<Change>;
 
@@ -41,7 +43,8 @@ struct RankSettings {
   Variables from_files;  // the MPI's and UCX's own files, as the variables that would say the same
   std::vector<Interface> interfaces;
   std::string temporary_folder;
-  MPITUNE_FIELDS(rank, host, from_environment, from_files, interfaces, temporary_folder)
+  Strings copy_modules;  // those of knem and xpmem that the host has
+  MPITUNE_FIELDS(rank, host, from_environment, from_files, interfaces, temporary_folder, copy_modules)
 
   [[nodiscard]] Variables effective() const;
 };

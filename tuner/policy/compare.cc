@@ -48,14 +48,20 @@ bool shows_large_gain(const Trial& challenger, const Trial& incumbent) {
          least_ratio({challenger}, {incumbent}, &Trial::bandwidth_gbs) > 3;
 }
 
-bool takes_away(const Trial& after, const Trial& before, const Situation& situation) {
+std::string measured_losses(const Trial& after, const Trial& before) {
   const Traits& now = after.traits;
   const Traits& then = before.traits;
-  if (!after.price.empty() || after.step < before.step || now.tag_limit < then.tag_limit ||
-      now.thread_level < then.thread_level || now.ranks_sharing_memory < then.ranks_sharing_memory ||
-      (then.gpu_aware && !now.gpu_aware)) {
-    return true;
-  }
+  Strings losses;
+  if (now.tag_limit < then.tag_limit) losses.push_back(fmt::format("MPI_TAG_UB falls to {}", now.tag_limit));
+  if (now.thread_level < then.thread_level) losses.emplace_back("the thread level is lower");
+  if (now.ranks_sharing_memory < then.ranks_sharing_memory)
+    losses.emplace_back("MPI_COMM_TYPE_SHARED shrinks to one rank");
+  if (then.gpu_aware && !now.gpu_aware) losses.emplace_back("the MPI no longer reports GPU support");
+  return join(losses, "; ");
+}
+
+bool takes_away(const Trial& after, const Trial& before, const Situation& situation) {
+  if (!after.price.empty() || after.step < before.step || !measured_losses(after, before).empty()) return true;
   // No trial shows GPU-aware transfers or collective offload, and both belong to the engine.
   const bool same_engine = engine_of(after.transport.inter_node) == engine_of(before.transport.inter_node) &&
                            engine_of(after.transport.intra_node) == engine_of(before.transport.intra_node);

@@ -16,6 +16,8 @@ struct Lead {
 Lead lead_of(const Trials& challenger, const Trials& incumbent);
 // Whether latency or bandwidth is several times better, whatever else is worse.
 bool shows_large_gain(const Trial& challenger, const Trial& incumbent);
+// What the trials show that the program has under `before` and not under `after`, in words; "" for nothing.
+std::string measured_losses(const Trial& after, const Trial& before);
 // Whether the program would lose something that it has under `before`.
 bool takes_away(const Trial& after, const Trial& before, const Situation& situation);
 

@@ -1,6 +1,7 @@
 #include "tuner/policy/explain.h"
 
 #include "tuner/policy/compare.h"
+#include "tuner/policy/marks.h"
 #include "tuner/policy/options.h"
 #include "tuner/vendors/vendor.h"
 
@@ -114,7 +115,7 @@ Findings explain_choice(const Situation& situation, const Trial& configured, con
                   .evidence = {"trial " + (configured.carries_messages() ? configured.figures() : configured.summary()),
                                "trial " + trial.figures()},
                   .remedy = remedy_for(chosen.changes, situation)};
-  const bool was_usable = configured.carries_messages() && situation.bad_marks.empty() &&
+  const bool was_usable = configured.carries_messages() && !is_marked(situation.bad_marks, kAsConfigured) &&
                           forbidden_word(configured.transport, situation.settings.forbid).empty();
   if (chosen.aspect == Aspect::kSettings) {
     findings.push_back(explain_differences(situation, configured, chosen));
@@ -122,7 +123,6 @@ Findings explain_choice(const Situation& situation, const Trial& configured, con
     const std::string cause = describe_cause(situation, configured, chosen, finding.hosts);
     finding.message = fmt::format("{}; using \"{}\"{}", cause, chosen.name,
                                   overrides_anyone(chosen.changes, situation) ? ", which overrides your settings" : "");
-    if (!chosen.price.empty()) finding.evidence.push_back("the price: " + chosen.price);
     findings.push_back(finding);
   } else if (!(trial.transport == configured.transport)) {
     finding.severity = Severity::kNote;
@@ -131,6 +131,7 @@ Findings explain_choice(const Situation& situation, const Trial& configured, con
                     situation.several_hosts() ? configured.transport.inter_node : configured.transport.intra_node);
     findings.push_back(finding);
   }
+  if (!findings.empty() && !trial.price.empty()) findings[0].evidence.push_back("the price: " + trial.price);
   if (auto idle = explain_idle_rdma(situation, trial)) findings.push_back(std::move(*idle));
   return findings;
 }
@@ -165,6 +166,23 @@ Finding explain_no_way(const Situation& situation, const Trials& trials) {
   for (const auto& rule : situation.settings.rules) {
     if (!rule.pin.empty()) finding.evidence.push_back(fmt::format("\"{}\" pins {}", rule.name, join(rule.pin, ", ")));
   }
+  return finding;
+}
+
+Finding explain_limit(const Trial& stopped) {
+  Finding finding = feature_off(
+      "tuning", fmt::format("a trial may have been stopped by {}; the job goes on as configured", stopped.limit));
+  finding.evidence = {"trial " + stopped.summary()};
+  finding.remedy = "raise that limit";
+  return finding;
+}
+
+Finding explain_slow_init(const Trials& trials) {
+  double longest = 0;
+  for (const auto& trial : trials) longest = std::max(longest, trial.seconds);
+  Finding finding = feature_off(
+      "tuning", fmt::format("no trial got through MPI_Init in {:.0f} s; the job goes on as configured", longest));
+  finding.remedy = "if MPI_Init is just that slow here, raise MPITUNE_TRIAL_TIMEOUT";
   return finding;
 }
 

@@ -10,6 +10,9 @@ namespace mpitune {
 Findings explain_choice(const Situation& situation, const Trial& configured, const Candidate& chosen,
                         const Trial& trial);
 Finding explain_no_way(const Situation& situation, const Trials& trials);
+// The notes of a search that could tell nothing.
+Finding explain_limit(const Trial& stopped);
+Finding explain_slow_init(const Trials& trials);
 Finding explain_forbidden(const Transport& transport, const Strings& forbid);
 // `mend` has no name if none was found.
 Finding explain_windows(const Situation& situation, const Trial& failed, const Candidate& mend, const Trial& mended);

@@ -1,8 +1,10 @@
 #include "tuner/policy/options.h"
 
 #include <set>
+#include <tuple>
 
 #include "tuner/policy/compare.h"
+#include "tuner/vendors/fabrics.h"
 #include "tuner/vendors/vendor.h"
 
 namespace mpitune {
@@ -116,6 +118,34 @@ bool names_only(const std::string& transport, const Network& network, const Situ
   return devices_of(transport).size() == 1 && names_network(transport, network, situation);
 }
 
+// Whoever's candidate it is, a value of UCX_TLS may leave out the transports that copy GPU memory.
+bool drops_ucx_gpu_transports(const Candidate& candidate, const Situation& situation) {
+  const auto serves = [](const std::string& list, const std::string& make) {
+    const bool by_alias = list_allows("UCX_TLS", list, make);
+    const bool by_name = list_allows("UCX_TLS", list, make + "_copy");
+    return is_choice(list) ? by_alias || by_name : by_alias && by_name;
+  };
+  return situation.has_gpu() && any(situation.trial_ranks, [&](const RankSettings& rank) {
+           const std::string before = value_of(rank.effective(), "UCX_TLS");
+           const std::string after = value_of(resolve(candidate.changes, rank), "UCX_TLS", before);
+           const Strings makes = {"cuda", "rocm", "ze"};
+           // A list that names one make was written for these hosts.
+           return any(makes, [&](const std::string& make) { return serves(before, make); }) &&
+                  !any(makes, [&](const std::string& make) { return serves(after, make); });
+         });
+}
+
+// A spawned or connecting job may lack the network, so for speed it is better preferred than made the only one.
+// Returns whether the candidate is still worth a trial.
+bool keep_other_networks(Candidate& candidate, const Situation& situation, const Trial& configured) {
+  const Network* network = network_of(candidate, situation);
+  if (network == nullptr) return true;
+  const Changes preference = vendor_of(situation.mpi.family).prefer_network(configured.transport, network->selector);
+  if (preference.empty()) return !situation.has_spare_hosts;
+  candidate = {.name = "tcp, preferring " + network->label, .changes = preference, .aspect = Aspect::kNetwork};
+  return !permitted({candidate}, situation).empty();
+}
+
 }  // namespace
 
 Candidates list_candidates(const Situation& situation) {
@@ -123,7 +153,10 @@ Candidates list_candidates(const Situation& situation) {
   append(candidates, alignments(situation));
   append(candidates, vendor_of(situation.mpi.family).candidates(situation));
   candidates.push_back(without_settings(situation));
-  for (auto& candidate : candidates) candidate.last_resort |= on_slow_network(candidate, situation);
+  for (auto& candidate : candidates) {
+    candidate.last_resort |= on_slow_network(candidate, situation);
+    if (drops_ucx_gpu_transports(candidate, situation)) candidate.price = join_prices(candidate.price, kLosesGpuMemory);
+  }
   return permitted(candidates, situation);
 }
 
@@ -133,8 +166,9 @@ Candidates candidates_for(Aspect aspect, const Situation& situation) {
   // Where there is RDMA, the vendor's order for the fabric counts for more.
   const bool by_override = situation.fabrics().empty();
   std::stable_sort(candidates.begin(), candidates.end(), [&](const Candidate& one, const Candidate& other) {
-    return std::pair(one.last_resort, by_override && overrides_anyone(one.changes, situation)) <
-           std::pair(other.last_resort, by_override && overrides_anyone(other.changes, situation));
+    return std::tuple(one.last_resort, !one.price.empty(), by_override && overrides_anyone(one.changes, situation)) <
+           std::tuple(other.last_resort, !other.price.empty(),
+                      by_override && overrides_anyone(other.changes, situation));
   });
   return candidates;
 }
@@ -175,7 +209,11 @@ Candidates faster_candidates(const Situation& situation, const Trial& configured
     return candidate.aspect != Aspect::kEngine || !over_ip || situation.fabrics().empty() ||
            !chosen_variables(situation).empty();
   });
-  return candidates;
+  Candidates kept;
+  for (auto& candidate : candidates) {
+    if (keep_other_networks(candidate, situation, configured)) kept.push_back(std::move(candidate));
+  }
+  return kept;
 }
 
 std::optional<Candidate> leaner_start(const Situation& situation, const Trial& working) {
@@ -225,17 +263,26 @@ bool shm_is_small(const Situation& situation) {
   return any(situation.hosts, [](const HostFacts& host) { return host.shm_free_bytes < (uint64_t{128} << 20U); });
 }
 
-double init_limit_as_configured(const Situation& situation) {
-  const Strings chosen = chosen_variables(situation);
-  // A dead interface explains a hang, unless the job may not be using IP at all.
-  const bool explained = probes_discriminate(situation.networks) && all(chosen, is_interface_variable);
-  const bool patient = !situation.fabrics().empty() || (!chosen.empty() && !explained);
-  return situation.settings.trial_limit(situation.ranks) * (patient ? 4 : 1);
+bool probes_explain_a_hang(const Situation& situation) {
+  return probes_discriminate(situation.networks) && situation.fabrics().empty() &&
+         all(chosen_variables(situation), is_interface_variable);
 }
 
-double init_limit_of(const Candidate& candidate, const Situation& situation) {
-  const bool rdma = !situation.fabrics().empty() && candidate.aspect == Aspect::kEngine && !candidate.last_resort;
-  return situation.settings.trial_limit(situation.ranks) * (rdma ? 4 : 1);
+bool names_dead_network(const Situation& situation) {
+  const auto is_dead = [&](const Interface& interface) {
+    return any(situation.networks,
+               [&](const Network& one) { return !one.fault.empty() && interface.is_in(one.selector); });
+  };
+  return probes_discriminate(situation.networks) && any(chosen_variables(situation), [&](const std::string& variable) {
+           return is_interface_variable(variable) &&
+                  any(situation.hosts[0].interfaces, [&](const Interface& interface) {
+                    return interface.is_in(situation.configured(variable)) && is_dead(interface);
+                  });
+         });
+}
+
+bool keeps_to_rdma(const Candidate& candidate, const Situation& situation) {
+  return !situation.fabrics().empty() && candidate.aspect == Aspect::kEngine && !candidate.last_resort;
 }
 
 }  // namespace mpitune

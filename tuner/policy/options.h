@@ -1,4 +1,4 @@
-// Which candidates a situation allows, and how much patience each gets.
+// Which candidates a situation allows.
 #pragma once
 
 #include <optional>
@@ -9,7 +9,7 @@ namespace mpitune {
 
 // The site's and the vendor's candidates, less those that change nothing or that a rule forbids.
 Candidates list_candidates(const Situation& situation);
-// Those of one aspect. The ones that keep the user's settings come first.
+// Those of one aspect. Those that take nothing away come first, and of them those that keep the user's settings.
 Candidates candidates_for(Aspect aspect, const Situation& situation);
 // For a job with two faults at once.
 Candidates compound_candidates(const Situation& situation);
@@ -27,7 +27,10 @@ bool uses_slow_network(const Trial& trial, const Situation& situation);
 bool overrides_anyone(const Changes& changes, const Situation& situation);
 bool shm_is_small(const Situation& situation);
 
-double init_limit_as_configured(const Situation& situation);
-double init_limit_of(const Candidate& candidate, const Situation& situation);
+// A dead interface explains a hang, unless the job may not be using IP at all.
+bool probes_explain_a_hang(const Situation& situation);
+// Whether the settings ask for an interface on which a probe has failed.
+bool names_dead_network(const Situation& situation);
+bool keeps_to_rdma(const Candidate& candidate, const Situation& situation);
 
 }  // namespace mpitune

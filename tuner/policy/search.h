@@ -1,16 +1,11 @@
 // Decides which candidates to try, in which order, and which one wins. All I/O is behind Lab.
 #pragma once
 
+#include "tuner/policy/patience.h"
 #include "tuner/policy/situation.h"
 #include "tuner/policy/verdict.h"
 
 namespace mpitune {
-
-struct TrialLimits {
-  double init = 0;
-  double step = 0;
-  MPITUNE_FIELDS(init, step)
-};
 
 class Lab {
  public:
@@ -26,7 +21,9 @@ class Lab {
 // With `survey`, it goes on to try every candidate, for `mpitune tune`. The decision is the same.
 Decision search(Lab& lab, Situation situation, bool survey = false);
 
-// Whether the fault that a cached decision works round has gone, by a short trial as configured.
+// Whether a cached decision still stands, as far as that shows without a probe or a trial. `marks` is their signature.
+bool fits(const Decision& cached, const Situation& situation, const std::string& marks);
+// Whether the fault that a cached decision works round has gone, by a trial as configured.
 bool fault_has_gone(Lab& lab, const Situation& situation, const Decision& cached);
 
 }  // namespace mpitune

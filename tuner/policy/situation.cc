@@ -1,5 +1,7 @@
 #include "tuner/policy/situation.h"
 
+#include "tuner/policy/compare.h"
+
 namespace mpitune {
 
 Strings Situation::host_names() const {
@@ -27,6 +29,10 @@ bool Situation::has_gpu() const {
   return discovery.has_gpu || any(hosts, [](const HostFacts& host) { return host.has_gpu; });
 }
 
+bool Situation::is_on_rdma(const Transport& transport) const {
+  return several_hosts() && !fabrics().empty() && !runs_over_ip(transport.inter_node);
+}
+
 std::string Situation::configured(const std::string& variable) const {
   return value_of(trial_ranks[0].effective(), variable);
 }
@@ -43,6 +49,13 @@ Strings Situation::differing_variables() const {
     }
   }
   return names;
+}
+
+bool allocation_is_larger(const Variables& environment, size_t hosts) {
+  // Slurm, Torque and Grid Engine.
+  return any(Strings{"SLURM_JOB_NUM_NODES", "PBS_NUM_NODES", "NHOSTS"}, [&](const std::string& name) {
+    return integer_of(environment, name).value_or(0) > static_cast<int>(hosts);
+  });
 }
 
 bool rule_matches(const Rule& rule, const Situation& situation) {

@@ -44,6 +44,8 @@ struct BadMark {
   // A second look found the ranks still inside the MPI's init, and mpitune ended the job for it.
   bool confirmed = false;
   MPITUNE_FIELDS(candidate, transport, what, confirmed)
+
+  int64_t stored = 0;  // filled in by the cache
 };
 
 struct Situation {
@@ -58,7 +60,9 @@ struct Situation {
   std::vector<RankSettings> trial_ranks;  // with the rules' defaults among their settings
   Networks networks;
   Discovery discovery;
-  std::vector<BadMark> bad_marks;
+  bool has_spare_hosts = false;     // the allocation has hosts without a rank, onto which the program may spawn
+  std::vector<BadMark> bad_marks;   // those that rule a candidate out
+  std::vector<BadMark> suspicions;  // those that only keep it from being chosen for speed
 
   [[nodiscard]] bool several_hosts() const { return hosts.size() > 1; }
   [[nodiscard]] bool shares_hosts() const { return trial_ranks.size() > hosts.size(); }
@@ -67,11 +71,15 @@ struct Situation {
   [[nodiscard]] std::vector<Fabric> fabrics() const;
   [[nodiscard]] bool has_fabric(Fabric fabric) const { return has(fabrics(), fabric); }
   [[nodiscard]] bool has_gpu() const;
+  [[nodiscard]] bool is_on_rdma(const Transport& transport) const;
   // Rank 0's value of a variable.
   [[nodiscard]] std::string configured(const std::string& variable) const;
   // The transport variables in which the trial ranks differ.
   [[nodiscard]] Strings differing_variables() const;
 };
+
+// Whether the scheduler's variables show more hosts than the job has.
+bool allocation_is_larger(const Variables& environment, size_t hosts);
 
 bool rule_matches(const Rule& rule, const Situation& situation);
 // Drops the rules that do not match, and returns the defaults that the others set, which it adds to each rank's

@@ -14,8 +14,9 @@ enum class Standing {
   kTrialFault,  // works round a fault that only a trial sees
   kJobFault,    // works round a fault that only the real job showed
   kUnsettled,   // nothing worked; never cached
+  kUnproven,    // no trial got through MPI_Init, which may only be slow; nothing is changed
 };
-MPITUNE_ENUM_NAMES(Standing, "healthy", "probe-fault", "trial-fault", "job-fault", "unsettled")
+MPITUNE_ENUM_NAMES(Standing, "healthy", "probe-fault", "trial-fault", "job-fault", "unsettled", "unproven")
 
 // What the trials decided. This is what the cache holds.
 struct Decision {
@@ -27,7 +28,10 @@ struct Decision {
   Findings findings;         // announced at start-up
   Findings window_findings;  // announced when the program makes a window that they concern
   std::string probes;        // the probes' signature
-  MPITUNE_FIELDS(standing, candidate, window_mend, transport, trials, findings, window_findings, probes)
+  std::string marks;         // the signature of the marks that were known
+  double trial_limit = 0;    // seconds
+  MPITUNE_FIELDS(standing, candidate, window_mend, transport, trials, findings, window_findings, probes, marks,
+                 trial_limit)
 
   // The candidate to avoid if the real job fails. One that only starts sooner is the job as configured.
   [[nodiscard]] std::string answerable() const {

@@ -4,6 +4,7 @@
 #include <poll.h>
 
 #include <future>
+#include <system_error>
 
 #include "common/clock.h"
 #include "common/error.h"
@@ -26,13 +27,19 @@ void configure(int socket, double seconds) {
 
 Fd bound_socket(const std::string& address) {
   Fd result(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  // No Error, which would count against the network.
+  if (!result) throw std::system_error(errno, std::generic_category(), "no socket for a probe");
   if (!bind_to(result.get(), ip_address(address, 0))) throw_errno("bind to " + address);
   return result;
 }
 
 std::string receive(int socket, size_t size) {
   std::string bytes(size, '\0');
-  bytes.resize(static_cast<size_t>(std::max<ssize_t>(0, recv(socket, bytes.data(), size, MSG_WAITALL))));
+  size_t filled = 0;
+  // The time limit is for each piece, so a slow link passes.
+  for (ssize_t count = 0; filled < size && (count = recv(socket, &bytes[filled], size - filled, 0)) > 0;)
+    filled += static_cast<size_t>(count);
+  bytes.resize(filled);
   return bytes;
 }
 
@@ -50,6 +57,9 @@ ProbeResult probe_one(const ProbeTarget& target, double seconds) {
   try {
     const Fd socket = bound_socket(target.from);
     configure(socket.get(), seconds);
+    // This side closes first, and its port, which may lie in the MPI's range, would stay in TIME-WAIT.
+    const linger reset{1, 0};
+    setsockopt(socket.get(), SOL_SOCKET, SO_LINGER, &reset, sizeof reset);
     if (!connect_to(socket.get(), ip_address(target.to, target.port))) {
       throw Error(errno == EINPROGRESS ? "no answer" : std::generic_category().message(errno));
     }

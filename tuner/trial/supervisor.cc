@@ -3,12 +3,14 @@
 #include <poll.h>
 #include <sys/mman.h>
 #include <sys/shm.h>
+#include <sys/wait.h>
 
 #include "common/channel.h"
 #include "common/clock.h"
 #include "common/files.h"
 #include "common/layout.h"
 #include "tuner/rendezvous/group.h"
+#include "tuner/trial/resource_limits.h"
 
 namespace mpitune {
 namespace {
@@ -88,12 +90,18 @@ class Supervisor {
       ranks.all_gather("");
       if (!closed_) channel_.send("go");
     }
-    // A server must outlive its host's other rank, which may have the last step to finish.
-    if (result_.trial.outcome != Outcome::kOk) return;
-    const std::string key = fmt::format("{}/done/{}", context_.name, context_.order.host());
-    if (!context_.order.leads_host()) return context_.board.post(key, "1");
-    if (context_.order.ranks_per_host[context_.order.host()] > 1)
-      context_.board.await(key, [this] { return idle_.seconds() < 0.5; });
+    if (result_.trial.outcome == Outcome::kOk) await_the_others();
+  }
+
+  // They may have the last step to finish, for which they need this host's server, and the data in this rank's sockets.
+  void await_the_others() {
+    const auto keep_waiting = [this] {
+      if (since_look_.seconds() < 0.05) return true;
+      since_look_.restart();
+      return idle_.seconds() < limits_.step + 1 && !context_.board.peek(context_.name + "/stop");
+    };
+    Group(context_.board, context_.name + "/done", context_.order.rank, context_.order.size(), keep_waiting)
+        .all_gather("");
   }
 
   void read_messages() {
@@ -118,6 +126,7 @@ class Supervisor {
     awake_at_ = now_seconds();
     const Step step = result_.trial.step;
     if (ended_ || step == Step::kDone) return false;
+    if (status && WIFSIGNALED(*status) && WTERMSIG(*status) == SIGKILL) result_.trial.limit = kOutOfMemory;
     if (status) return end_as(Outcome::kFailed, describe_status(*status));
     if (idle_.seconds() > (step == Step::kInit ? limits_.init : limits_.step)) return end_as(Outcome::kHung, "");
     if (since_look_.seconds() < 0.05) return true;
@@ -136,7 +145,16 @@ class Supervisor {
     output.resize(static_cast<size_t>(std::max<ssize_t>(0, pread(output_.get(), output.data(), output.size(), 0))));
     if (trial.detail.empty()) trial.detail = telling_line(output);
     if (trial.detail.empty()) trial.detail = otherwise;
+    if (trial.limit.empty()) trial.limit = limit_behind(trial.detail + "\n" + output);
     return false;
+  }
+
+  // The trial program has this process's limits.
+  [[nodiscard]] std::string limit_behind(const std::string& output) const {
+    const ResourceLimits limits = own_limits();
+    if (auto named = limit_named_in(output, limits); !named.empty()) return named;
+    if (auto low = low_limit(limits, context_.order.size()); !low.empty()) return low;
+    return can_start_threads() ? "" : kProcessLimit;
   }
 
   TemporaryFolder folder_;

@@ -1,0 +1,156 @@
+// Slowness, one-off events and resource limits say nothing against a transport.
+#include "tests/unit/fake_lab.h"
+#include "tuner/policy/marks.h"
+#include "tuner/trial/exchange_plan.h"
+#include "tuner/trial/resource_limits.h"
+
+namespace mpitune {
+namespace {
+
+bool has_warning(const Decision& decision) {
+  return any(decision.findings, [](const Finding& finding) { return finding.severity != Severity::kNote; });
+}
+
+TEST(SlowInit, CostsAtMostFourInitsAndChangesNothing) {
+  for (const char* probe_fault : {"", "both have the address 172.17.0.1 on it"}) {
+    for (const double init : {3.5, 6.0, 11.0, 19.0, 21.0, 90.0}) {
+      FakeLab lab(two_networks(), [&](auto&, Trial& trial) { trial.init_ms = init * 1e3; });
+      lab.situation.networks[0].fault = probe_fault;
+      const Decision decision = lab.decide();
+      SCOPED_TRACE(fmt::format("{} s, {}: {}", init, probe_fault, join(lab.runs, " | ")));
+      EXPECT_LE(lab.seconds, 4 * init);
+      EXPECT_EQ(decision.standing, init < 20 ? Standing::kHealthy : Standing::kUnproven);
+      EXPECT_THAT(decision.candidate.changes, IsEmpty());
+      EXPECT_FALSE(has_warning(decision));
+    }
+  }
+}
+
+TEST(SlowInit, DoesNotHideTheRepairOfARealFault) {
+  FakeLab lab(two_networks(), [](auto&, Trial& trial) {
+    trial.init_ms = 8000;
+    if (uses_eth0(trial)) hang(trial, Step::kExchange);
+  });
+  EXPECT_EQ(lab.decide().candidate.name, "tcp on eth1");
+}
+
+TEST(SlowInit, IsAFaultOnceARealStartHasHungToo) {
+  FakeLab lab(two_networks(), [](auto&, Trial& trial) { hang(trial, Step::kInit); });
+  const Decision unproven = lab.decide();
+  EXPECT_TRUE(fits(unproven, lab.situation, ""));
+  EXPECT_FALSE(fits(unproven, lab.situation, mark_signature({{kAsConfigured}})));
+  weigh_marks({{kAsConfigured, {}, "hung in MPI_Init"}}, lab.situation);
+  EXPECT_EQ(lab.decide().findings.at(0).id, "no-working-transport");
+  lab.situation.settings.trial_timeout = 60;
+  EXPECT_FALSE(fits(unproven, lab.situation, ""));
+}
+
+TEST(OneBadRun, ChangesNothing) {
+  for (const Outcome outcome : {Outcome::kHung, Outcome::kFailed}) {
+    for (const Step step : {Step::kLocalExchange, Step::kExchange, Step::kWindow, Step::kEmptyWindow}) {
+      int runs = 0;
+      const Decision decision = FakeLab(two_networks({{"OMPI_MCA_osc", "rdma"}}), [&](auto&, Trial& trial) {
+                                  if (++runs > 1) return;
+                                  trial.outcome = outcome;
+                                  trial.step = step;
+                                }).decide();
+      EXPECT_THAT(Verdict{.decision = decision}.changes(), IsEmpty()) << name_of(step);
+      EXPECT_THAT(decision.window_findings, IsEmpty());
+      EXPECT_EQ(decision.trials.at(0).outcome, Outcome::kOk);
+    }
+  }
+}
+
+TEST(Recheck, OfAFailureIsAsPatientAsTheFirstTrial) {
+  bool is_broken = true;
+  FakeLab lab(two_networks(), [&](auto&, Trial& trial) {
+    if (!uses_eth0(trial)) return;
+    trial.init_ms = is_broken ? 30 : 12000;
+    if (is_broken) trial = {.name = trial.name, .outcome = Outcome::kFailed};
+  });
+  const Decision fallback = lab.decide();
+  EXPECT_FALSE(fault_has_gone(lab, lab.situation, fallback));
+  is_broken = false;
+  EXPECT_TRUE(fault_has_gone(lab, lab.situation, fallback));
+}
+
+TEST(ResourceLimit, EndsTheSearchWithANoteAndNoDecision) {
+  for (const Step step : {Step::kInit, Step::kWindow}) {
+    FakeLab lab(two_networks(), [&](auto&, Trial& trial) {
+      hang(trial, step);
+      trial.limit = kProcessLimit;
+    });
+    const Decision decision = lab.decide();
+    EXPECT_THAT(lab.runs, ElementsAre(kAsConfigured));
+    EXPECT_EQ(decision.standing, Standing::kUnsettled);
+    EXPECT_THAT(decision.findings.at(0).message, HasSubstr("ulimit -u"));
+    EXPECT_FALSE(has_warning(decision));
+  }
+}
+
+TEST(ResourceLimit, IsReadFromTheOutputOrFromItsSize) {
+  const ResourceLimits usual{.descriptors = 1024};
+  EXPECT_THAT(limit_named_in("x\nsocket() failed: Too many open files", usual), HasSubstr("1024 open files"));
+  EXPECT_EQ(limit_named_in("pthread_create() returned: Resource temporarily unavailable", usual), kProcessLimit);
+  EXPECT_EQ(limit_named_in("recv: Resource temporarily unavailable", usual), "");
+  EXPECT_EQ(limit_named_in("ibv_reg_mr failed: Cannot allocate memory", usual), "");
+  EXPECT_THAT(limit_named_in("mmap: Cannot allocate memory", {.memory = uint64_t{4} << 30U}), HasSubstr("ulimit -v"));
+  EXPECT_EQ(low_limit(usual, 4), "");
+  EXPECT_THAT(low_limit({.descriptors = 32}, 4), HasSubstr("ulimit -n"));
+  EXPECT_THAT(low_limit({.memory = 300 << 20}, 4), HasSubstr("ulimit -v"));
+}
+
+// The job as configured uses RDMA where the hosts have it; so does any candidate that does not exclude UCX.
+Decision after_marks(bool on_rdma, int starts, bool confirmed) {
+  const Transport rdma{"ucx/posix", "ucx/rc_mlx5 on hca0:1"};
+  FakeLab lab(two_networks({{"OMPI_MCA_btl_tcp_if_include", "eth0"}}), [&](const Variables& variables, Trial& trial) {
+    if (on_rdma && list_allows("", value_of(variables, "OMPI_MCA_pml"), "ucx")) trial.transport = rdma;
+  });
+  for (auto& host : lab.situation.hosts) {
+    if (on_rdma) host.rdma = {{"hca0", 1, Fabric::kInfiniBand, true}};
+  }
+  const BadMark mark{kAsConfigured, lab.decide().transport, "stalled", confirmed};
+  weigh_marks(std::vector(static_cast<size_t>(starts), mark), lab.situation);
+  return lab.decide();
+}
+
+TEST(Marks, OneOverridesNothingUnlessItIsConfirmed) {
+  EXPECT_THAT(after_marks(false, 1, false).candidate.changes, IsEmpty());
+  EXPECT_THAT(after_marks(false, 1, false).findings, IsEmpty());
+  EXPECT_EQ(after_marks(false, 1, true).standing, Standing::kJobFault);
+  EXPECT_EQ(after_marks(false, 2, false).standing, Standing::kJobFault);
+}
+
+TEST(Marks, OneNeverMovesAJobOffRdma) {
+  EXPECT_THAT(after_marks(true, 1, true).candidate.changes, IsEmpty());
+  EXPECT_THAT(after_marks(true, 2, false).transport.inter_node, Not(HasSubstr("rc_mlx5")));
+}
+
+TEST(Marks, OneIsEnoughToGiveUpAGain) {
+  FakeLab lab(two_networks(), slow_eth0);
+  const Decision faster = lab.decide();
+  weigh_marks({{faster.answerable(), faster.transport, "stalled"}}, lab.situation);
+  EXPECT_EQ(lab.decide().candidate.name, kAsConfigured);
+}
+
+// Runs the plan on a link of this many bytes a second, and returns the sizes.
+std::vector<int> sizes_at(double rate, double first_delay = 0, ExchangePlan plan = ExchangePlan::between_hosts()) {
+  std::vector<int> sizes;
+  for (int round = 0; round < plan.rounds(); ++round) {
+    sizes.push_back(plan.next_bytes());
+    plan.record(1e-4 + sizes.back() / rate + (round == 0 ? first_delay : 0));
+  }
+  return sizes;
+}
+
+TEST(ExchangePlan, ShrinksOnlyOnASlowLink) {
+  constexpr int kSmall = ExchangePlan::kSmallest;
+  constexpr int kLarge = ExchangePlan::kLargest;
+  EXPECT_THAT(sizes_at(125e6), ElementsAre(kSmall, kLarge, kLarge, kLarge));
+  EXPECT_THAT(sizes_at(125e6, 3), ElementsAre(kSmall, kSmall, kLarge, kLarge));
+  EXPECT_THAT(sizes_at(625e3), ElementsAre(kSmall, testing::Lt(2 * kSmall), 0, 0));
+  EXPECT_THAT(sizes_at(625e3, 0, ExchangePlan::within_host()), ElementsAre(kLarge, kLarge, kLarge));
+}
+
+}  // namespace
+}  // namespace mpitune
