@@ -1,7 +1,6 @@
 #include "common/hash.h"
 #include "common/process.h"
 #include "tuner/agent/leader.h"
-#include "tuner/trial/resource_limits.h"
 
 namespace mpitune {
 namespace {
@@ -32,14 +31,12 @@ class RelayedBoard : public Board {
 
 int run_agent() {
   ignore_job_signals();  // only the agent knows which files its trial has made
-  const bool is_short_of_resources = !low_limit(own_limits(), 0).empty();
-  raise_soft_limits();  // a trial needs more than the job itself
   Channel rank{Fd(kParentChannel)};
   const auto assignment = rank.expect("assignment", 60).get<Assignment>();
   RelayedBoard board(rank);
   Crew crew(board, assignment);
   if (crew.leads()) {
-    const Verdict verdict = lead_tuning(crew, assignment, rank, is_short_of_resources);
+    const Verdict verdict = lead_tuning(crew, assignment, rank);
     crew.dismiss();
     rank.send("verdict", verdict);
   } else {

@@ -186,10 +186,8 @@ class Leader : public Lab {
 
 }  // namespace
 
-Verdict lead_tuning(Crew& crew, const Assignment& assignment, const Channel& rank, bool is_short_of_resources) {
-  Verdict verdict = Leader(crew, assignment, rank).decide();
-  if (is_short_of_resources) verdict.cache_entry.clear();
-  return verdict;
+Verdict lead_tuning(Crew& crew, const Assignment& assignment, const Channel& rank) {
+  return Leader(crew, assignment, rank).decide();
 }
 
 }  // namespace mpitune

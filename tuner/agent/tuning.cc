@@ -5,6 +5,7 @@
 #include "common/hash.h"
 #include "common/layout.h"
 #include "common/log.h"
+#include "tuner/trial/resource_limits.h"
 
 namespace mpitune {
 namespace {
@@ -96,8 +97,13 @@ Verdict agree_on_verdict(Board& board, const Assignment& assignment, const std::
     const std::string cause = fmt::format("rank {}: {}", rank, died ? "its helper process died" : error.what());
     verdict = untuned(declare_broken(board, cause));
   }
-  if (assignment.launcher.size == 1) return verdict.get<Verdict>();
-  return rank == 0 ? post_verdict(board, verdict) : await_verdict(board, assignment);
+  const int ranks = assignment.launcher.size;
+  Verdict agreed = ranks == 1  ? verdict.get<Verdict>()
+                   : rank == 0 ? post_verdict(board, verdict)
+                               : await_verdict(board, assignment);
+  // If such a rank fails, its limits are the likelier cause, so it leaves no mark against the transport.
+  if (!low_limit(own_limits(), 0).empty()) agreed.cache_entry.clear();
+  return agreed;
 }
 
 }  // namespace mpitune

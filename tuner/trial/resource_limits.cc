@@ -8,7 +8,6 @@
 #include <thread>
 #include <vector>
 
-#include "common/process.h"
 #include "common/text.h"
 
 namespace mpitune {
@@ -31,14 +30,6 @@ std::string memory_limit(const ResourceLimits& limits) {
 
 ResourceLimits own_limits() {
   return {soft_limit(RLIMIT_NOFILE), std::min(soft_limit(RLIMIT_AS), soft_limit(RLIMIT_DATA))};
-}
-
-void raise_soft_limits() {
-  allow_many_descriptors();
-  rlimit processes{};
-  if (getrlimit(RLIMIT_NPROC, &processes) != 0) return;
-  processes.rlim_cur = processes.rlim_max;
-  setrlimit(RLIMIT_NPROC, &processes);
 }
 
 bool can_start_threads() {

@@ -16,8 +16,6 @@ struct ResourceLimits {
 
 // The soft limits.
 ResourceLimits own_limits();
-// Those on descriptors and processes, up to the hard ones.
-void raise_soft_limits();
 // Whether this process could start the few threads that an MPI does. A cgroup's limit shows in no other way.
 bool can_start_threads();
 
