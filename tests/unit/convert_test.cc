@@ -97,6 +97,43 @@ TEST(Converter, WritesCommunicatorsAndTheirCollectives) {
                                               ContainsRegex("GATHERV[^\n]*Sent: 4, Received: 12")));
 }
 
+TEST(Converter, CreatesAndDestroysCommunicatorsOnlyInsideCollectives) {
+  for (const bool is_creation_lost : {false, true}) {
+    MadeJob job(2);
+    for (int rank = 0; rank < 2; ++rank) {
+      job.ranks[rank].communicators.push_back({rank, 2, 5, "copy", "0-1", "", MadeJob::kWorldId});
+      job.call(rank, MadeJob::kCommIdup, {{0, RecordKind::kCommunicatorMade, 0, 2}}, {},
+               {.communicator = MadeJob::kWorld});
+    }
+    job.call(0, MadeJob::kCommFree, {{0, RecordKind::kCommunicatorFreed, 0, 2}});
+    if (is_creation_lost) job.lose(0, 0, 3);
+    const Converted trace(job);
+    EXPECT_EQ(trace.defects(), "");
+    EXPECT_FALSE(trace.check.declared.bare_communicator_records);
+    EXPECT_EQ(trace.events_of("0"),
+              is_creation_lost ? "MPI_COLLECTIVE_BEGIN COMM_DESTROY MPI_COLLECTIVE_END"
+                               : "NON_BLOCKING_COLLECTIVE_REQUEST COMM_CREATE NON_BLOCKING_COLLECTIVE_COMPLETE");
+  }
+}
+
+TEST(Converter, KeepsPersistentCollectivesApartWhateverTheOrderOfTheirStarts) {
+  MadeJob job(2);
+  const auto on = [](RecordKind kind, bool broadcasts) {
+    const uint16_t function = broadcasts ? MadeJob::kBcastInit : MadeJob::kAllreduceInit;
+    return Record{0, kind, function, MadeJob::kWorld, 1, 0, broadcasts ? 4U : 16U, broadcasts ? 7U : 8U};
+  };
+  for (int rank = 0; rank < 2; ++rank) {
+    job.call(rank, MadeJob::kStartall,
+             {on(RecordKind::kCollectiveBegun, rank == 0), on(RecordKind::kCollectiveBegun, rank != 0)});
+    job.call(rank, MadeJob::kWait, {on(RecordKind::kCollectiveDone, true), on(RecordKind::kCollectiveDone, false)});
+  }
+  const Converted trace(job);
+  EXPECT_EQ(trace.defects(), "");
+  EXPECT_THAT(trace.printed(),
+              testing::AllOf(ContainsRegex("COMPLETE +1 [^\n]*BCAST[^\n]*Sent: 4, Received: 4"),
+                             ContainsRegex("COMPLETE +1 [^\n]*ALLREDUCE[^\n]*Sent: 16, Received: 16")));
+}
+
 TEST(Converter, CompletesEachAccessOnceWhereItsEpochEnds) {
   MadeJob job(2);
   const auto on_window = [&](int rank, MadeJob::Function function, RecordKind kind, int peer = kAny,

@@ -33,6 +33,10 @@ class MadeJob {
     kRget,
     kFetch,
     kIprobe,
+    kCommIdup,
+    kStartall,
+    kBcastInit,
+    kAllreduceInit,
   };
   static constexpr uint32_t kWorld = 1;
   static constexpr uint64_t kWorldId = 77;
@@ -66,14 +70,19 @@ class MadeJob {
 
   static std::vector<FunctionInfo> functions() {
     using enum Role;
-    return {{"MPI_Send", kPointToPoint},          {"MPI_Recv", kPointToPoint},    {"MPI_Isend", kPointToPoint},
-            {"MPI_Irecv", kPointToPoint},         {"MPI_Waitall", kCompletion},   {"MPI_Isendrecv", kPointToPoint},
-            {"MPI_Allreduce", Role::kAllreduce},  {"MPI_Bcast_c", kBroadcast},    {"MPI_Igatherv", kGather},
-            {"MPI_Comm_split", kNewCommunicator}, {"MPI_Comm_free", kOther},      {"MPI_Win_allocate", kWindowAllocate},
-            {"MPI_Win_free", kWindowFree},        {"MPI_Win_fence", kWindowSync}, {"MPI_Win_lock", kWindowSync},
-            {"MPI_Win_unlock", kWindowSync},      {"MPI_Win_start", kWindowSync}, {"MPI_Win_complete", kWindowSync},
-            {"MPI_Put", kWindowAccess},           {"MPI_Rget", kWindowAccess},    {"MPI_Fetch_and_op", kWindowAccess},
-            {"MPI_Iprobe", kPointToPoint}};
+    return {{"MPI_Send", kPointToPoint},         {"MPI_Recv", kPointToPoint},
+            {"MPI_Isend", kPointToPoint},        {"MPI_Irecv", kPointToPoint},
+            {"MPI_Waitall", kCompletion},        {"MPI_Isendrecv", kPointToPoint},
+            {"MPI_Allreduce", Role::kAllreduce}, {"MPI_Bcast_c", kBroadcast},
+            {"MPI_Igatherv", kGather},           {"MPI_Comm_split", kNewCommunicator},
+            {"MPI_Comm_free", kOther},           {"MPI_Win_allocate", kWindowAllocate},
+            {"MPI_Win_free", kWindowFree},       {"MPI_Win_fence", kWindowSync},
+            {"MPI_Win_lock", kWindowSync},       {"MPI_Win_unlock", kWindowSync},
+            {"MPI_Win_start", kWindowSync},      {"MPI_Win_complete", kWindowSync},
+            {"MPI_Put", kWindowAccess},          {"MPI_Rget", kWindowAccess},
+            {"MPI_Fetch_and_op", kWindowAccess}, {"MPI_Iprobe", kPointToPoint},
+            {"MPI_Comm_idup", kNewCommunicator}, {"MPI_Startall", kPointToPoint},
+            {"MPI_Bcast_init", kBroadcast},      {"MPI_Allreduce_init", Role::kAllreduce}};
   }
 
   // Each record takes a step of the job's time. Returns that of the last one inside the call.

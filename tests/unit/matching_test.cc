@@ -1,5 +1,8 @@
 // Which messages the converter keeps, and how it aligns clocks. The job's true history is known here.
+#include <pthread.h>
+
 #include <deque>
+#include <numeric>
 #include <random>
 
 #include "tests/unit/made_job.h"
@@ -175,6 +178,48 @@ TEST(Matching, TellsWhatIsInFlightOnlyWhereOneAnswerFits) {
   EXPECT_THAT(messages_in_flight({1, 2, 3, 50}, 2, 4),
               ElementsAre(std::nullopt, std::nullopt, std::nullopt, Optional(0)));
   EXPECT_THAT(messages_in_flight({1}, 0, 3), ElementsAre(std::nullopt));
+}
+
+TEST(Matching, NeedsLittleStackHoweverManyTagsAreInFlight) {
+  const auto search = [](void* counts) -> void* {
+    std::vector<uint64_t> envelopes(5000);
+    std::iota(envelopes.begin(), envelopes.end(), 1);
+    *static_cast<std::vector<std::optional<int64_t>>*>(counts) = messages_in_flight(envelopes, 5000, 1);
+    return nullptr;
+  };
+  pthread_attr_t small_stack;
+  pthread_attr_init(&small_stack);
+  pthread_attr_setstacksize(&small_stack, size_t{128} << 10U);
+  pthread_t thread{};
+  std::vector<std::optional<int64_t>> counts;
+  ASSERT_EQ(pthread_create(&thread, &small_stack, search, &counts), 0);
+  pthread_join(thread, nullptr);
+  pthread_attr_destroy(&small_stack);
+  EXPECT_EQ(counts, std::vector<std::optional<int64_t>>(5000));
+}
+
+TEST(Job, ARanksCostDoesNotGrowWithTheSizeOfTheJob) {
+  constexpr int kSize = 2'000'000;
+  MadeJob made(40);
+  for (auto& rank : made.ranks) {
+    const int number = rank.note.rank;
+    rank.note.ranks = kSize;
+    rank.note.peer_transports = {{"near", "0"}, {"far", fmt::format("1-{}", kSize - 1)}};
+    rank.note.findings = {{1, {.id = "same", .ranks = {39 - number}, .hosts = {number < 20 ? "b" : "a"}}}};
+    made.send(number, 0);
+    made.send(number, kSize - 1);
+  }
+  const TemporaryFolder folder("/tmp");
+  made.write(folder.path());
+  const Job job(folder.path());
+  const uint64_t began = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+  for (const auto& [number, rank] : job.ranks)
+    EXPECT_THAT(job.transports_of(rank),
+                ElementsAre(testing::Pointee(testing::StrEq("near")), testing::Pointee(testing::StrEq("far"))));
+  EXPECT_LT(clock_ns(CLOCK_THREAD_CPUTIME_ID) - began, 100'000'000U);
+  ASSERT_EQ(job.findings.size(), 1U);
+  EXPECT_EQ(format_ranges(job.findings[0].ranks), "0-39");
+  EXPECT_THAT(job.findings[0].hosts, ElementsAre("b", "a"));
 }
 
 // How far each host is from the first, at this true time.

@@ -17,7 +17,7 @@ class Sketch {
   static constexpr uint32_t kLocations = 4;
   enum : uint32_t { kWorld, kReversed, kInter, kMade, kCommunicators };  // {0,1,2}, {2,1}, {0} with {2,1}, {0,1,2}
   static constexpr uint32_t kGroups = 4;
-  static constexpr uint32_t kRegions = 2;
+  static constexpr uint32_t kStartall = 2;  // the last region
 
   uint64_t now = 100;
   uint64_t clock_length = 1'000'000;
@@ -65,6 +65,24 @@ class Sketch {
     put(at, OTF2_EvtWriter_MpiCollectiveEnd, operation, on, root, 0, 0);
     leave(at);
   }
+  // Starts a persistent broadcast from each root in turn, and completes them all.
+  void start_broadcasts(uint32_t at, const std::vector<uint32_t>& roots) {
+    put(at, OTF2_EvtWriter_Enter, kStartall);
+    for (const uint32_t root : roots) put(at, OTF2_EvtWriter_NonBlockingCollectiveRequest, root);
+    put(at, OTF2_EvtWriter_Leave, kStartall);
+    for (const uint32_t root : roots)
+      call(at, OTF2_EvtWriter_NonBlockingCollectiveComplete, OTF2_COLLECTIVE_OP_BCAST, kWorld, root, 0, 0, root);
+  }
+  // Every rank has this record of a communicator inside a blocking collective.
+  void enclosed(decltype(OTF2_EvtWriter_CommCreate)* record, OTF2_CollectiveOp operation, uint32_t subject = kMade) {
+    for (uint32_t at = 0; at < 3; ++at) {
+      enter(at);
+      put(at, OTF2_EvtWriter_MpiCollectiveBegin);
+      put(at, record, subject);
+      put(at, OTF2_EvtWriter_MpiCollectiveEnd, operation, kWorld, OTF2_COLLECTIVE_ROOT_NONE, 0, 0);
+      leave(at);
+    }
+  }
   // Every rank creates or destroys window 0.
   void window(bool creates) {
     for (uint32_t at = 0; at < 3; ++at) {
@@ -86,6 +104,7 @@ class Sketch {
   void declare(const std::string& name, const char* value) {
     OTF2_Archive_SetProperty(archive_, ("MPITUNE::" + name).c_str(), value, false);
   }
+  void set_creator(const char* creator) { OTF2_Archive_SetCreator(archive_, creator); }
   void mark(const char* category, uint64_t rank = 0) {
     OTF2_MarkerWriter* writer = OTF2_Archive_GetMarkerWriter(archive_);
     OTF2_MarkerWriter_WriteDefMarker(writer, 0, "mpitune", category, OTF2_SEVERITY_HIGH);
@@ -124,7 +143,8 @@ class Sketch {
  private:
   void define_system(OTF2_GlobalDefWriter* out, const std::array<uint64_t, kLocations>& events) const {
     OTF2_GlobalDefWriter_WriteClockProperties(out, 1000, 0, clock_length, OTF2_UNDEFINED_TIMESTAMP);
-    for (uint32_t id = 0; const char* text : {"", "Rank 0", "Rank 1", "Rank 2", "thread", "MPI_\x1b[2J"}) {
+    for (uint32_t id = 0;
+         const char* text : {"", "Rank 0", "Rank 1", "Rank 2", "thread", "MPI_\x1b[2J", "MPI_Startall"}) {
       OTF2_GlobalDefWriter_WriteString(out, id++, text);
     }
     OTF2_GlobalDefWriter_WriteSystemTreeNode(out, 0, 0, 0, OTF2_UNDEFINED_SYSTEM_TREE_NODE);
@@ -135,9 +155,9 @@ class Sketch {
     for (uint32_t at = 0; at < kLocations; ++at) {
       OTF2_GlobalDefWriter_WriteLocation(out, at, 4, OTF2_LOCATION_TYPE_CPU_THREAD, events.at(at), at % 3);
     }
-    for (uint32_t id = 0; id < kRegions; ++id) {
-      OTF2_GlobalDefWriter_WriteRegion(out, id, 5, 0, 0, OTF2_REGION_ROLE_FUNCTION, OTF2_PARADIGM_MPI,
-                                       OTF2_REGION_FLAG_NONE, 0, 0, 0);
+    for (uint32_t id = 0; id <= kStartall; ++id) {
+      OTF2_GlobalDefWriter_WriteRegion(out, id, id == kStartall ? 6 : 5, 0, 0, OTF2_REGION_ROLE_FUNCTION,
+                                       OTF2_PARADIGM_MPI, OTF2_REGION_FLAG_NONE, 0, 0, 0);
     }
     const OTF2_MetricMemberRef member = 0;
     OTF2_GlobalDefWriter_WriteMetricMember(out, member, 0, 0, OTF2_METRIC_TYPE_PAPI, OTF2_METRIC_ACCUMULATED_START,

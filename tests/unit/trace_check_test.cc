@@ -9,6 +9,7 @@ namespace {
 
 constexpr auto kBarrier = OTF2_COLLECTIVE_OP_BARRIER;
 constexpr auto kBroadcast = OTF2_COLLECTIVE_OP_BCAST;
+constexpr auto kCreate = OTF2_COLLECTIVE_OP_CREATE_HANDLE;
 constexpr uint32_t kWorld = Sketch::kWorld;
 constexpr uint32_t kNoRoot = OTF2_COLLECTIVE_ROOT_NONE;
 
@@ -35,6 +36,17 @@ void overlapping_sends(Sketch& s) {
   s.put(0, OTF2_EvtWriter_MpiSend, 1, kWorld, 0, 8);
   s.send(3, 1, 16);
   s.leave(0);
+}
+
+// The communicator is created in the call that completes the request.
+void create_without_blocking(Sketch& s, OTF2_CollectiveOp operation) {
+  for (uint32_t at = 0; at < 3; ++at) {
+    s.call(at, OTF2_EvtWriter_NonBlockingCollectiveRequest, 5);
+    s.enter(at);
+    s.put(at, OTF2_EvtWriter_CommCreate, Sketch::kMade);
+    s.put(at, OTF2_EvtWriter_NonBlockingCollectiveComplete, operation, kWorld, kNoRoot, 0, 0, 5);
+    s.leave(at);
+  }
 }
 
 void define(Sketch& s, void (*more)(OTF2_GlobalDefWriter*)) { s.more_definitions = more; }
@@ -74,6 +86,12 @@ const std::vector<Case> kBroken = {
     {"PeerBeyondRemoteGroup", "communicator: .*receiver is rank 1", [](Sketch& s) { s.send(1, 1, 8, 0, Sketch::kInter); }},
     {"NoMember", "communicator: .*no member", [](Sketch& s) { s.send(0, 1, 8, 0, Sketch::kReversed); }},
     {"CommunicatorNeverMade", "communicator: .*before its creation", [](Sketch& s) { s.call(0, OTF2_EvtWriter_CommDestroy, Sketch::kMade); }},
+    {"CommunicatorMadeOutsideCollective", "communicator: .*creates .* outside a CREATE_HANDLE", [](Sketch& s) { s.call(0, OTF2_EvtWriter_CommCreate, Sketch::kMade); }},
+    {"CommunicatorMadeInABarrier", "communicator: .*outside a CREATE_HANDLE", [](Sketch& s) { s.enclosed(OTF2_EvtWriter_CommCreate, kBarrier); }},
+    {"CommunicatorMadeInANonBlockingBarrier", "communicator: .*outside a CREATE_HANDLE", [](Sketch& s) { create_without_blocking(s, kBarrier); }},
+    {"CommunicatorFreedOutsideCollective", "communicator: .*destroys .* outside a DESTROY_HANDLE",
+     [](Sketch& s) { s.enclosed(OTF2_EvtWriter_CommCreate, kCreate); s.call(0, OTF2_EvtWriter_CommDestroy, Sketch::kMade); }},
+    {"CommunicatorMadeWithoutItsFlag", "communicator: .*lacks the flag", [](Sketch& s) { s.enclosed(OTF2_EvtWriter_CommCreate, kCreate, kWorld); }},
     {"SendNeverReceived", "message: .*never received", [](Sketch& s) { s.send(0, 1, 8); }},
     {"TooManySendsDeclared", "message: .*no receive: 1, declared: 2", [](Sketch& s) { s.send(0, 1, 8); s.declare("UNMATCHED_SENDS", "2"); }},
     {"ReceiveNeverSent", "message: .*never sent", [](Sketch& s) { s.receive(1, 0, 8); s.declare("PARTIAL", "true"); }},
@@ -101,6 +119,8 @@ const std::vector<Case> kBroken = {
     {"OtherRoot", "collective: .*root 1, but BCAST with root 0", [](Sketch& s) { s.collective(0, kBroadcast, 0); s.collective(1, kBroadcast, 1); }},
     {"AbsentFromCollective", "collective: .*rank 1 never makes",
      [](Sketch& s) { s.collective(0, kBarrier); s.collective(2, kBarrier); s.mark("stall"); }},
+    {"PersistentCollectiveNeverStarted", "collective: .*persistent start 1 .*BCAST, which rank 2 never makes",
+     [](Sketch& s) { s.start_broadcasts(0, {0, 1}); s.start_broadcasts(1, {1, 0}); s.start_broadcasts(2, {1}); }},
     {"WindowNeverMade", "window: .*before its creation", [](Sketch& s) { s.call(0, OTF2_EvtWriter_RmaPut, 0, 1, 8, 1); }},
     {"WindowAlreadyFreed", "window: .*after its destruction", [](Sketch& s) { s.window(true); s.window(false); s.call(0, OTF2_EvtWriter_RmaGet, 0, 1, 8, 1); }},
     {"WindowMadeOutsideCollective", "window: .*outside", [](Sketch& s) { s.call(0, OTF2_EvtWriter_RmaWinCreate, 0); }},
@@ -138,6 +158,14 @@ const std::vector<Case> kSound = {
          s.call(at, OTF2_EvtWriter_NonBlockingCollectiveComplete, kBroadcast, kWorld, 2, 0, 0, 5);
          if (at != 0) s.collective(at, kBarrier);
        } }},
+    {"PersistentCollectivesStartInAnyOrder", "no defect", [](Sketch& s) {
+       s.collective(0, kBarrier); s.start_broadcasts(0, {0, 1});
+       for (uint32_t at = 1; at < 3; ++at) { s.start_broadcasts(at, {1, 0}); s.collective(at, kBarrier); } }},
+    {"ACommunicatorsLife", "no defect", [](Sketch& s) {
+       s.enclosed(OTF2_EvtWriter_CommCreate, kCreate); s.enclosed(OTF2_EvtWriter_CommDestroy, OTF2_COLLECTIVE_OP_DESTROY_HANDLE); }},
+    {"ACommunicatorMadeWithoutBlocking", "no defect", [](Sketch& s) { create_without_blocking(s, kCreate); }},
+    {"TheFirstReleasesBareCreation", "records of mpitune 0.1.0",
+     [](Sketch& s) { s.call(0, OTF2_EvtWriter_CommCreate, Sketch::kMade); s.set_creator("mpitune 0.1.0"); }},
     {"RootsOfAnIntercommunicator", "no defect", [](Sketch& s) {
        s.collective(2, kBroadcast, OTF2_COLLECTIVE_ROOT_THIS_GROUP, Sketch::kInter);
        s.collective(1, kBroadcast, OTF2_COLLECTIVE_ROOT_SELF, Sketch::kInter); s.collective(0, kBroadcast, 1, Sketch::kInter); }},

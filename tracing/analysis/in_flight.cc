@@ -12,22 +12,48 @@ class Dealer {
       : envelopes_(envelopes), counts_(envelopes.size()), agreed_(envelopes.size()) {}
 
   std::vector<std::optional<int64_t>> agreed(int64_t messages, uint64_t sum) {
-    deal(0, messages, sum);
-    if (steps_ >= kMostSteps) std::fill(agreed_.begin(), agreed_.end(), std::nullopt);
+    if (!deal(messages, sum)) std::fill(agreed_.begin(), agreed_.end(), std::nullopt);
     return agreed_;
   }
 
  private:
   static constexpr int kMostSteps = 4096;
 
-  void deal(size_t first, int64_t messages, uint64_t sum) {
-    if (messages == 0 && sum == 0) note_answer();
-    for (size_t i = first; i < envelopes_.size() && messages != 0; counts_[i++] = 0) {
-      for (counts_[i] = i + 1 == envelopes_.size() ? messages : 1; counts_[i] <= messages; ++counts_[i]) {
-        if (++steps_ >= kMostSteps) return;
-        deal(i + 1, messages - counts_[i], sum - envelopes_[i] * counts_[i]);
+  // What is left for this envelope and those after it.
+  struct Remainder {
+    size_t envelope;
+    int64_t messages;
+    uint64_t sum;
+  };
+
+  // Returns false if there are too many ways to try.
+  bool deal(int64_t messages, uint64_t sum) {
+    std::vector<Remainder> path;
+    Remainder next{0, messages, sum};
+    for (int steps = 0; steps < kMostSteps; ++steps) {
+      if (next.messages != 0) {
+        path.push_back(next);
+      } else if (next.sum == 0) {
+        note_answer();
       }
+      while (!path.empty() && !advance(path.back())) path.pop_back();
+      if (path.empty()) return true;
+      const Remainder& last = path.back();
+      const int64_t count = counts_[last.envelope];
+      next = {last.envelope + 1, last.messages - count, last.sum - envelopes_[last.envelope] * count};
     }
+    return false;
+  }
+
+  // Moves on to the next choice of an envelope and its count, if there is one.
+  bool advance(Remainder& choice) {
+    for (; choice.envelope < envelopes_.size(); counts_[choice.envelope++] = 0) {
+      int64_t& count = counts_[choice.envelope];
+      if (count == choice.messages) continue;
+      count = choice.envelope + 1 == envelopes_.size() ? choice.messages : count + 1;
+      return true;
+    }
+    return false;
   }
 
   void note_answer() {
@@ -40,7 +66,6 @@ class Dealer {
   std::vector<int64_t> counts_;
   std::vector<std::optional<int64_t>> agreed_;
   bool has_answer_ = false;
-  int steps_ = 0;
 };
 
 }  // namespace

@@ -1,5 +1,7 @@
 #include "tracing/analysis/job.h"
 
+#include <set>
+
 #include "common/error.h"
 #include "common/files.h"
 #include "tracing/analysis/parallel.h"
@@ -34,6 +36,44 @@ Transport transport_of(const Job& job) {
   const bool shares_hosts = job.ranks.size() > job.hosts.size();
   transport.fill_gaps_from({shares_hosts ? "unknown" : "", job.hosts.size() > 1 ? "unknown" : ""});
   return transport;
+}
+
+// As merge_finding for each in turn, which would be quadratic where every rank raises the same finding.
+Findings merge_all(const std::multimap<int64_t, const Finding*>& by_time) {
+  struct Merged {
+    size_t place;
+    std::set<int> ranks;
+    std::set<std::string_view> hosts;
+  };
+  Findings findings;
+  std::map<std::pair<std::string_view, std::string_view>, Merged> merged;
+  for (const auto& [time, finding] : by_time) {
+    const auto [entry, is_new] = merged.try_emplace({finding->id, finding->subject}, Merged{findings.size()});
+    if (is_new) findings.push_back(*finding);
+    Merged& sum = entry->second;
+    sum.ranks.insert(finding->ranks.begin(), finding->ranks.end());
+    for (const std::string& host : finding->hosts) {
+      if (sum.hosts.insert(host).second && !is_new) findings[sum.place].hosts.push_back(host);
+    }
+  }
+  for (const auto& [key, sum] : merged) {
+    std::vector<int>& ranks = findings[sum.place].ranks;
+    if (sum.ranks.size() > ranks.size()) ranks.assign(sum.ranks.begin(), sum.ranks.end());
+  }
+  return findings;
+}
+
+// Sets the transport of those `peers` that lie in `ranges`. The ranges may span the whole job, so they are not
+// expanded.
+void assign_transport(std::map<int, const std::string*>& peers, const std::string& ranges, const std::string& name) {
+  for (const std::string& range : split(ranges)) {
+    const size_t dash = range.find('-');
+    const auto first = parse_integer(range.substr(0, dash));
+    const auto last = dash == std::string::npos ? first : parse_integer(range.substr(dash + 1));
+    if (!first || !last || *first > INT32_MAX) continue;
+    for (auto peer = peers.lower_bound(static_cast<int>(*first)); peer != peers.end() && peer->first <= *last; ++peer)
+      peer->second = &name;
+  }
 }
 
 // The journals of the run that the first sound one belongs to.
@@ -88,7 +128,7 @@ Job::Job(const std::string& folder) {
       moments.emplace(number, timed);
     }
   }
-  for (const auto& entry : by_time) merge_finding(findings, *entry.second);
+  findings = merge_all(by_time);
   for (const auto& loss : losses) add_finding(loss);
   transport = transport_of(*this);
   outcome = outcome_of(*this);
@@ -107,11 +147,7 @@ std::vector<const std::string*> Job::transports_of(const Rank& rank) const {
   const RankNote& note = *rank.note;
   std::map<int, const std::string*> told;
   for (const auto& peer : note.traffic) told[peer.peer] = nullptr;
-  for (const auto& [name, peers] : note.peer_transports) {
-    for (const int peer : ranks_in(peers, size)) {
-      if (const auto talked = told.find(peer); talked != told.end()) talked->second = &name;
-    }
-  }
+  for (const auto& [name, peers] : note.peer_transports) assign_transport(told, peers, name);
   std::vector<const std::string*> names;
   for (const auto& traffic : note.traffic) {
     const auto peer = ranks.find(traffic.peer);

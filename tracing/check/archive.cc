@@ -51,6 +51,13 @@ std::optional<std::string> Archive::property(const char* name) const {
   return code == OTF2_SUCCESS ? std::optional<std::string>(value) : std::nullopt;
 }
 
+std::string Archive::creator() const {
+  char* value = nullptr;
+  OTF2_Reader_GetCreator(reader_, &value);
+  const Owned<char, free> owned(value);
+  return value != nullptr ? value : "";
+}
+
 uint64_t Archive::file_size(const std::string& ending) const {
   struct stat status {};
   return stat((stem_ + ending).c_str(), &status) == 0 && S_ISREG(status.st_mode) ? status.st_size : 0;

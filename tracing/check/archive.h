@@ -52,6 +52,7 @@ class Archive {
 
   [[nodiscard]] OTF2_Reader* reader() const { return reader_; }
   [[nodiscard]] std::optional<std::string> property(const char* name) const;
+  [[nodiscard]] std::string creator() const;
   // Of the file whose path is the anchor's with this in place of ".otf2". 0 if there is none.
   [[nodiscard]] uint64_t file_size(const std::string& ending) const;
 

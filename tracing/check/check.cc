@@ -22,7 +22,8 @@ void read_all_but_events(const Archive& archive, Definitions& definitions, Trace
   result.declared = {declared_number(archive, "MPITUNE::UNMATCHED_SENDS", defects),
                      declared_number(archive, "MPITUNE::OPEN_REQUESTS", defects),
                      lower(archive.property("MPITUNE::PARTIAL").value_or("")) == "true",
-                     read_markers(archive, definitions, defects).contains("collective-mismatch")};
+                     read_markers(archive, definitions, defects).contains("collective-mismatch"),
+                     archive.creator() == "mpitune 0.1.0"};
 }
 
 TraceCheck check_archive(const std::string& anchor) {

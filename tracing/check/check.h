@@ -39,6 +39,8 @@ struct DeclaredGaps {
   uint64_t open_requests = 0;
   bool partial = false;
   bool mismatched_collectives = false;
+  // Release 0.1.0 wrote CommCreate and CommDestroy outside a collective for MPI_Comm_idup and for incomplete frees.
+  bool bare_communicator_records = false;
 };
 
 struct TraceCheck {

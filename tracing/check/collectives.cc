@@ -23,7 +23,14 @@ bool has_root(OTF2_CollectiveOp operation) {
   return has(kRooted, operation);
 }
 
+Collectives::SequenceKey Collectives::key_of(const CollectiveCall& call) {
+  if (!call.is_persistent) return {call.sort, call.id, std::nullopt, kNoRank};
+  // On an intercommunicator, the root's own group does not know the root.
+  return {call.sort, call.id, call.operation, call.members->is_inter() ? kNoRank : call.root};
+}
+
 bool Collectives::agrees(CollectiveCall& first, const CollectiveCall& call, uint64_t number) {
+  if (call.is_persistent) return true;
   if (first.root == kNoRank && first.operation == call.operation) first.root = call.root;
   if (first.operation == call.operation && (call.root == kNoRank || call.root == first.root)) return true;
   const auto describe = [](const CollectiveCall& one) {
@@ -36,7 +43,7 @@ bool Collectives::agrees(CollectiveCall& first, const CollectiveCall& call, uint
 
 void Collectives::add(Rank rank, const CollectiveCall& call) {
   if (may_differ_ || call.members->size() <= 1) return;
-  Sequence& sequence = sequences_[{call.sort, call.id}];
+  Sequence& sequence = sequences_[key_of(call)];
   if (sequence.is_given_up) return;
   const uint64_t number = sequence.made[rank]++;
   if (number - sequence.done == sequence.waiting.size()) sequence.waiting.emplace_back(call, 0);
@@ -56,9 +63,9 @@ void Collectives::finish() {
       const uint64_t missing = sequence.made[rank] - sequence.done;
       if (lost_.contains(rank) || missing == sequence.waiting.size()) continue;
       const CollectiveCall& call = sequence.waiting.at(missing).first;
-      defects_.add(DefectKind::kCollective, call.place, "call {} on {} is {}, which rank {} never makes",
-                   sequence.made[rank] + 1, definitions_.name(call.sort, call.id), operation_name(call.operation),
-                   rank);
+      defects_.add(DefectKind::kCollective, call.place, "{} {} on {} is {}, which rank {} never makes",
+                   call.is_persistent ? "persistent start" : "call", sequence.made[rank] + 1,
+                   definitions_.name(call.sort, call.id), operation_name(call.operation), rank);
       break;
     }
   }

@@ -1,7 +1,9 @@
-// The members of a communicator or window must make the same collective calls in the same order.
+// Checks that the members of a communicator or window make the same collective calls in the same order. Persistent
+// collectives may be started in any order, so of those each member need only start each kind equally often.
 #pragma once
 
 #include <deque>
+#include <tuple>
 
 #include "tracing/check/definitions.h"
 
@@ -14,6 +16,7 @@ struct CollectiveCall {
   OTF2_CollectiveOp operation = OTF2_COLLECTIVE_OP_BARRIER;
   Rank root = kNoRank;  // if it has one, and the caller knows it
   Place place;
+  bool is_persistent = false;
 };
 
 bool has_root(OTF2_CollectiveOp operation);
@@ -39,12 +42,16 @@ class Collectives {
     bool is_given_up = false;
   };
 
+  // Persistent collectives have a sequence for each operation and root. All others share one.
+  using SequenceKey = std::tuple<Sort, uint32_t, std::optional<OTF2_CollectiveOp>, Rank>;
+
+  static SequenceKey key_of(const CollectiveCall& call);
   bool agrees(CollectiveCall& first, const CollectiveCall& call, uint64_t number);
 
   const Definitions& definitions_;
   Defects& defects_;
   bool may_differ_;
-  std::map<std::pair<Sort, uint32_t>, Sequence> sequences_;
+  std::map<SequenceKey, Sequence> sequences_;
   std::set<Rank> lost_;
 };
 

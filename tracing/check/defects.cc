@@ -27,6 +27,7 @@ Strings describe_gaps(const DeclaredGaps& declared) {
   if (declared.open_requests != 0) gaps.push_back(amount_of(declared.open_requests, "open request"));
   if (declared.partial) gaps.emplace_back("lost events");
   if (declared.mismatched_collectives) gaps.emplace_back("mismatched collective calls");
+  if (declared.bare_communicator_records) gaps.emplace_back("the communicator records of mpitune 0.1.0");
   return gaps;
 }
 

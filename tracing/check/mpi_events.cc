@@ -87,19 +87,59 @@ Posted MpiEvents::collective(Timeline& at, OTF2_CollectiveOp operation, OTF2_Com
 void MpiEvents::collective_end(Timeline& at, OTF2_CollectiveOp operation, OTF2_CommRef on, uint32_t root,
                                uint64_t /*sent*/, uint64_t /*received*/) {
   at.close(Bracket::kCollective);
+  if (const auto records = enclosed_.extract(at.place().location)) {
+    for (const HandleRecord& record : records.mapped()) {
+      if (record.operation != operation) misplaced(record);
+    }
+  }
   postings_.post({at.rank(), at.place()}, collective(at, operation, on, root));
 }
 
 void MpiEvents::collective_begun(Timeline& at, uint64_t request) {
-  postings_.begin({at.rank(), at.place()}, request, RequestKind::kCollective);
+  ++non_blocking_[at.rank()].open;
+  postings_.begin({at.rank(), at.place(), false, at.is_in_start()}, request, RequestKind::kCollective);
 }
 
 void MpiEvents::collective_done(Timeline& at, OTF2_CollectiveOp operation, OTF2_CommRef on, uint32_t root,
                                 uint64_t /*sent*/, uint64_t /*received*/, uint64_t request) {
+  auto& [open, creation] = non_blocking_[at.rank()];
+  if (open != 0) --open;
+  if (operation == OTF2_COLLECTIVE_OP_CREATE_HANDLE) creation.reset();
+  if (open == 0 && creation) {
+    misplaced(*creation);
+    creation.reset();
+  }
   postings_.complete(at.rank(), at.place(), request, RequestKind::kCollective, collective(at, operation, on, root));
 }
 
+void MpiEvents::misplaced(const HandleRecord& record) {
+  const bool creates = record.operation == OTF2_COLLECTIVE_OP_CREATE_HANDLE;
+  defects_.add(DefectKind::kCommunicator, record.place, "{} {} outside a {} collective",
+               creates ? "creates" : "destroys", definitions_.name(Sort::kCommunicator, record.communicator),
+               creates ? "CREATE_HANDLE" : "DESTROY_HANDLE");
+}
+
+// Only the end of the enclosing collective tells its operation.
+void MpiEvents::check_enclosure(const Timeline& at, const HandleRecord& record) {
+  const auto communicator = definitions_.communicators.find(record.communicator);
+  if (declared_.bare_communicator_records || communicator == definitions_.communicators.end()) return;
+  if (!communicator->second.has_creation) {
+    defects_.add(DefectKind::kCommunicator, record.place,
+                 "creates or destroys {}, whose definition lacks the flag CREATE_DESTROY_EVENTS",
+                 definitions_.name(Sort::kCommunicator, record.communicator));
+  }
+  NonBlockingCalls& calls = non_blocking_[at.rank()];
+  if (at.is_in(Bracket::kCollective)) {
+    enclosed_[record.place.location].push_back(record);
+  } else if (record.operation == OTF2_COLLECTIVE_OP_CREATE_HANDLE && calls.open != 0) {
+    calls.creation = record;
+  } else {
+    misplaced(record);
+  }
+}
+
 void MpiEvents::communicator_made(Timeline& at, OTF2_CommRef id) {
+  check_enclosure(at, {id, OTF2_COLLECTIVE_OP_CREATE_HANDLE, at.place()});
   if (own_communicator(at, id) != nullptr && !is_freed_.emplace(std::pair(at.rank(), id), false).second) {
     defects_.add(DefectKind::kCommunicator, at.place(), "creates {} a second time",
                  definitions_.name(Sort::kCommunicator, id));
@@ -107,6 +147,7 @@ void MpiEvents::communicator_made(Timeline& at, OTF2_CommRef id) {
 }
 
 void MpiEvents::communicator_freed(Timeline& at, OTF2_CommRef id) {
+  check_enclosure(at, {id, OTF2_COLLECTIVE_OP_DESTROY_HANDLE, at.place()});
   if (used_communicator(at, id) != nullptr && std::exchange(is_freed_[{at.rank(), id}], true)) {
     defects_.add(DefectKind::kCommunicator, at.place(), "destroys {} a second time",
                  definitions_.name(Sort::kCommunicator, id));

@@ -30,12 +30,25 @@ class MpiEvents {
   void communicator_freed(Timeline& at, OTF2_CommRef id);
 
  private:
+  // A CommCreate or CommDestroy, which OTF2 wants inside a collective with this operation.
+  struct HandleRecord {
+    OTF2_CommRef communicator;
+    OTF2_CollectiveOp operation;
+    Place place;
+  };
+  struct NonBlockingCalls {
+    uint64_t open = 0;
+    std::optional<HandleRecord> creation;  // waits for the completion that encloses it
+  };
+
   const Communicator* own_communicator(Timeline& at, OTF2_CommRef id);
   const Communicator* used_communicator(Timeline& at, OTF2_CommRef id);
   Rank peer_of(const Timeline& at, OTF2_CommRef on, uint32_t peer, std::string_view role);
   Posted message(Timeline& at, bool is_send, uint32_t peer, OTF2_CommRef on, uint32_t tag, uint64_t length);
   Posted collective(Timeline& at, OTF2_CollectiveOp operation, OTF2_CommRef on, uint32_t root);
   Poster message_poster(Timeline& at);
+  void check_enclosure(const Timeline& at, const HandleRecord& record);
+  void misplaced(const HandleRecord& record);
 
   const Definitions& definitions_;
   Defects& defects_;
@@ -43,6 +56,8 @@ class MpiEvents {
   Postings& postings_;
   std::map<std::pair<Rank, OTF2_CommRef>, bool> is_freed_;  // of those that were made
   std::map<Rank, std::set<const Timeline*>> posting_threads_;
+  std::map<OTF2_LocationRef, std::vector<HandleRecord>> enclosed_;  // in the blocking collective that is open there
+  std::map<Rank, NonBlockingCalls> non_blocking_;
 };
 
 }  // namespace mpitune::trace_check

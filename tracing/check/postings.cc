@@ -8,6 +8,7 @@ Posted posted_by(const Poster& poster, Posted what) {
     end->poster = poster.place.location;
     end->was_contended = poster.is_contended;
   }
+  if (auto* call = std::get_if<CollectiveCall>(&what)) call->is_persistent = poster.is_persistent;
   return what;
 }
 

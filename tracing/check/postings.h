@@ -27,7 +27,8 @@ MPITUNE_ENUM_NAMES(RequestKind, "a send", "a receive", "a collective call")
 struct Poster {
   Rank rank = kNoRank;
   Place place;
-  bool is_contended = false;
+  bool is_contended = false;   // another thread of the rank was posting at the time
+  bool is_persistent = false;  // it was posted by MPI_Start or MPI_Startall
 };
 
 class Postings {

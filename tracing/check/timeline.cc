@@ -72,6 +72,10 @@ void Timeline::close(Bracket bracket) {
   }
 }
 
+bool Timeline::is_in_start() const {
+  return !calls_.empty() && definitions_.plain_name(Sort::kRegion, calls_.back().region).starts_with("MPI_Start");
+}
+
 uint64_t Timeline::note_posting() {
   if (calls_.empty()) return place_.time;
   if (!std::exchange(calls_.back().has_posted, true)) ++posting_calls_;

@@ -32,6 +32,7 @@ class Timeline {
   void close(Bracket bracket);
   [[nodiscard]] bool is_in(Bracket bracket) const { return !calls_.empty() && calls_.back().bracket == bracket; }
   [[nodiscard]] bool is_in_call() const { return !calls_.empty(); }
+  [[nodiscard]] bool is_in_start() const;  // MPI_Start or MPI_Startall
   // Notes that the current call posts a send or a receive, and returns when it began.
   uint64_t note_posting();
   // When the last such call ended; the end of time while it lasts.

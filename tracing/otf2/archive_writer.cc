@@ -50,7 +50,8 @@ OwnedArchive open_archive(const std::string& folder, int ranks) {
   check_otf2(OTF2_Archive_SetMemoryCallbacks(archive.get(), &one_chunk, nullptr));
   check_otf2(OTF2_Pthread_Archive_SetLockingCallbacks(archive.get(), nullptr));
   check_otf2(OTF2_Archive_SetSerialCollectiveCallbacks(archive.get()));
-  check_otf2(OTF2_Archive_SetCreator(archive.get(), "mpitune " MPITUNE_VERSION));
+  // The check is lenient with the first layout, whose creator has no such suffix.
+  check_otf2(OTF2_Archive_SetCreator(archive.get(), "mpitune " MPITUNE_VERSION ", trace layout 2"));
   return archive;
 }
 

@@ -18,17 +18,14 @@ std::optional<uint32_t> root_of(Role role, int32_t peer, const RankReferences::C
 void CollectiveEvents::leave(EventStream& out, OTF2_TimeStamp time, const OpenCall& call, const Record& record) {
   if (call.freed != 0) destroy(out, time, call.freed);
   const auto& function = references_.function(record.function);
+  if (function.info->role == Role::kNewCommunicator) return create(out, time, call, function.blocks);
   if (!function.operation || !function.blocks) return;
-  const bool moves_data = is_collective(function.info->role);
-  // A call that is not collective over a parent, such as MPI_Comm_create_group, involves only the new members.
-  const uint32_t parent = call.entered.communicator;
-  const auto* on = references_.communicator(moves_data ? record.communicator : parent != 0 ? parent : call.made);
+  const auto* on = references_.communicator(record.communicator);
   const auto root = on != nullptr ? root_of(function.info->role, call.entered.peer, *on) : std::nullopt;
-  if (root) out.put(OTF2_EvtWriter_MpiCollectiveBegin, out.now);
-  if (call.made != 0) create(out, time, call.made);
   if (!root) return;
-  out.put(OTF2_EvtWriter_MpiCollectiveEnd, time, *function.operation, on->reference, *root,
-          moves_data ? record.first : 0, moves_data ? record.second : 0);
+  out.put(OTF2_EvtWriter_MpiCollectiveBegin, out.now);
+  out.put(OTF2_EvtWriter_MpiCollectiveEnd, time, *function.operation, on->reference, *root, record.first,
+          record.second);
 }
 
 void CollectiveEvents::begin(EventStream& out, OTF2_TimeStamp time, const Record& record) {
@@ -50,31 +47,43 @@ void CollectiveEvents::complete(EventStream& out, OTF2_TimeStamp time, const Rec
   ++completed_;
 }
 
-void CollectiveEvents::make_or_free(EventStream& out, OTF2_TimeStamp time, OpenCall& call, const Record& record) {
-  const auto& function = references_.function(call.entered.function);
-  if (record.kind == RecordKind::kCommunicatorFreed) {
-    call.freed = record.communicator;
-  } else if (function.operation && function.blocks) {
-    call.made = record.communicator;
+// OTF2 wants CommCreate inside a collective. The journal lacks the completion of MPI_Comm_idup, so that request ends
+// in the call that starts it.
+void CollectiveEvents::create(EventStream& out, OTF2_TimeStamp time, const OpenCall& call, bool blocks) {
+  const auto* made = references_.communicator(call.made);
+  const auto* parent = references_.communicator(call.entered.communicator);
+  // A call that is not collective over a parent, such as MPI_Comm_create_group, involves only the new members.
+  const auto* on = parent != nullptr ? parent : made;
+  if (on == nullptr) return;
+  const uint64_t request = kFirstCollectiveRequest + begun_;
+  if (blocks) {
+    out.put(OTF2_EvtWriter_MpiCollectiveBegin, out.now);
   } else {
-    create(out, time, record.communicator);
+    out.put(OTF2_EvtWriter_NonBlockingCollectiveRequest, out.now, request);
   }
+  if (made != nullptr && is_freed_.emplace(made->reference, false).second)
+    out.put(OTF2_EvtWriter_CommCreate, time, references_.definitions().communicator(made->view->index, true));
+  if (blocks) {
+    return out.put(OTF2_EvtWriter_MpiCollectiveEnd, time, OTF2_COLLECTIVE_OP_CREATE_HANDLE, on->reference,
+                   OTF2_COLLECTIVE_ROOT_NONE, 0, 0);
+  }
+  out.put(OTF2_EvtWriter_NonBlockingCollectiveComplete, time, OTF2_COLLECTIVE_OP_CREATE_HANDLE, on->reference,
+          OTF2_COLLECTIVE_ROOT_NONE, 0, 0, request);
+  ++begun_;
+  ++completed_;
 }
 
-void CollectiveEvents::create(EventStream& out, OTF2_TimeStamp time, uint32_t number) {
-  const auto* made = references_.communicator(number);
-  if (made == nullptr || !is_freed_.emplace(made->reference, false).second) return;
-  out.put(OTF2_EvtWriter_CommCreate, time, references_.definitions().communicator(made->view->index, true));
-}
-
-// Programs get away with freeing a communicator on some ranks only, which then is no collective call.
+// Programs get away with freeing a communicator on some ranks only. That is no collective call, and OTF2 has no
+// record for it.
 void CollectiveEvents::destroy(EventStream& out, OTF2_TimeStamp time, uint32_t number) {
   const auto* freed = references_.communicator(number);
-  if (freed == nullptr || std::exchange(is_freed_[freed->reference], true)) return;
-  const bool by_all = frees_[freed->view->index] == freed->entry->size();
-  if (by_all) out.put(OTF2_EvtWriter_MpiCollectiveBegin, out.now);
-  out.put(OTF2_EvtWriter_CommDestroy, time, freed->reference);
-  if (!by_all) return;
+  if (freed == nullptr) return;
+  const bool was_created = is_freed_.contains(freed->reference);
+  if (std::exchange(is_freed_[freed->reference], true)) return;
+  if (!is_partial_ && frees_[freed->view->index] != freed->entry->size()) return;
+  out.put(OTF2_EvtWriter_MpiCollectiveBegin, out.now);
+  if (was_created || is_partial_)
+    out.put(OTF2_EvtWriter_CommDestroy, time, references_.definitions().communicator(freed->view->index, true));
   out.put(OTF2_EvtWriter_MpiCollectiveEnd, time, OTF2_COLLECTIVE_OP_DESTROY_HANDLE, freed->reference,
           OTF2_COLLECTIVE_ROOT_NONE, 0, 0);
 }

@@ -21,7 +21,7 @@ class RankWriter {
         clock_(sources.reconciled.clock_of(note_.rank)),
         references_(definitions_, sources.reconciled.communicators, sources.places, rank),
         messages_(survey_.log, clock_, references_),
-        collectives_(references_, sources.reconciled.frees),
+        collectives_(references_, sources.reconciled.frees, sources.reconciled.is_partial),
         windows_(references_),
         remarks_(remarks_of(sources.job, rank)),
         strip_(overview_) {
@@ -71,8 +71,11 @@ class RankWriter {
       case RecordKind::kCollectiveDone:
         return collectives_.complete(out, clock_.at(record.time), record);
       case RecordKind::kCommunicatorMade:
+        thread.calls.back().made = record.communicator;
+        return;
       case RecordKind::kCommunicatorFreed:
-        return collectives_.make_or_free(out, clock_.at(record.time), thread.calls.back(), record);
+        thread.calls.back().freed = record.communicator;
+        return;
       case RecordKind::kWindowMade:
       case RecordKind::kWindowFreed:
       case RecordKind::kAccess:
