@@ -82,8 +82,8 @@ constexpr std::array kRows = {
                "Verdicts that the site ships. It is read after the user's cache, and never written.",
                assign_path<&Settings::site_cache>},
     SettingRow{"trial_timeout", "a time", "5 s, growing with the job",
-               "A trial that reaches no new step in this time has hung. Its init gets four times as long before a "
-               "user's setting is overridden or RDMA is left, unless a direct probe shows the cause.",
+               "A trial that reaches no new step in this time has hung. The job as configured gets four times as long "
+               "for its init, and a second run before it is given up.",
                assign_time<&Settings::trial_timeout>},
     SettingRow{"forbid", "transports, such as tcp", "",
                "End the job with a finding rather than use one of these between hosts.", assign_forbid},

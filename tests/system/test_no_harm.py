@@ -234,7 +234,9 @@ def what_is_left(bed, start, step, wrap):
 
 
 @pytest.mark.unsanitized
-@pytest.mark.parametrize(("bed", "launcher"), [("ompi4", "own"), ("mpich4", "own"), ("mpich4", "flux")], indirect=["bed"])
+@pytest.mark.parametrize(
+    ("bed", "launcher"), [("ompi4", "own"), ("mpich4", "own"), ("mpich4", "flux")], indirect=["bed"]
+)
 @pytest.mark.mpis()
 def test_the_program_has_as_many_descriptors_and_the_same_limit(bed, launcher):
     """Under Flux, as under srun, mpitune also relays PMI."""

@@ -95,17 +95,20 @@ def test_a_deadlock_is_ended_and_not_blamed_on_the_transport(bed):
 
 
 @pytest.mark.mpis("ompi4")
-def test_a_transport_that_stalls_in_the_job_is_avoided_next_time(bed):
+def test_a_transport_that_stalls_in_two_jobs_is_avoided_next_time(bed):
     bed.two_hosts()
     bed.cluster.add_network("campus", 0)
     env = ABORT | {"OMPI_MCA_btl_tcp_if_include": "campus"}
-    finish = bed.start([*bed.launcher(), "-n", "2", *bed.rank(f"sum pause {WORK}", env)])
-    bed.wait_for_output("@sum 0/2")
-    bed.cluster.firewall(0)
-    (bed.scratch / "go-on").touch()
-    job = finish()
-    assert job.status == 87 and job.finding("transport-stall")["hosts"] == ["node1", "node2"], job
-    bed.cluster.lift_firewall()  # so that no trial and no probe can see the fault
+    for _ in range(2):
+        finish = bed.start([*bed.launcher(), "-n", "2", *bed.rank(f"sum pause {WORK}", env)])
+        bed.wait_for_output("@sum 0/2")
+        bed.cluster.firewall(0)
+        (bed.scratch / "go-on").touch()
+        job = finish()
+        assert job.status == 87 and job.finding("transport-stall")["hosts"] == ["node1", "node2"], job
+        assert "transport-fallback" not in job.printed, job
+        (bed.scratch / "go-on").unlink()
+        bed.cluster.lift_firewall()  # so that no trial and no probe can see the fault
     again = bed.launch(WORK, env)
     assert again.completed and "an earlier start stalled" in again.finding("transport-fallback")["message"], again
     assert again.report["transport"]["inter_node"] == "ob1/tcp on inner"

@@ -58,7 +58,9 @@ def test_starts_that_are_cancelled_say_nothing_against_the_transport(bed):
     first = bed.launch("sum", env | {"STUCK_ONLY_IN": "nobody"})
     for number in (signal.SIGINT, signal.SIGKILL):
         finish = bed.start([*bed.launcher(), "-n", "2", *bed.rank("sum", env | {"STUCK_ONLY_IN": "app"})])
-        wait_until(lambda: any("libstuck" in Path(f"/proc/{pid}/maps").read_text() for pid in bed.pids_of("app")), "init")
+        wait_until(
+            lambda: any("libstuck" in Path(f"/proc/{pid}/maps").read_text() for pid in bed.pids_of("app")), "init"
+        )
         bed.send_signal(bed.pids_of("app"), number)
         assert not finish().completed
         bed.assert_no_process_is_left()

@@ -13,8 +13,8 @@ enum { MODES = 2 };
 #define START_PERSISTENT(call, name, ...) require(false, "the MPI has persistent collectives")
 #endif
 
-#define COLLECTIVE(call, name, nonblocking_name, ...)                                          \
-  ((call)->mode == BLOCKING      ? (void)MPI_##name(__VA_ARGS__)                               \
+#define COLLECTIVE(call, name, nonblocking_name, ...)                                                    \
+  ((call)->mode == BLOCKING      ? (void)MPI_##name(__VA_ARGS__)                                         \
    : (call)->mode == NONBLOCKING ? (void)MPI_##nonblocking_name(__VA_ARGS__, new_request((call)->actor)) \
                                  : START_PERSISTENT(call, name, __VA_ARGS__))
 
@@ -154,7 +154,8 @@ static MPI_Datatype* types_by_peer(const struct call* call, struct end end) {
 }
 
 static void alltoallw(const struct call* call) {
-  const struct end out = uneven_end(call, call->out, own_weight(call)), in = uneven_end(call, call->in, own_weight(call));
+  const struct end out = uneven_end(call, call->out, own_weight(call)),
+                   in = uneven_end(call, call->in, own_weight(call));
   const MPI_Datatype *out_types = types_by_peer(call, out), *in_types = types_by_peer(call, in);
   COLLECTIVE(call, Alltoallw, Ialltoallw, out.data, out.counts, out.displacements, out_types, in.data, in.counts,
              in.displacements, in_types, call->comm);

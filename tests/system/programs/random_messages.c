@@ -136,7 +136,8 @@ static void cancel_receive(struct actor* actor, const struct team* team) {
   const int tag = actor->first_tag + TAGS_PER_THREAD;
   const bool is_persistent = one_in(dice, 3);
   MPI_Request request = MPI_REQUEST_NULL;
-  (is_persistent ? MPI_Recv_init : MPI_Irecv)(buffer(actor, sizeof(int)), 1, MPI_INT, source, tag, team->comm, &request);
+  (is_persistent ? MPI_Recv_init : MPI_Irecv)(buffer(actor, sizeof(int)), 1, MPI_INT, source, tag, team->comm,
+                                              &request);
   if (is_persistent) MPI_Start(&request);
   MPI_Cancel(&request);
   MPI_Status status;

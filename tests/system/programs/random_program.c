@@ -23,10 +23,12 @@ static int thread_count;
 
 static void act(struct actor* actor, const struct team* team) {
   static void (*const activities[])(struct actor*, const struct team*) = {
-      exchange_messages, repeat_persistent_messages, /* on a communicator that threads share */
-      exchange_messages, receive_from_anyone,        run_collectives, run_collectives, use_error_handlers,
-      use_attributes, /* between two groups */
-      shift_messages,    use_window,                 use_window};
+      exchange_messages,  repeat_persistent_messages, /* on a communicator that threads share */
+      exchange_messages,  receive_from_anyone,
+      run_collectives,    run_collectives,
+      use_error_handlers, use_attributes, /* between two groups */
+      shift_messages,     use_window,
+      use_window};
   enum { IF_SHARED = 2, IF_INTER = 8, ALL = sizeof activities / sizeof *activities };
   for (int left = 1 + roll(&actor->common, 3); left > 0; left--) {
     activities[roll(&actor->common, team->is_shared ? IF_SHARED : team->is_inter ? IF_INTER : ALL)](actor, team);
