@@ -5,9 +5,11 @@
 
 #include "common/error.h"
 #include "common/files.h"
-#include "tracing/analysis/report.h"
+#include "tracing/analysis/summary.h"
+#include "tracing/analysis/timeline.h"
 #include "tracing/journal/output_folder.h"
 #include "tracing/otf2/trace_writer.h"
+#include "tracing/report/file.h"
 
 namespace mpitune {
 namespace {
@@ -27,34 +29,45 @@ uint64_t journal_bytes(const std::string& folder) {
 Finding too_large(const std::string& folder, uint64_t bytes) {
   return {.id = "trace-incomplete",
           .severity = Severity::kNote,
-          .message = fmt::format("the journals hold {}, too much to convert now", format_bytes(bytes)),
+          .message = fmt::format("no trace was written: converting {} of journals would delay the job's exit",
+                                 format_bytes(bytes)),
           .remedy = "mpitune trace " + shell_quote(folder)};
 }
 
 // At the job's end this would be noise, since hosts need not share the folder.
-void note_missing_ranks(Job& job) {
+void report_missing_ranks(Job& job) {
   if (std::ssize(job.ranks) == job.size || job.ranks.begin()->second.note->spans.empty()) return;
   std::vector<int> missing;
   for (int rank = 0; rank < job.size; ++rank) {
     if (!job.ranks.contains(rank)) missing.push_back(rank);
   }
-  job.add_finding({.id = "trace-incomplete",
-                   .severity = Severity::kNote,
-                   .message = "no journal has " + name_ranks(missing),
-                   .remedy = "if their hosts kept journals of their own, copy those here and convert again",
-                   .subject = "missing ranks"});
+  job.add_finding(
+      {.id = "trace-incomplete",
+       .severity = Severity::kNote,
+       .message = fmt::format("the journals lack {}", name_ranks(missing)),
+       .remedy = "if other hosts wrote their journals to a local folder, copy them here and run mpitune trace again",
+       .subject = "missing ranks"});
 }
 
-// Written beside its place first, so that a failure leaves the earlier trace whole.
-std::unique_ptr<Overview> replace_trace(const Job& job, const SourcePlaces& places, const std::string& folder) {
+// The trace is written in a folder of its own first, so that a failure leaves the earlier one intact.
+report::Timeline replace_trace(const Job& job, const CallSites& sites, const std::string& folder) {
   const TemporaryFolder draft(folder);
-  auto overview = write_trace(job, places, draft.path());
+  events::Stream stream(job, sites, draft.path());
+  TimelineBuilder timeline(stream);
+  stream.read({make_otf2_writer(stream, draft.path()).get(), &timeline});
   for (const char* name : {"/traces", "/traces.def", "/traces.marker", "/traces.otf2"}) {
     remove_tree(folder + name);
     if (rename((draft.path() + name).c_str(), (folder + name).c_str()) != 0)
       throw_errno("cannot write " + folder + name);
   }
-  return overview;
+  return timeline.result();
+}
+
+void write_report(const Job& job, const CallSites& sites, std::optional<report::Timeline> timeline,
+                  const std::string& folder) {
+  report::Report report = summarise(job, sites);
+  report.timeline = std::move(timeline);
+  replace_file(folder + "/report.json", report::to_json(report));
 }
 
 }  // namespace
@@ -70,15 +83,14 @@ Conversion convert_folder(const std::string& folder, bool at_job_end, Findings (
   if (examine != nullptr) conversion.examined = examine(job);
   for (const auto& finding : conversion.examined) job.add_finding(finding);
   if (wanted && !makes_trace) job.add_finding(too_large(folder, bytes));
-  if (!at_job_end) note_missing_ranks(job);
-  const SourcePlaces places(job, at_job_end ? kSymbolSecondsAtJobEnd : std::numeric_limits<double>::infinity());
-  // First without the timeline, in case the trace fails or is not given the time.
-  replace_file(folder + "/report.json", format_report(job, places, nullptr));
+  if (!at_job_end) report_missing_ranks(job);
+  const CallSites sites(job, at_job_end ? kSymbolSecondsAtJobEnd : std::numeric_limits<double>::infinity());
+  // First without the timeline, in case the trace fails or the process is killed first.
+  write_report(job, sites, std::nullopt, folder);
   std::vector<int> ranks;
   for (const auto& rank : job.ranks) ranks.push_back(rank.first);
   if (at_job_end) OutputFolder::mark_finished(folder, ranks);
-  if (makes_trace)
-    replace_file(folder + "/report.json", format_report(job, places, replace_trace(job, places, folder).get()));
+  if (makes_trace) write_report(job, sites, replace_trace(job, sites, folder), folder);
   std::copy_if(job.findings.begin(), job.findings.end(), std::back_inserter(conversion.losses),
                [](const Finding& finding) { return finding.id == "trace-incomplete"; });
   return conversion;

@@ -1,4 +1,5 @@
-// Makes report.json and traces.otf2 from the journals of a clean, hung or killed job alike.
+// The converter: makes report.json and traces.otf2 from a job's journals, whether the job completed, hung or was
+// killed. Each file is replaced whole or not at all.
 #pragma once
 
 #include <string>
@@ -11,11 +12,11 @@ struct Job;
 
 struct Conversion {
   Findings losses;    // what the journals lacked, or why there is no trace
-  Findings examined;  // for the caller to print
+  Findings examined;  // what `examine` found, for the caller to print
 };
 
-// With `at_job_end`, a trace that is not wanted or would keep the job waiting is left for later. What `examine`
-// finds joins the job's findings.
+// With `at_job_end`, no trace is made if the settings want none or if it would keep the job waiting. The findings of
+// `examine` are added to the job's.
 Conversion convert_folder(const std::string& folder, bool at_job_end, Findings (*examine)(const Job&) = nullptr);
 
 }  // namespace mpitune

@@ -1,4 +1,6 @@
 // Which messages the converter keeps, and how it aligns clocks. The job's true history is known here.
+#include "tracing/matching/matching.h"
+
 #include <pthread.h>
 
 #include <deque>
@@ -7,25 +9,24 @@
 
 #include "tests/unit/made_job.h"
 #include "tests/unit/support.h"
-#include "tracing/analysis/in_flight.h"
-#include "tracing/analysis/reconciliation.h"
+#include "tracing/matching/in_flight.h"
 
 namespace mpitune {
 namespace {
 
 using TruePairs = std::set<std::pair<uint64_t, uint64_t>>;  // the times of a send and of its receive
 
-class Reconciled {
+class Matched {
  public:
   // With so little memory, the logs go through the scratch file.
-  explicit Reconciled(MadeJob& made)
+  explicit Matched(MadeJob& made)
       : job_((made.write(folder_.path()), folder_.path())), result(job_, folder_.path(), 0) {}
 
   // As a reader of the trace would match them.
   TruePairs pairs() {
     std::map<std::tuple<int, int, int>, std::array<std::deque<uint64_t>, 2>> channels;
     for (int rank = 0; rank < job_.size; ++rank) {
-      MessageLog& log = result.surveys[rank].log;
+      MessageLog& log = result.scans[rank].log;
       for (uint64_t index = 0; index < log.size(); ++index) {
         const LogEntry entry = log.at(index);
         if (entry.state != LogEntry::State::kKept) continue;
@@ -50,7 +51,7 @@ class Reconciled {
   Job job_;
 
  public:
-  Reconciliation result;
+  MatchedJob result;
 };
 
 // All messages have one length, which so gives nothing away. Requests end in the reverse of their order.
@@ -93,10 +94,10 @@ TEST(Matching, KeepsEveryMessageOfAWholeJob) {
     std::mt19937 random(seed);
     MadeJob job(3);
     const TruePairs truth = talk_at_random(job, random, 100, seed % 2 == 0);
-    Reconciled reconciled(job);
-    EXPECT_EQ(reconciled.pairs(), truth);
-    EXPECT_EQ(reconciled.result.unmatched_sends, 100 - truth.size());
-    EXPECT_FALSE(reconciled.result.is_partial);
+    Matched matched(job);
+    EXPECT_EQ(matched.pairs(), truth);
+    EXPECT_EQ(matched.result.unmatched_sends, 100 - truth.size());
+    EXPECT_FALSE(matched.result.is_partial);
   }
 }
 
@@ -112,7 +113,7 @@ TEST(Matching, NeverPairsTheWrongOnesWhateverIsLost) {
         job.lose(rank, from, from + random() % 200);
       }
     }
-    const TruePairs found = Reconciled(job).pairs();
+    const TruePairs found = Matched(job).pairs();
     EXPECT_TRUE(std::ranges::includes(truth, found)) << seed;
     kept += found.size();
   }
@@ -129,10 +130,10 @@ TEST(Matching, CountsFromTheEndWhereBothRingsHaveWrapped) {
   }
   job.lose(0, 0, 3 * 4);
   job.lose(1, 0, 3 * 2);
-  Reconciled reconciled(job);
-  EXPECT_EQ(reconciled.pairs(), expected);
-  EXPECT_EQ(reconciled.result.unmatched_sends, 2);
-  EXPECT_TRUE(reconciled.result.is_partial);
+  Matched matched(job);
+  EXPECT_EQ(matched.pairs(), expected);
+  EXPECT_EQ(matched.result.unmatched_sends, 2);
+  EXPECT_TRUE(matched.result.is_partial);
 }
 
 TEST(Matching, KeepsWhatLiesBetweenPausesOfAllRanks) {
@@ -143,7 +144,7 @@ TEST(Matching, KeepsWhatLiesBetweenPausesOfAllRanks) {
     for (int rank = 0; rank < 3; ++rank) job.pause(rank, phase % 2 == 0);
     if (TruePairs pairs = talk_at_random(job, random, 40, true); phase % 2 == 1) expected.merge(pairs);
   }
-  EXPECT_EQ(Reconciled(job).pairs(), expected);
+  EXPECT_EQ(Matched(job).pairs(), expected);
 }
 
 TEST(Matching, DropsAStreamThatIsOutOfStepAcrossPauses) {
@@ -154,7 +155,7 @@ TEST(Matching, DropsAStreamThatIsOutOfStepAcrossPauses) {
     job.send(0, 1);
     job.receive(1, 0);
   }
-  EXPECT_THAT(Reconciled(job).pairs(), IsEmpty());
+  EXPECT_THAT(Matched(job).pairs(), IsEmpty());
 }
 
 TEST(Matching, AReceiveThatWasGivenUpStillTookItsMessage) {
@@ -166,7 +167,7 @@ TEST(Matching, AReceiveThatWasGivenUpStillTookItsMessage) {
   job.call(0, MadeJob::kWait, {{.kind = RecordKind::kCancelled, .second = 9}});
   const uint64_t sent = job.send(0, 1);
   const TruePairs expected = {{sent, job.receive(1, 0)}};
-  EXPECT_EQ(Reconciled(job).pairs(), expected);
+  EXPECT_EQ(Matched(job).pairs(), expected);
 }
 
 TEST(Matching, TellsWhatIsInFlightOnlyWhereOneAnswerFits) {
@@ -223,7 +224,7 @@ TEST(Job, ARanksCostDoesNotGrowWithTheSizeOfTheJob) {
 }
 
 // How far each host is from the first, at this true time.
-double worst_error(const MadeJob& job, const Reconciliation& result, uint64_t time) {
+double worst_error(const MadeJob& job, const MatchedJob& result, uint64_t time) {
   double worst = 0;
   for (size_t host = 0; host < job.hosts.size(); ++host) {
     const int64_t error =
@@ -248,8 +249,8 @@ TEST(Clocks, SkewAndDriftAreFoundFromMessagesOrFromCollectives) {
         job.receive(i % 2 == 0 ? 1 : end, i % 2 == 0 ? end : 1);
       }
     }
-    const Reconciled reconciled(job);
-    for (const uint64_t time : {MadeJob::kStarted, job.now}) EXPECT_LT(worst_error(job, reconciled.result, time), 5000);
+    const Matched matched(job);
+    for (const uint64_t time : {MadeJob::kStarted, job.now}) EXPECT_LT(worst_error(job, matched.result, time), 5000);
   }
 }
 
@@ -261,12 +262,12 @@ TEST(Clocks, ThoseThatAgreeAreLeftAloneAndWithNoMessageTheEndOfInitDecides) {
   job.receive(1, 0);
   job.send(1, 0);
   job.receive(0, 1);
-  EXPECT_EQ(worst_error(job, Reconciled(job).result, job.now), 0);
+  EXPECT_EQ(worst_error(job, Matched(job).result, job.now), 0);
 }
 
 TEST(Clocks, ARankThatWasPutForwardFallsBackWithoutGoingBack) {
   RankClock clock({});
-  clock.put_forward(1000, 1100);
+  clock.advance_to(1000, 1100);
   EXPECT_EQ(clock.at(1000), 1100);
   for (uint64_t time = 1000; time < 9000; ++time) ASSERT_LE(clock.at(time), clock.at(time + 1));
   EXPECT_EQ(clock.at(9000), 9000);

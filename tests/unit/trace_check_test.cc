@@ -84,7 +84,7 @@ const std::vector<Case> kBroken = {
        define(s, [](auto* out) { OTF2_GlobalDefWriter_WriteInterComm(out, Sketch::kCommunicators, 0, 1, 2, kWorld, 0); }); }},
     {"PeerBeyondCommunicator", "communicator: .*receiver is rank 2", [](Sketch& s) { s.send(1, 2, 8, 0, Sketch::kReversed); }},
     {"PeerBeyondRemoteGroup", "communicator: .*receiver is rank 1", [](Sketch& s) { s.send(1, 1, 8, 0, Sketch::kInter); }},
-    {"NoMember", "communicator: .*no member", [](Sketch& s) { s.send(0, 1, 8, 0, Sketch::kReversed); }},
+    {"NoMember", "communicator: .*not a member", [](Sketch& s) { s.send(0, 1, 8, 0, Sketch::kReversed); }},
     {"CommunicatorNeverMade", "communicator: .*before its creation", [](Sketch& s) { s.call(0, OTF2_EvtWriter_CommDestroy, Sketch::kMade); }},
     {"CommunicatorMadeOutsideCollective", "communicator: .*creates .* outside a CREATE_HANDLE", [](Sketch& s) { s.call(0, OTF2_EvtWriter_CommCreate, Sketch::kMade); }},
     {"CommunicatorMadeInABarrier", "communicator: .*outside a CREATE_HANDLE", [](Sketch& s) { s.enclosed(OTF2_EvtWriter_CommCreate, kBarrier); }},
@@ -127,11 +127,11 @@ const std::vector<Case> kBroken = {
     {"TargetBeyondWindow", "window: .*no rank 3", [](Sketch& s) { s.window(true); s.call(0, OTF2_EvtWriter_RmaPut, 0, 3, 8, 1); }},
     {"PutNeverCompletes", "window: .*never completed", [](Sketch& s) { s.window(true); s.call(0, OTF2_EvtWriter_RmaPut, 0, 1, 8, 1); s.window(false); }},
     {"UnlockWithoutLock", "window: .*not locked", [](Sketch& s) { s.window(true); s.call(0, OTF2_EvtWriter_RmaReleaseLock, 0, 1, 0); }},
-    {"MetricOfAnotherType", "metric: .*other values", [](Sketch& s) { s.counter(0, 1, OTF2_TYPE_DOUBLE); }},
+    {"MetricOfAnotherType", "metric: .*do not match", [](Sketch& s) { s.counter(0, 1, OTF2_TYPE_DOUBLE); }},
     {"MetricAtAnotherTime", "metric: .*no Enter or Leave", [](Sketch& s) { s.counter(0, 1); ++s.now; s.enter(0); s.counter(0, 2); s.leave(0); }},
     {"MetricMissing", "metric: .*missing here", [](Sketch& s) { s.counter(0, 1); s.enter(0); s.leave(0); }},
     {"CounterFalls", "metric: .*from 2 to 1", [](Sketch& s) { s.counter(0, 2); s.enter(0); s.counter(0, 1); s.leave(0); }},
-    {"PropertyIsNoCount", "archive: .*no count", [](Sketch& s) { s.declare("OPEN_REQUESTS", "-1"); }},
+    {"PropertyIsNoCount", "archive: .*not a count", [](Sketch& s) { s.declare("OPEN_REQUESTS", "-1"); }},
 };
 
 const std::vector<Case> kSound = {

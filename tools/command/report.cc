@@ -2,6 +2,7 @@
 #include "common/files.h"
 #include "pmpi/checks/final_checks.h"
 #include "tools/command/commands.h"
+#include "tools/report/load.h"
 #include "tools/report/page.h"
 #include "tools/report/screen.h"
 #include "tracing/convert.h"
@@ -19,13 +20,13 @@ std::string find_report(const std::string& place) {
   return path;
 }
 
-report::Summary load_summary(const std::string& path) {
+report::Report read_report(const std::string& path) {
   const std::string text = read_file(path, size_t{1} << 30U).value_or("");
   try {
-    return report::parse_summary(text);
+    return report::load_report(text);
   } catch (const Error& error) {
     const std::string folder = folder_of(path);
-    const std::string remedy = fmt::format("; `mpitune trace {}` makes it anew", shell_quote(folder));
+    const std::string remedy = fmt::format("; `mpitune trace {}` writes it again", shell_quote(folder));
     throw Error(fmt::format("cannot use {}: {}{}", path, error.what(), exists(folder + "/journals") ? remedy : ""));
   }
 }
@@ -34,13 +35,13 @@ void write_page(const std::string& source, std::string target) {
   if (target.empty()) target = folder_of(source) + "/report.html";
   if (target != "-" && exists(target) && !is_regular_file(target)) throw UsageError(target + " is not a plain file");
   if (real_path(target) == real_path(source)) throw UsageError("the page would replace " + source);
-  const std::string page = report::format_page(load_summary(source));
+  const std::string page = report::format_page(read_report(source));
   if (target != "-") replace_file(target, page);
   fmt::print("{}", target == "-" ? page : target + "\n");
 }
 
 void add_report_command(CLI::App& app) {
-  CLI::App* command = app.add_subcommand("report", "Show how a job went, on one screen or as a page");
+  CLI::App* command = app.add_subcommand("report", "Summarise a finished job, on one screen or as an HTML page");
   CLI::Option* folder = command->add_option("DIR", "The job's output folder, or a report.json");
   CLI::Option* html =
       command->add_option("--html", "Write a page to FILE instead: DIR/report.html by default, - for stdout")
@@ -53,7 +54,7 @@ void add_report_command(CLI::App& app) {
     if (place.empty()) throw UsageError("report needs the job's output folder");
     const std::string source = find_report(place);
     if (html->count() != 0) return write_page(source, target);
-    fmt::print("{}", report::format_screen(load_summary(source)));
+    fmt::print("{}", report::format_screen(read_report(source)));
   });
 }
 

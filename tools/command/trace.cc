@@ -19,7 +19,7 @@ void check_trace_at(const std::string& path) {
   if (!exists(anchor)) make_trace(path);
   const TraceCheck check = check_trace(anchor);
   fmt::print("{}", format_check(check, anchor));
-  if (!check.defects.empty()) throw Error("the trace is broken");
+  if (!check.defects.empty()) throw Error("the trace has defects");
 }
 
 void add_trace_command(CLI::App& app) {
@@ -28,8 +28,8 @@ void add_trace_command(CLI::App& app) {
   CLI::Option* place = trace->add_option("DIR", "The job's output folder; with --check, also an .otf2 file")
                            ->required()
                            ->check(CLI::ExistingPath);
-  CLI::Option* check =
-      trace->add_flag("--check")->description("List the defects of the trace, which is made only if there is none");
+  CLI::Option* check = trace->add_flag("--check")->description(
+      "Check the trace and list its defects; it is written first only if missing");
   trace->callback([place, check] {
     const auto path = place->as<std::string>();
     if (check->count() != 0) return check_trace_at(path);

@@ -1,4 +1,5 @@
-// A verdict as text that sets the same variables without the library.
+// Writes a tuning verdict as shell, module or MCA settings, so that a job gets the same variables without the library.
+// Values are quoted for their format; one that the format cannot hold becomes a comment.
 #pragma once
 
 #include <string>

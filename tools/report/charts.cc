@@ -61,11 +61,12 @@ std::string skyline(const std::vector<double>& heights, size_t floor) {
 Markup timeline_row(const TimelineRow& row, size_t bins, size_t top) {
   Markup layers;
   std::vector<double> heights(bins);
-  for (size_t activity = 0; activity < kActivityKeys.size(); ++activity) {
-    const std::vector<double>& shares = row.shares.at(activity);
+  for (size_t activity = 0; activity < kActivities; ++activity) {
+    const std::vector<double>& shares = *row.shares().at(activity);
     if (all(shares, [](double share) { return share == 0; })) continue;
     for (size_t bin = 0; bin < bins; ++bin) heights[bin] += shares[bin];
-    layers = Markup(R"(<path class="{}" d="{}"/>{})", kActivityKeys.at(activity), skyline(heights, top + 100), layers);
+    layers = Markup(R"(<path class="{}" d="{}"/>{})", name_of(static_cast<Activity>(activity)),
+                    skyline(heights, top + 100), layers);
   }
   return Markup(R"(<g><title>rank {}</title><rect class="own" y="{}" width="{}" height="100"/>{}</g>)", row.ranks, top,
                 bins, layers);
@@ -77,9 +78,10 @@ std::string block_name(const TrafficMatrix& matrix, int block) {
   return first == last ? std::to_string(first) : fmt::format("{}-{}", first, last);
 }
 
-std::string transport_label(const Summary& summary, size_t transport) {
-  const bool stands_for_the_rest = transport == kTransportColours - 1 && summary.transports.size() > kTransportColours;
-  return stands_for_the_rest ? "other transports" : clip(summary.transports.at(transport), 60);
+std::string transport_label(const Report& report, size_t transport) {
+  const bool stands_for_the_rest =
+      transport == kTransportColours - 1 && report.traffic.transports.size() > kTransportColours;
+  return stands_for_the_rest ? "other transports" : clip(report.traffic.transports.at(transport), 60);
 }
 
 // The shade follows the logarithm of the bytes, over a range of at least 1 to 10.
@@ -89,16 +91,18 @@ struct Shading {
 
   explicit Shading(const std::vector<Flow>& cells) {
     const auto [low, high] = std::ranges::minmax(cells, {}, &Flow::bytes);
-    most = std::max(high.bytes, 10.0);
-    least = std::clamp(low.bytes, 1.0, most / 10);
+    most = std::max(static_cast<double>(high.bytes), 10.0);
+    least = std::clamp(static_cast<double>(low.bytes), 1.0, most / 10);
   }
-  [[nodiscard]] double opacity(double bytes) const {
-    return 0.3 + 0.7 * std::log(std::max(bytes, least) / least) / std::log(most / least);
+  [[nodiscard]] uint64_t least_bytes() const { return static_cast<uint64_t>(least); }
+  [[nodiscard]] uint64_t most_bytes() const { return static_cast<uint64_t>(std::min(most, 1e19)); }
+  [[nodiscard]] double opacity(uint64_t bytes) const {
+    return 0.3 + 0.7 * std::log(std::max(static_cast<double>(bytes), least) / least) / std::log(most / least);
   }
 };
 
 // Transports that share a square stand side by side in it.
-Markup matrix_squares(const Summary& summary, const TrafficMatrix& matrix, const Shading& shading) {
+Markup matrix_squares(const Report& report, const TrafficMatrix& matrix, const Shading& shading) {
   Markup squares;
   const double side = matrix.blocks <= 32 ? 0.95 : 1;
   for (const Flow& cell : matrix.cells) {
@@ -111,13 +115,12 @@ Markup matrix_squares(const Summary& summary, const TrafficMatrix& matrix, const
         R"(<rect class="t{}" x="{:.4g}" y="{}" width="{:.2g}" height="{}" opacity="{:.2f}"><title>{} → {}: {} in {}, {}</title></rect>)",
         cell.transport, cell.to + width * static_cast<double>(&cell - &*first), cell.from, width, side,
         shading.opacity(cell.bytes), block_name(matrix, cell.from), block_name(matrix, cell.to),
-        cell.bytes < 1 ? "0 B" : bytes_text(cell.bytes), counted(cell.messages, "message"),
-        transport_label(summary, cell.transport));
+        format_bytes(cell.bytes), counted(cell.messages, "message"), transport_label(report, cell.transport));
   }
   return squares;
 }
 
-Markup transport_switches(const Summary& summary, const TrafficMatrix& matrix) {
+Markup transport_switches(const Report& report, const TrafficMatrix& matrix) {
   std::array<Flow, kTransportColours> totals{};
   for (const Flow& cell : matrix.cells) {
     totals.at(cell.transport).messages += cell.messages;
@@ -128,36 +131,37 @@ Markup transport_switches(const Summary& summary, const TrafficMatrix& matrix) {
     if (totals.at(i).messages == 0 && totals.at(i).bytes == 0) continue;
     switches += Markup(
         R"(<label class="t{0}"><input type="checkbox" id="t{0}" checked> <b>{1}</b> <span>{2}</span></label>)", i,
-        transport_label(summary, i),
+        transport_label(report, i),
         join(split(bytes_text(totals.at(i).bytes) + ";" + counted(totals.at(i).messages, "message"), ";"), " in "));
   }
   return switches;
 }
 
-Markup heaviest_pairs(const Summary& summary) {
-  std::vector<Flow> flows(std::min<size_t>(summary.flows.size(), 50));
-  const auto order = [](const Flow& flow) { return std::tuple(-flow.bytes, flow.from, flow.to); };
-  std::ranges::partial_sort_copy(summary.flows, flows, {}, order, order);
+Markup heaviest_pairs(const Report& report) {
+  std::vector<Flow> flows(std::min<size_t>(report.traffic.pairs.size(), 50));
+  const auto order = [](const Flow& flow) { return std::tuple(UINT64_MAX - flow.bytes, flow.from, flow.to); };
+  std::ranges::partial_sort_copy(report.traffic.pairs, flows, {}, order, order);
   std::vector<Markup> rows;
   rows.reserve(flows.size());
   for (const Flow& flow : flows) {
     rows.emplace_back(R"(<td class="name"><i class="swatch t{}"></i>{} → {}<td class="name">{}<td>{}<td>{})",
                       std::min(flow.transport, kTransportColours - 1), flow.from, flow.to,
-                      clip(summary.transports.at(flow.transport), 60), count_text(flow.messages),
+                      clip(report.traffic.transports.at(flow.transport), 60), count_text(flow.messages),
                       bytes_text(flow.bytes));
   }
   return data_table(Markup(R"(<th class="name">heaviest pairs<th class="name">transport<th>messages<th>bytes)"), rows,
                     8);
 }
 
-Markup rank_table(const Summary& summary) {
-  std::vector<RankTime> ranks(std::min<size_t>(summary.ranks.size(), 64));
-  std::ranges::partial_sort_copy(summary.ranks, ranks, std::greater(), &RankTime::own_seconds, &RankTime::own_seconds);
+Markup rank_table(const Report& report) {
+  std::vector<RankTime> ranks(std::min<size_t>(report.ranks.size(), 64));
+  std::ranges::partial_sort_copy(report.ranks, ranks, std::greater(), &RankTime::seconds_outside_mpi,
+                                 &RankTime::seconds_outside_mpi);
   std::vector<Markup> rows;
   rows.reserve(ranks.size());
   for (const RankTime& rank : ranks) {
     rows.emplace_back(R"(<td class="name">{}<td class="name">{}<td class="name">{}<td>{}<td>{})", rank.rank,
-                      clip(rank.host, 60), clip(rank.cpus, 24), format_seconds(rank.own_seconds()),
+                      clip(rank.host, 60), clip(rank.cpus, 24), format_seconds(rank.seconds_outside_mpi()),
                       format_seconds(rank.mpi_seconds));
   }
   return data_table(
@@ -167,52 +171,55 @@ Markup rank_table(const Summary& summary) {
 
 }  // namespace
 
-Markup timeline_section(const Summary& summary) {
-  const std::vector<TimelineRow>& rows = summary.timeline;
-  if (rows.empty()) return {};
-  constexpr std::array<std::string_view, kActivityKeys.size()> kLabels = {"start-up", "point-to-point", "collective",
-                                                                          "other MPI", "not recorded"};
+Markup timeline_section(const Report& report) {
+  if (!report.timeline || report.timeline->rows.empty()) return {};
+  const Timeline& timeline = *report.timeline;
+  const std::vector<TimelineRow>& rows = timeline.rows;
+  constexpr std::array<std::string_view, kActivities> kLabels = {"start-up", "point-to-point", "collective",
+                                                                 "other MPI", "not recorded"};
   Markup legend = key("own", "outside MPI");
   for (size_t activity = 0; activity < kLabels.size(); ++activity)
-    legend += key(kActivityKeys.at(activity), kLabels.at(activity));
+    legend += key(name_of(static_cast<Activity>(activity)), kLabels.at(activity));
   const size_t pitch = rows.size() <= 16 ? 110 : 100;
   Markup shapes;
-  for (size_t i = 0; i < rows.size(); ++i) shapes += timeline_row(rows[i], summary.bins, i * pitch);
+  for (size_t i = 0; i < rows.size(); ++i) shapes += timeline_row(rows[i], timeline.bins, i * pitch);
   const Markup picture(
       R"(<svg role="img" aria-label="What each rank does over time" viewBox="0 0 {} {}" preserveAspectRatio="none" style="height:{}px">{}</svg>)",
-      summary.bins, rows.size() * pitch, std::clamp<size_t>(rows.size() * 36, 48, rows.size() > 16 ? 384 : 256),
+      timeline.bins, rows.size() * pitch, std::clamp<size_t>(rows.size() * 36, 48, rows.size() > 16 ? 384 : 256),
       shapes);
   const Markup labels = cell_axis(rows.size(), 16, [&](size_t row) { return clip(rows[row].ranks, 11); });
   return section(
-      "timeline", "Timeline", "Each row is a rank or a block of ranks. A colour's height is its share of that moment.",
-      Markup(R"({}<p class="legend">{}</p>)", plot("", labels, picture, time_axis(summary.timeline_seconds)), legend));
+      "timeline", "Timeline",
+      "Each row is a rank or a block of ranks. A colour's height is its share of the time at that point.",
+      Markup(R"({}<p class="legend">{}</p>)", plot("", labels, picture, time_axis(timeline.seconds)), legend));
 }
 
-Markup traffic_section(const Summary& summary) {
-  if (summary.flows.empty()) return {};
-  const TrafficMatrix matrix = traffic_matrix(summary, kMostBlocks, kTransportColours);
+Markup traffic_section(const Report& report) {
+  if (report.traffic.pairs.empty()) return {};
+  const TrafficMatrix matrix = traffic_matrix(report, kMostBlocks, kTransportColours);
   const Shading shading(matrix.cells);
   const Markup picture(
       R"(<svg role="img" aria-label="Bytes from each rank to each other" viewBox="0 0 {0} {0}">{1}</svg>)",
-      matrix.blocks, matrix_squares(summary, matrix, shading));
+      matrix.blocks, matrix_squares(report, matrix, shading));
   const Markup axis =
       cell_axis(matrix.blocks, 8, [&](size_t block) { return std::to_string(block * matrix.ranks_a_block); });
   std::string remark = "Point-to-point bytes, from the rank on the left to the rank below.";
   if (matrix.ranks_a_block > 1) remark += fmt::format(" A square joins {0} × {0} ranks.", matrix.ranks_a_block);
-  if (summary.flows_left_out > 0)
-    remark += fmt::format(" The report lacks the lightest {}.", counted(summary.flows_left_out, "pair"));
+  if (report.traffic.pairs_left_out > 0)
+    remark +=
+        fmt::format(" The {} with the fewest bytes are left out.", counted(report.traffic.pairs_left_out, "pair"));
   return section(
       "traffic", "Traffic", remark,
       Markup(
           R"(<div class="beside"><div>{}<p class="legend">{}<i class="ramp"></i>{}</p></div><div><div class="switches">{}</div>{}</div></div>)",
-          plot("matrix", axis, picture, axis), bytes_text(shading.least), bytes_text(shading.most),
-          transport_switches(summary, matrix), heaviest_pairs(summary)));
+          plot("matrix", axis, picture, axis), bytes_text(shading.least_bytes()), bytes_text(shading.most_bytes()),
+          transport_switches(report, matrix), heaviest_pairs(report)));
 }
 
-Markup balance_section(const Summary& summary) {
-  const auto balance = balance_of(summary);
+Markup balance_section(const Report& report) {
+  const auto balance = balance_of(report);
   if (!balance) return {};
-  const std::span<const RankTime> ranks = summary.ranks;
+  const std::span<const RankTime> ranks = report.ranks;
   const size_t each = (ranks.size() - 1) / 128 + 1;
   const size_t columns = (ranks.size() - 1) / each + 1;
   const double longest = std::ranges::max(ranks, {}, &RankTime::seconds).seconds;
@@ -220,26 +227,26 @@ Markup balance_section(const Summary& summary) {
   for (size_t column = 0; column < columns; ++column) {
     // The busiest stands for its block, since a mean would hide the one rank that all others wait for.
     const auto block = ranks.subspan(column * each, std::min(each, ranks.size() - column * each));
-    const RankTime& rank = *std::ranges::max_element(block, {}, &RankTime::own_seconds);
+    const RankTime& rank = *std::ranges::max_element(block, {}, &RankTime::seconds_outside_mpi);
     shapes += Markup(
-        R"(<g><title>{0}: {1} outside MPI, {2} in it</title><path class="mpi" d="M{3} 100h{6}v-{4:.1f}H{3}z"/><path class="{7}" d="M{3} 100h{6}v-{5:.1f}H{3}z"/></g>)",
-        describe_rank(rank), format_seconds(rank.own_seconds()), format_seconds(rank.mpi_seconds), column,
-        100 * rank.seconds / longest, 100 * rank.own_seconds() / longest, columns <= 32 ? 0.94 : 1,
+        R"(<g><title>{0}: {1} outside MPI, {2} in MPI</title><path class="mpi" d="M{3} 100h{6}v-{4:.1f}H{3}z"/><path class="{7}" d="M{3} 100h{6}v-{5:.1f}H{3}z"/></g>)",
+        describe_rank(rank), format_seconds(rank.seconds_outside_mpi()), format_seconds(rank.mpi_seconds), column,
+        100 * rank.seconds / longest, 100 * rank.seconds_outside_mpi() / longest, columns <= 32 ? 0.94 : 1,
         rank.rank == balance->busiest.rank ? "busiest" : "work");
   }
   const Markup picture(
       R"(<svg role="img" aria-label="Each rank's time outside MPI and in it" viewBox="0 0 {} 100" preserveAspectRatio="none" style="height:130px">{}</svg>)",
       columns, shapes);
-  std::string remark =
-      fmt::format("The busiest rank spends {} outside MPI, and the mean is {}.",
-                  format_seconds(balance->busiest.own_seconds()), format_seconds(balance->mean_own_seconds));
+  std::string remark = fmt::format("The busiest rank spends {} outside MPI, and the mean is {}.",
+                                   format_seconds(balance->busiest.seconds_outside_mpi()),
+                                   format_seconds(balance->mean_seconds_outside_mpi));
   if (each > 1) remark += fmt::format(" A column is the busiest of {} ranks.", each);
   const Markup left("{}{}{}", tick(0, format_seconds(longest)), tick(0.5, format_seconds(longest / 2)), tick(1, "0"));
   const Markup below = cell_axis(columns, 8, [&](size_t column) { return std::to_string(ranks[column * each].rank); });
   return section(
       "balance", "Balance between ranks", remark,
       Markup(R"({}<p class="legend">{}{}{}</p>{})", plot("", left, picture, below), key("work", "outside MPI"),
-             key("busiest", "of the busiest rank"), key("mpi", "in MPI"), rank_table(summary)));
+             key("busiest", "of the busiest rank"), key("mpi", "in MPI"), rank_table(report)));
 }
 
 }  // namespace mpitune::report

@@ -8,30 +8,39 @@
 
 namespace mpitune::report {
 
-std::optional<Balance> balance_of(const Summary& summary) {
-  std::vector<RankTime> ranks = summary.ranks;
+std::optional<Balance> balance_of(const Report& report) {
+  std::vector<RankTime> ranks = report.ranks;
   std::erase_if(ranks, [](const RankTime& rank) { return rank.seconds == 0; });  // it never got past the start-up
   if (ranks.empty()) return std::nullopt;
   double own = 0;
   double all = 0;
   for (const RankTime& rank : ranks) {
-    own += rank.own_seconds();
+    own += rank.seconds_outside_mpi();
     all += rank.seconds;
   }
-  const auto [idlest, busiest] = std::ranges::minmax(ranks, {}, &RankTime::own_seconds);
+  const auto [least_busy, busiest] = std::ranges::minmax(ranks, {}, &RankTime::seconds_outside_mpi);
   const double mean = own / static_cast<double>(ranks.size());
-  return Balance{busiest, idlest, mean, 1 - share_of(own, all),
-                 share_of(std::max(busiest.own_seconds() - mean, 0.0), busiest.own_seconds())};
+  return Balance{busiest, least_busy, mean, 1 - share_of(own, all),
+                 share_of(std::max(busiest.seconds_outside_mpi() - mean, 0.0), busiest.seconds_outside_mpi())};
 }
 
-double mpi_seconds(const Summary& summary) {
+double mpi_seconds(const Report& report) {
   double seconds = 0;
-  for (const Cost& function : summary.functions) seconds += function.seconds;
+  for (const auto& [name, total] : report.functions) seconds += total.seconds;
   return seconds;
 }
 
-double message_count(const std::vector<SizeClass>& sizes) {
-  double messages = 0;
+std::vector<CallSite> functions_by_time(const Report& report) {
+  std::vector<CallSite> functions;
+  functions.reserve(report.functions.size());
+  for (const auto& [name, total] : report.functions)
+    functions.push_back({.function = name, .calls = total.calls, .seconds = total.seconds, .bytes = total.bytes});
+  std::ranges::stable_sort(functions, std::greater(), &CallSite::seconds);
+  return functions;
+}
+
+uint64_t message_count(const std::vector<SizeClass>& sizes) {
+  uint64_t messages = 0;
   for (const SizeClass& size : sizes) messages += size.messages;
   return messages;
 }
@@ -45,13 +54,13 @@ std::vector<SizeClass> coarsen(const std::vector<SizeClass>& sizes, size_t most)
   return joined;
 }
 
-TrafficMatrix traffic_matrix(const Summary& summary, int most_blocks, size_t most_transports) {
-  TrafficMatrix matrix{.ranks = std::max(summary.size, 1)};
-  for (const Flow& flow : summary.flows) matrix.ranks = std::max({matrix.ranks, flow.from + 1, flow.to + 1});
+TrafficMatrix traffic_matrix(const Report& report, int most_blocks, size_t most_transports) {
+  TrafficMatrix matrix{.ranks = std::max(report.job.ranks, 1)};
+  for (const Flow& flow : report.traffic.pairs) matrix.ranks = std::max({matrix.ranks, flow.from + 1, flow.to + 1});
   matrix.ranks_a_block = (matrix.ranks - 1) / most_blocks + 1;
   matrix.blocks = (matrix.ranks - 1) / matrix.ranks_a_block + 1;
   std::map<std::tuple<int, int, size_t>, Flow> cells;
-  for (const Flow& flow : summary.flows) {
+  for (const Flow& flow : report.traffic.pairs) {
     const Flow place{flow.from / matrix.ranks_a_block, flow.to / matrix.ranks_a_block, 0, 0,
                      std::min(flow.transport, most_transports - 1)};
     Flow& cell = cells.try_emplace({place.from, place.to, place.transport}, place).first->second;
@@ -62,47 +71,49 @@ TrafficMatrix traffic_matrix(const Summary& summary, int most_blocks, size_t mos
   return matrix;
 }
 
-std::string describe_job(const Summary& summary) {
+std::string describe_job(const Report& report) {
   Strings parts;
-  if (summary.size > 0) parts.push_back(counted(summary.size, "rank"));
-  if (summary.hosts.size() > 3) {
-    parts.push_back("on " + counted(static_cast<double>(summary.hosts.size()), "host"));
-  } else if (!summary.hosts.empty()) {
-    parts.push_back("on " + join(summary.hosts, ", "));
+  if (report.job.ranks > 0) parts.push_back(counted(report.job.ranks, "rank"));
+  if (report.job.hosts.size() > 3) {
+    parts.push_back("on " + counted(report.job.hosts.size(), "host"));
+  } else if (!report.job.hosts.empty()) {
+    parts.push_back("on " + join(report.job.hosts, ", "));
   }
-  if (!summary.mpi.empty()) parts.push_back("with " + summary.mpi);
+  if (!report.job.mpi.empty()) parts.push_back("with " + report.job.mpi);
   return join(parts, " ");
 }
 
-Strings describe_fates(const Summary& summary) {
-  std::map<std::string, std::vector<int>> by_fate;
-  for (const RankTime& rank : summary.ranks) {
-    if (rank.fate != "finalized" && !rank.fate.empty()) by_fate[rank.fate].push_back(rank.rank);
+Strings describe_exits(const Report& report) {
+  std::map<std::string, std::vector<int>> by_state;
+  for (const RankTime& rank : report.ranks) {
+    if (rank.fate != "finalized" && !rank.fate.empty()) by_state[rank.fate].push_back(rank.rank);
   }
   Strings lines;
-  for (const auto& [fate, ranks] : by_fate) {
+  for (const auto& [state, ranks] : by_state) {
     if (lines.size() < 4)
-      lines.push_back(fmt::format("{}: {}", fate == "running" ? "last seen running" : fate, name_ranks(ranks)));
+      lines.push_back(fmt::format("{}: {}", state == "running" ? "last seen running" : state, name_ranks(ranks)));
   }
-  const std::string everybody = summary.size == 1 ? "0" : fmt::format("0-{}", summary.size - 1);
-  if (summary.size > 0 && !summary.recorded_ranks.empty() && summary.recorded_ranks != everybody) {
-    lines.push_back("only these ranks left a record: " + clip(summary.recorded_ranks, 60));
+  const std::string everybody = report.job.ranks == 1 ? "0" : fmt::format("0-{}", report.job.ranks - 1);
+  if (report.job.ranks > 0 && !report.job.recorded_ranks.empty() && report.job.recorded_ranks != everybody) {
+    lines.push_back("the journals have only these ranks: " + clip(report.job.recorded_ranks, 60));
   }
   return lines;
 }
 
-std::string describe_tuning(const Summary& summary) {
-  const std::string& source = summary.tuning_source;
-  if (summary.candidate.empty()) return source == "trials" ? "no trial passed" : source;
-  return fmt::format("\"{}\", {}", summary.candidate,
+std::string describe_tuning(const Report& report) {
+  const std::string& source = report.tuning.source;
+  if (!report.tuning.candidate) return source == "trials" ? "no trial passed" : source;
+  return fmt::format("\"{}\", {}", *report.tuning.candidate,
                      source == "cache"    ? "from the cache"
                      : source == "trials" ? "chosen by trials"
                                           : source);
 }
 
-std::string describe_outcome(const Trial& trial) {
-  return trial.outcome == "ok" || trial.step.empty() ? trial.outcome
-                                                     : fmt::format("{} in {}", trial.outcome, trial.step);
+Strings describe_settings(const Report& report) {
+  Strings settings;
+  for (const auto& [name, value] : report.tuning.settings)
+    settings.push_back(value.empty() ? name + " (unset)" : fmt::format("{}={}", name, value));
+  return settings;
 }
 
 std::string describe_rank(const RankTime& rank) {
@@ -110,20 +121,9 @@ std::string describe_rank(const RankTime& rank) {
 }
 
 std::string size_label(const SizeClass& size) {
-  if (size.up_to < 1) return "empty";
-  const auto beyond = static_cast<uint64_t>(size.up_to) + 1;
+  if (size.up_to == 0) return "empty";
+  const uint64_t beyond = size.up_to + 1;
   return std::has_single_bit(beyond) ? "under " + format_bytes(beyond) : "up to " + bytes_text(size.up_to);
-}
-
-const Trial* chosen_trial(const Summary& summary) {
-  // Later trials add to the candidate's name what they add to its settings, such as a one-sided component.
-  const Trial* chosen = nullptr;
-  for (const Trial& trial : summary.trials) {
-    if (trial.outcome != "ok" || summary.candidate.empty()) continue;
-    if (trial.name == summary.candidate) return &trial;
-    if (chosen == nullptr && trial.name.starts_with(summary.candidate + ", ")) chosen = &trial;
-  }
-  return chosen;
 }
 
 }  // namespace mpitune::report

@@ -1,22 +1,24 @@
-// What follows from a summary, and the sentences that both forms of the report share.
+// Figures that are computed from a loaded report, and the sentences that the screen and the page share.
 #pragma once
 
-#include "tools/report/summary.h"
+#include "tracing/report/report.h"
 
 namespace mpitune::report {
 
-// Ranks wait in MPI for the one that has most to do, so it is the time outside MPI that tells who is at fault.
+// Ranks wait in MPI for the one with the most work, so the time outside MPI shows which one holds up the others.
 struct Balance {
   RankTime busiest;
-  RankTime idlest;
-  double mean_own_seconds = 0;
+  RankTime least_busy;
+  double mean_seconds_outside_mpi = 0;
   double mpi_share = 0;  // over all ranks
-  double imbalance = 0;  // the share of the busiest rank's own time that an even spread would save
+  double imbalance = 0;  // the share of the busiest rank's time outside MPI that an even spread would save
 };
-std::optional<Balance> balance_of(const Summary& summary);
+std::optional<Balance> balance_of(const Report& report);
 
-double mpi_seconds(const Summary& summary);
-double message_count(const std::vector<SizeClass>& sizes);
+double mpi_seconds(const Report& report);
+// The functions as call sites without a place, the longest first.
+std::vector<CallSite> functions_by_time(const Report& report);
+uint64_t message_count(const std::vector<SizeClass>& sizes);
 // Joins neighbours until there are no more than `most`.
 std::vector<SizeClass> coarsen(const std::vector<SizeClass>& sizes, size_t most);
 
@@ -28,16 +30,15 @@ struct TrafficMatrix {
   std::vector<Flow> cells;  // `from` and `to` are blocks; one for each transport there, in order
 };
 // Transports from number `most_transports` - 1 on count as one.
-TrafficMatrix traffic_matrix(const Summary& summary, int most_blocks, size_t most_transports);
+TrafficMatrix traffic_matrix(const Report& report, int most_blocks, size_t most_transports);
 
-std::string describe_job(const Summary& summary);
-// Which ranks did not finish or left no record, a line for each fate.
-Strings describe_fates(const Summary& summary);
-std::string describe_tuning(const Summary& summary);
-std::string describe_outcome(const Trial& trial);
+std::string describe_job(const Report& report);
+// Which ranks did not finish or left no record, a line for each exit state.
+Strings describe_exits(const Report& report);
+std::string describe_tuning(const Report& report);
+// "NAME=VALUE" or "NAME (unset)" for each variable that mpitune changed.
+Strings describe_settings(const Report& report);
 std::string describe_rank(const RankTime& rank);
 std::string size_label(const SizeClass& size);
-// The trial whose settings the job got.
-const Trial* chosen_trial(const Summary& summary);
 
 }  // namespace mpitune::report

@@ -1,4 +1,4 @@
-// HTML that is safe by its type: whatever is not Markup already is escaped on its way in.
+// HTML that is safe by construction: every value that is not already Markup is escaped when it is inserted.
 #pragma once
 
 #include <fmt/core.h>

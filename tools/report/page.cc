@@ -3,6 +3,7 @@
 #include "tools/report/charts.h"
 #include "tools/report/figures.h"
 #include "tools/report/style.h"
+#include "tools/report/trials.h"
 #include "tools/report/wording.h"
 
 namespace mpitune::report {
@@ -12,22 +13,22 @@ Markup tile(std::string_view label, const std::string& value) {
   return value.empty() ? Markup() : Markup("<div><dt>{}<dd>{}</div>", label, value);
 }
 
-Markup page_header(const Summary& summary) {
-  Markup tiles = tile("run time", summary.seconds > 0 ? format_seconds(summary.seconds) : "");
-  if (const auto balance = balance_of(summary)) {
-    tiles += tile("in MPI, after init", percent_text(balance->mpi_share));
+Markup page_header(const Report& report) {
+  Markup tiles = tile("run time", report.job.seconds > 0 ? format_seconds(report.job.seconds) : "");
+  if (const auto balance = balance_of(report)) {
+    tiles += tile("in MPI, after MPI_Init", percent_text(balance->mpi_share));
     tiles += tile("imbalance", percent_text(balance->imbalance));
   }
-  tiles += tile("within a host", summary.intra_node);
-  tiles += tile("between hosts", summary.inter_node);
-  Markup fates;
-  for (const std::string& line : describe_fates(summary)) fates += Markup(R"(<p class="remark">{}</p>)", line);
+  tiles += tile("within a host", report.transport.intra_node.text);
+  tiles += tile("between hosts", report.transport.inter_node.text);
+  Markup exits;
+  for (const std::string& line : describe_exits(report)) exits += Markup(R"(<p class="remark">{}</p>)", line);
   return Markup(R"(<header><h1>{} <span class="badge {}">{}</span></h1><p class="remark">{}</p>{}<dl>{}</dl></header>)",
-                clip(summary.program, 200), summary.outcome == "completed" ? "good" : "error", summary.outcome,
-                describe_job(summary), fates, tiles);
+                clip(report.job.program, 200), report.job.outcome == "completed" ? "good" : "error", report.job.outcome,
+                describe_job(report), exits, tiles);
 }
 
-Markup finding_card(const Finding& finding) {
+Markup finding_card(const FindingEntry& finding) {
   Strings where;
   if (!finding.ranks.empty()) where.push_back(name_ranks(finding.ranks));
   if (!finding.hosts.empty()) where.push_back(join_some(finding.hosts));
@@ -41,69 +42,80 @@ Markup finding_card(const Finding& finding) {
       name_of(finding.severity), finding.id, join(where, " on "), finding.message, details);
 }
 
-Markup findings_section(const Summary& summary) {
+Markup findings_section(const Report& report) {
   constexpr size_t kShownAtFirst = 4;
   Markup cards;
   Markup rest;
-  for (size_t i = 0; i < summary.findings.size(); ++i)
-    (i < kShownAtFirst ? cards : rest) += finding_card(summary.findings[i]);
+  for (size_t i = 0; i < report.findings.size(); ++i)
+    (i < kShownAtFirst ? cards : rest) += finding_card(report.findings[i]);
   if (!rest.empty())
-    cards += Markup("<details><summary>{} more</summary>{}</details>", summary.findings.size() - kShownAtFirst, rest);
+    cards += Markup("<details><summary>{} more</summary>{}</details>", report.findings.size() - kShownAtFirst, rest);
   return section("findings", "Findings", "", cards);
 }
 
-Markup trial_row(const Summary& summary, const Trial& trial) {
-  const bool passed = trial.outcome == "ok";
-  const bool is_chosen = &trial == chosen_trial(summary);
-  std::string failure = passed || trial.step.empty() ? "" : "in " + trial.step;
-  if (!passed && !trial.detail.empty()) failure += (failure.empty() ? "" : ": ") + clip(trial.detail, 60);
-  const auto cell = [&](double Trial::*measure, std::string_view unit) {
-    if (trial.*measure == 0) return Markup("<td><td>");
-    const double share = share_of(trial.*measure, std::ranges::max(summary.trials, {}, measure).*measure);
-    return Markup("<td>{}<td>{}", measure_text(trial.*measure, unit),
-                  bar(share, is_chosen ? "good"
-                             : passed  ? "mpi"
-                                       : "unknown"));
+Markup result_cell(const TrialResult& result, const TrialRow& row) {
+  using enum TrialResult::Kind;
+  if (result.kind == kNotTested) return Markup(R"(<td class="name"><small>not tested</small>)");
+  const std::string_view colour = result.kind == kChosen ? "good" : result.kind == kPassed ? "note" : "error";
+  Markup cell(R"(<td class="name"><span class="badge {}">{}</span>)", colour, result.word);
+  if (result.kind != kFailed) return cell;
+  const std::string_view colon = row.step.empty() || row.detail.empty() ? "" : ": ";
+  return Markup(R"({} <small title="{}">{}{}{}</small>)", cell, row.detail, row.step, colon, clip(row.detail, 60));
+}
+
+// `largest` has the largest of each figure, which fills its bar.
+Markup trial_row(const TrialRow& row, const TrialRow& largest, bool has_init_times) {
+  const auto figure = [&](double TrialRow::*measure, std::string_view unit) {
+    if (row.*measure == 0) return Markup("<td><td>");
+    return Markup("<td>{}<td>{}", measure_text(row.*measure, unit),
+                  bar(share_of(row.*measure, largest.*measure), row.is_chosen() ? "good" : "mpi"));
   };
-  return Markup(
-      R"(<td class="name">{}<td class="name"><span class="badge {}">{}</span> <small title="{}">{}</small>{}{}{})",
-      trial.name,
-      is_chosen ? "good"
-      : passed  ? "note"
-                : "error",
-      is_chosen ? "chosen" : trial.outcome, trial.detail, failure, cell(&Trial::latency_us, "µs"),
-      cell(&Trial::bandwidth_gbs, "GB/s"), cell(&Trial::init_ms, "ms"));
+  const Markup speed =
+      row.same_transport_as.empty()
+          ? Markup("{}{}", figure(&TrialRow::latency_us, "µs"), figure(&TrialRow::bandwidth_gbs, "GB/s"))
+          : Markup(R"(<td class="name" colspan="4"><small>same transport as "{}"</small>)",
+                   clip(row.same_transport_as, 60));
+  return Markup(R"(<td class="name">{}{}{}{}{})", row.name, result_cell(row.messages, row),
+                result_cell(row.one_sided, row), speed, has_init_times ? figure(&TrialRow::init_ms, "ms") : Markup());
 }
 
-Markup trials_section(const Summary& summary) {
+Markup trials_section(const Report& report) {
+  const TrialTable table = tabulate_trials(report);
+  TrialRow largest;
+  for (const TrialRow& row : table.rows) {
+    for (const auto measure : {&TrialRow::latency_us, &TrialRow::bandwidth_gbs, &TrialRow::init_ms})
+      largest.*measure = std::max(largest.*measure, row.*measure);
+  }
   std::vector<Markup> rows;
-  rows.reserve(summary.trials.size());
-  for (const Trial& trial : summary.trials) rows.push_back(trial_row(summary, trial));
-  Markup content = data_table(
-      Markup(R"(<th class="name">trial<th class="name">outcome<th>latency<th><th>bandwidth<th><th>init<th>)"), rows,
-      24);
+  rows.reserve(table.rows.size());
+  for (const TrialRow& row : table.rows) rows.push_back(trial_row(row, largest, table.has_init_times));
+  const Markup headings(
+      R"(<th class="name">candidate<th class="name">messages<th class="name">one-sided<th>latency<th><th>bandwidth<th>{})",
+      table.has_init_times ? Markup("<th>MPI_Init<th>") : Markup());
+  Markup content = data_table(headings, rows, 24);
   Markup settings;
-  for (const std::string& setting : summary.settings) settings += Markup(" <code>{}</code>", setting);
+  for (const std::string& setting : describe_settings(report)) settings += Markup(" <code>{}</code>", setting);
   if (!settings.empty()) content += Markup("<p>Changed for this job:{}</p>", settings);
-  return section("trials", "Trials", "Tuning: " + describe_tuning(summary), content);
+  const std::string reason = table.reason.empty() ? "" : fmt::format(" It won because {}.", table.reason);
+  return section("trials", "Trials", fmt::format("Tuning: {}.{}", describe_tuning(report), reason), content);
 }
 
-Markup cost_cells(const Cost& cost, double whole) {
+Markup cost_cells(const CallSite& cost, double whole) {
   const double share = share_of(cost.seconds, whole);
   return Markup("<td>{}<td>{}<td>{}<td>{}<td>{}", format_seconds(cost.seconds), percent_text(share), bar(share, "mpi"),
                 count_text(cost.calls), bytes_text(cost.bytes));
 }
 
-Markup cost_sections(const Summary& summary) {
-  const double whole = mpi_seconds(summary);
+Markup cost_sections(const Report& report) {
+  const double whole = mpi_seconds(report);
   const Markup headings("<th>time<th>share<th><th>calls<th>bytes");
   std::vector<Markup> functions;
   std::vector<Markup> sites;
-  functions.reserve(summary.functions.size());
-  sites.reserve(summary.call_sites.size());
-  for (const Cost& cost : summary.functions)
+  functions.reserve(report.functions.size());
+  sites.reserve(report.call_sites.size());
+  for (const CallSite& cost : functions_by_time(report))
     functions.emplace_back(R"(<td class="name">{}{})", cost.function, cost_cells(cost, whole));
-  for (const Cost& cost : summary.call_sites) {
+  for (const CallSite& cost : report.call_sites) {
     sites.emplace_back(
         R"(<td class="name">{}<td class="name"><span title="{}">{}</span> <small title="{}">{}</small>{})",
         cost.function, cost.place, clip_start(cost.place, 60), cost.caller, clip(cost.caller, 60),
@@ -111,16 +123,16 @@ Markup cost_sections(const Summary& summary) {
   }
   return Markup(
       "{}{}",
-      section("functions", "Time in MPI", format_seconds(whole) + " over all ranks, with the start-up.",
+      section("functions", "Time in MPI", format_seconds(whole) + " summed over all ranks, including MPI_Init.",
               data_table(Markup(R"(<th class="name">function{})", headings), functions, 8)),
       section("call-sites", "Call sites", "",
               data_table(Markup(R"(<th class="name">function<th class="name">called from{})", headings), sites, 8)));
 }
 
-Markup sizes_section(const Summary& summary) {
-  const double whole = message_count(summary.sizes);
+Markup sizes_section(const Report& report) {
+  const uint64_t whole = message_count(report.message_sizes);
   std::vector<Markup> rows;
-  for (const SizeClass& size : coarsen(summary.sizes, 12)) {
+  for (const SizeClass& size : coarsen(report.message_sizes, 12)) {
     const double share = share_of(size.messages, whole);
     rows.emplace_back(R"(<td class="name">{}<td>{}<td>{}<td>{})", size_label(size), count_text(size.messages),
                       percent_text(share), bar(share, "mpi"));
@@ -131,17 +143,17 @@ Markup sizes_section(const Summary& summary) {
 
 }  // namespace
 
-std::string format_page(const Summary& summary) {
-  const Markup body(R"({}{}{}{}{}{}<div class="beside">{}{}</div>)", page_header(summary), findings_section(summary),
-                    timeline_section(summary), trials_section(summary), traffic_section(summary),
-                    cost_sections(summary), balance_section(summary), sizes_section(summary));
+std::string format_page(const Report& report) {
+  const Markup body(R"({}{}{}{}{}{}<div class="beside">{}{}</div>)", page_header(report), findings_section(report),
+                    timeline_section(report), trials_section(report), traffic_section(report), cost_sections(report),
+                    balance_section(report), sizes_section(report));
   return Markup(R"(<!doctype html>
 <html lang="en"><meta charset="utf-8">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <title>{}: {}</title>
 )",
-                clip(summary.program, 200), summary.outcome)
+                clip(report.job.program, 200), report.job.outcome)
              .html() +
          fmt::format("<style>{}</style>\n<main>{}<footer>mpitune " MPITUNE_VERSION "</footer></main></html>\n", kStyle,
                      body.html());

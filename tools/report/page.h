@@ -1,10 +1,11 @@
+// The report as one HTML file, which has no script and loads nothing. Text from the job stays text.
 #pragma once
 
-#include "tools/report/summary.h"
+#include "tracing/report/report.h"
 
 namespace mpitune::report {
 
-// One HTML file, which has no script and loads nothing.
-std::string format_page(const Summary& summary);
+// `report` must come from load_report.
+std::string format_page(const Report& report);
 
 }  // namespace mpitune::report

@@ -1,8 +1,10 @@
 #include "tools/report/screen.h"
 
 #include <cmath>
+#include <set>
 
 #include "tools/report/figures.h"
+#include "tools/report/trials.h"
 #include "tools/report/wording.h"
 
 namespace mpitune::report {
@@ -55,32 +57,33 @@ void add_wrapped(Strings& lines, const std::string& indent, const std::string& t
     lines.push_back(fmt::format("{}{}{}", indent, &piece == pieces.data() ? "" : "  ", piece));
 }
 
-Strings outcome_lines(const Summary& summary, const Room& /*room*/) {
-  Strings lines = {fmt::format("{}: {}{}", clip(summary.program, 50), summary.outcome,
-                               summary.seconds > 0 ? " after " + format_seconds(summary.seconds) : "")};
-  if (const std::string job = describe_job(summary); !job.empty()) lines.push_back("  " + job);
-  if (const Strings fates = describe_fates(summary); !fates.empty()) add_wrapped(lines, "  ", join(fates, "; "), 2);
+Strings outcome_lines(const Report& report, const Room& /*room*/) {
+  Strings lines = {fmt::format("{}: {}{}", clip(report.job.program, 50), report.job.outcome,
+                               report.job.seconds > 0 ? " after " + format_seconds(report.job.seconds) : "")};
+  if (const std::string job = describe_job(report); !job.empty()) lines.push_back("  " + job);
+  if (const Strings exits = describe_exits(report); !exits.empty()) add_wrapped(lines, "  ", join(exits, "; "), 2);
   return lines;
 }
 
-Strings finding_lines(const Summary& summary, const Room& room) {
-  if (summary.findings.empty()) return {"No findings"};
-  Strings lines = {heading("Findings", room.findings, summary.findings.size())};
+Strings finding_lines(const Report& report, const Room& room) {
+  if (report.findings.empty()) return {"No findings"};
+  Strings lines = {heading("Findings", room.findings, report.findings.size())};
   Strings others;
-  for (size_t number = 0; const Finding& finding : summary.findings) {
+  std::set<std::string_view> seen;
+  for (size_t number = 0; const FindingEntry& finding : report.findings) {
     if (++number > room.findings) {
-      add_once(others, finding.id);
+      if (seen.insert(finding.id).second) others.push_back(finding.id);
       continue;
     }
     add_wrapped(lines, "  ", fmt::format("{}[{}]: {}", name_of(finding.severity), finding.id, finding.message),
                 room.lines_a_text);
     if (!finding.remedy.empty()) add_wrapped(lines, "    ", "remedy: " + finding.remedy, room.lines_a_text);
   }
-  if (!others.empty()) lines.push_back("  --html has the others: " + join_some(others));
+  if (!others.empty()) lines.push_back("  --html shows the others: " + join_some(others));
   return lines;
 }
 
-Strings transport_lines(const Summary& summary, const Room& room) {
+Strings transport_lines(const Report& report, const Room& room) {
   Strings lines = {"Transport"};
   const auto add = [&](std::string_view label, const std::string& text) {
     if (text.empty()) return;
@@ -88,50 +91,62 @@ Strings transport_lines(const Summary& summary, const Room& room) {
       lines.push_back(fmt::format("  {:15}{}", std::exchange(label, ""), piece));
     }
   };
-  add("within a host", summary.intra_node);
-  add("between hosts", summary.inter_node);
-  add("tuning", describe_tuning(summary));
-  add("settings", join(summary.settings, " "));
+  add("within a host", report.transport.intra_node.text);
+  add("between hosts", report.transport.inter_node.text);
+  add("tuning", describe_tuning(report));
+  add("settings", join(describe_settings(report), " "));
   return lines.size() > 1 ? lines : Strings();
 }
 
-Strings trial_lines(const Summary& summary, const Room& room) {
-  if (summary.trials.empty()) return {};
-  const Trial* chosen = chosen_trial(summary);
-  std::vector<const Trial*> shown;
-  for (const Trial& trial : summary.trials) {
-    if (shown.size() < room.trials) shown.push_back(&trial);
+// The chosen rows always stay.
+std::vector<const TrialRow*> trials_to_show(const TrialTable& table, size_t most) {
+  size_t others = most - std::min<size_t>(most, std::ranges::count_if(table.rows, &TrialRow::is_chosen));
+  std::vector<const TrialRow*> shown;
+  for (const TrialRow& row : table.rows) {
+    if (!row.is_chosen() && others == 0) continue;
+    if (!row.is_chosen()) --others;
+    shown.push_back(&row);
   }
-  if (chosen != nullptr && !has(shown, chosen)) shown.back() = chosen;
-  std::vector<Strings> rows = {
-      {heading("Trials", room.trials, summary.trials.size()), "latency", "bandwidth", "init", "outcome"}};
-  for (const Trial* trial : shown) {
-    rows.push_back({clip(trial->name, 36), measure_text(trial->latency_us, "us"),
-                    measure_text(trial->bandwidth_gbs, "GB/s"), measure_text(trial->init_ms, "ms"),
-                    trial == chosen ? "ok, chosen" : describe_outcome(*trial)});
+  return shown;
+}
+
+Strings trial_lines(const Report& report, const Room& room) {
+  const TrialTable table = tabulate_trials(report);
+  if (table.rows.empty()) return {};
+  std::vector<Strings> rows = {{heading("Trials", room.trials, table.rows.size()), "messages", "one-sided", "latency",
+                                "bandwidth", table.has_init_times ? "MPI_Init" : "", ""}};
+  for (const TrialRow* row : trials_to_show(table, room.trials)) {
+    const bool shares_figures = row->step.empty() && !row->same_transport_as.empty();
+    rows.push_back({clip(row->name, 36), clip(row->messages.word, 10), clip(row->one_sided.word, 10),
+                    measure_text(row->latency_us, "us"), measure_text(row->bandwidth_gbs, "GB/s"),
+                    measure_text(row->init_ms, "ms"), shares_figures ? "same transport" : row->step});
   }
-  return align(rows, "<>>><");
+  Strings lines = align(rows, "<<<>>><");
+  if (!table.reason.empty())
+    add_wrapped(lines, "  ", "chosen because " + table.reason, std::min<size_t>(room.lines_a_text, 2));
+  return lines;
 }
 
 // If both do not fit, a file and line say more than the caller's name, and an address says less.
-std::string short_place(const Cost& site, size_t columns) {
+std::string short_place(const CallSite& site, size_t columns) {
   if (site.caller.empty()) return clip_start(site.place, columns);
   std::string both = site.place + " in " + site.caller;
   if (!site.place.empty() && columns_of(both) <= columns) return both;
   return clip_start(site.place.empty() || contains(site.place, "+0x") ? site.caller : site.place, columns);
 }
 
-Strings cost_lines(const Summary& summary, std::string_view title, const std::vector<Cost>& costs, size_t most) {
+Strings cost_lines(const Report& report, std::string_view title, const std::vector<CallSite>& costs, size_t most) {
   if (costs.empty()) return {};
-  const double whole = mpi_seconds(summary);
+  const bool has_places = &costs == &report.call_sites;
+  const double whole = mpi_seconds(report);
   std::vector<Strings> rows = {{heading(title, most, costs.size()), "time", "share", "calls", "bytes", ""}};
-  for (const Cost& cost : std::span(costs).first(std::min(most, costs.size()))) {
+  for (const CallSite& cost : std::span(costs).first(std::min(most, costs.size()))) {
     const double share = share_of(cost.seconds, whole);
     rows.push_back({clip(cost.function, 28), format_seconds(cost.seconds), percent_text(share), count_text(cost.calls),
-                    bytes_text(cost.bytes), &costs == &summary.functions ? text_bar(share) : ""});
+                    bytes_text(cost.bytes), has_places ? "" : text_bar(share)});
   }
   Strings lines = align(rows, "<>>>><");
-  if (&costs == &summary.functions) return lines;
+  if (!has_places) return lines;
   const size_t used = std::min(columns_of(lines[0]) + 2, kScreenColumns - 10);
   for (size_t i = 0; i < lines.size(); ++i) {
     const std::string place = i == 0 ? "place" : short_place(costs[i - 1], kScreenColumns - used);
@@ -140,47 +155,48 @@ Strings cost_lines(const Summary& summary, std::string_view title, const std::ve
   return lines;
 }
 
-Strings function_lines(const Summary& summary, const Room& room) {
-  return cost_lines(summary, "Time in MPI", summary.functions, room.costs);
+Strings function_lines(const Report& report, const Room& room) {
+  return cost_lines(report, "Time in MPI", functions_by_time(report), room.costs);
 }
 
-Strings call_site_lines(const Summary& summary, const Room& room) {
-  return cost_lines(summary, "Call sites", summary.call_sites, room.costs);
+Strings call_site_lines(const Report& report, const Room& room) {
+  return cost_lines(report, "Call sites", report.call_sites, room.costs);
 }
 
-Strings size_lines(const Summary& summary, const Room& room) {
-  if (summary.sizes.empty()) return {};
-  const double whole = message_count(summary.sizes);
+Strings size_lines(const Report& report, const Room& room) {
+  if (report.message_sizes.empty()) return {};
+  const uint64_t whole = message_count(report.message_sizes);
   std::vector<Strings> rows = {{"Message sizes", "messages", "share", ""}};
-  for (const SizeClass& size : coarsen(summary.sizes, room.sizes)) {
+  for (const SizeClass& size : coarsen(report.message_sizes, room.sizes)) {
     const double share = share_of(size.messages, whole);
     rows.push_back({size_label(size), count_text(size.messages), percent_text(share), text_bar(share)});
   }
   return align(rows, "<>><");
 }
 
-Strings balance_lines(const Summary& summary, const Room& /*room*/) {
-  const auto balance = balance_of(summary);
+Strings balance_lines(const Report& report, const Room& /*room*/) {
+  const auto balance = balance_of(report);
   if (!balance) return {};
-  const std::string in_mpi = percent_text(balance->mpi_share) + " of the time between init and finalize is in MPI";
-  if (summary.ranks.size() == 1) return {in_mpi};
+  const std::string in_mpi =
+      percent_text(balance->mpi_share) + " of the time between MPI_Init and MPI_Finalize is spent in MPI";
+  if (report.ranks.size() == 1) return {in_mpi};
   const auto line = [](std::string_view label, const RankTime& rank) {
-    return fmt::format("  {:13}{} outside MPI, {} in it: {}", label, format_seconds(rank.own_seconds()),
+    return fmt::format("  {:13}{} outside MPI, {} in MPI: {}", label, format_seconds(rank.seconds_outside_mpi()),
                        format_seconds(rank.mpi_seconds), describe_rank(rank));
   };
   return {fmt::format("Imbalance {}; {}", percent_text(balance->imbalance), in_mpi), line("busiest", balance->busiest),
-          line("least busy", balance->idlest)};
+          line("least busy", balance->least_busy)};
 }
 
 }  // namespace
 
-std::string format_screen(const Summary& summary) {
+std::string format_screen(const Report& report) {
   Strings lines;
   for (const Room& room : kRooms) {
     lines.clear();
     for (const auto section : {outcome_lines, finding_lines, transport_lines, trial_lines, function_lines,
                                call_site_lines, size_lines, balance_lines}) {
-      const Strings more = section(summary, room);
+      const Strings more = section(report, room);
       if (!lines.empty() && !more.empty()) lines.emplace_back();
       append(lines, more);
     }

@@ -1,6 +1,7 @@
 #include "tools/report/wording.h"
 
 #include <bit>
+#include <cmath>
 
 namespace mpitune::report {
 namespace {
@@ -10,7 +11,7 @@ struct Letter {
   char32_t code = 0;
 
   [[nodiscard]] size_t columns() const { return code >= 0x1100 ? 2 : 1; }  // no wide letter comes before this one
-  [[nodiscard]] bool steers() const {
+  [[nodiscard]] bool is_control() const {
     return code < 0x20 || (code >= 0x7f && code < 0xa0) || code == 0x61c || code == 0x200e || code == 0x200f ||
            (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
   }
@@ -45,7 +46,7 @@ size_t bytes_within(const std::vector<Letter>& letters, size_t columns) {
 
 std::string harmless(std::string_view text) {
   std::string result;
-  for (const Letter& letter : letters_of(text)) result += letter.steers() ? "?" : letter.bytes;
+  for (const Letter& letter : letters_of(text)) result += letter.is_control() ? "?" : letter.bytes;
   return clip(result, 4000);
 }
 
@@ -79,24 +80,24 @@ Strings wrap(std::string_view text, size_t columns, size_t most_lines) {
   return lines;
 }
 
-std::string count_text(double count) {
-  if (count >= 1e12) return fmt::format("{:.3g}", count);
-  std::string digits = fmt::format("{:.0f}", count);
+std::string count_text(uint64_t count) {
+  if (count >= 1'000'000'000'000) return fmt::format("{:.3g}", static_cast<double>(count));
+  std::string digits = std::to_string(count);
   for (size_t at = digits.size(); at > 3; at -= 3) digits.insert(at - 3, ",");
   return digits;
 }
 
-std::string counted(double count, std::string_view thing) {
+std::string counted(uint64_t count, std::string_view thing) {
   return fmt::format("{} {}{}", count_text(count), thing, count == 1 ? "" : "s");
 }
 
-std::string bytes_text(double bytes) {
-  return bytes < 1 ? "" : format_bytes(static_cast<uint64_t>(std::min(bytes, 1e19)));
-}
+std::string bytes_text(uint64_t bytes) { return bytes == 0 ? "" : format_bytes(bytes); }
 
 std::string measure_text(double value, std::string_view unit) {
   if (value == 0) return "";
-  return value >= 100 ? fmt::format("{} {}", count_text(value), unit) : fmt::format("{:.3g} {}", value, unit);
+  if (value < 10) return fmt::format("{:.2g} {}", value, unit);
+  const double step = std::pow(10, std::floor(std::log10(value)) - 1);
+  return fmt::format("{} {}", count_text(static_cast<uint64_t>(std::round(value / step) * step)), unit);
 }
 
 std::string percent_text(double share) {

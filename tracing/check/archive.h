@@ -1,4 +1,4 @@
-// An OTF2 archive that is open for reading. Whatever the library refuses is thrown as an Error.
+// An OTF2 archive that is open for reading. Any failure of the OTF2 library is thrown as an Error.
 #pragma once
 
 #include <otf2/otf2.h>

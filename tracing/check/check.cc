@@ -11,7 +11,7 @@ namespace {
 uint64_t declared_number(const Archive& archive, const char* name, Defects& defects) {
   const std::string text = archive.property(name).value_or("0");
   const int64_t number = parse_integer(text).value_or(-1);
-  if (number < 0) defects.add(DefectKind::kArchive, "the property {} is \"{}\", which is no count", name, text);
+  if (number < 0) defects.add(DefectKind::kArchive, "the property {} is \"{}\", which is not a count", name, text);
   return std::max<int64_t>(number, 0);
 }
 
@@ -33,13 +33,13 @@ TraceCheck check_archive(const std::string& anchor) {
     read_all_but_events(Archive(anchor), definitions, result);
     if (definitions.locations.empty()) return result;
     const TraceCheck before_events = result;
-    Hindsight hindsight;
-    read_events(Archive(anchor), definitions, hindsight, result);
+    Lookahead lookahead;
+    read_events(Archive(anchor), definitions, lookahead, result);
     // A second reading is the first to see long requests in their places, and may learn more about the channels.
-    for (size_t used = 0; hindsight.size() > used;) {
-      used = hindsight.size();
+    for (size_t used = 0; lookahead.size() > used;) {
+      used = lookahead.size();
       result = before_events;
-      read_events(Archive(anchor), definitions, hindsight, result);
+      read_events(Archive(anchor), definitions, lookahead, result);
     }
   } catch (const Error& error) {
     Defects(definitions, result).add(DefectKind::kArchive, "{}", error.what());

@@ -1,4 +1,5 @@
-// Tells whether an OTF2 archive is sound. It knows OTF2 and MPI, and nothing of the converter.
+// Checks that an OTF2 archive is valid and obeys MPI's rules. It shares no code with the converter, so that a fault
+// there cannot hide itself.
 #pragma once
 
 #include <cstdint>

@@ -50,7 +50,7 @@ std::string format_check(const TraceCheck& check, const std::string& anchor) {
                               amount_of(check.locations, "location"), amount_of(check.events, "event"),
                               amount_of(check.messages, "message")));
   if (const Strings gaps = describe_gaps(check.declared); !gaps.empty()) {
-    lines.push_back("allowed for, since the trace declares them: " + join(gaps, ", "));
+    lines.push_back("not counted as defects, because the trace declares them: " + join(gaps, ", "));
   }
   std::string text;
   for (const auto& line : lines) text += printable(line) + "\n";

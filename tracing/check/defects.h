@@ -1,3 +1,4 @@
+// Collects what the checks find. Its size is bounded however many defects a trace has.
 #pragma once
 
 #include <fmt/core.h>

@@ -42,7 +42,7 @@ class DefinitionCheck {
   void node_domain(OTF2_SystemTreeNodeRef node, OTF2_SystemTreeDomain domain) {
     subject_ = "the domain of " + known_.name(Sort::kNode, node);
     need(Sort::kNode, node);
-    if (domain > OTF2_SYSTEM_TREE_DOMAIN_NETWORKING_DEVICE) complain("is none that OTF2 has");
+    if (domain > OTF2_SYSTEM_TREE_DOMAIN_NETWORKING_DEVICE) complain("is not a domain that OTF2 defines");
   }
 
   template <Sort kOwner, class Id>

@@ -15,11 +15,11 @@ struct EventChecks {
   RmaEvents rma;
   std::map<OTF2_LocationRef, Timeline> timelines;
 
-  EventChecks(const Definitions& definitions, Hindsight& hindsight, TraceCheck& result)
+  EventChecks(const Definitions& definitions, Lookahead& lookahead, TraceCheck& result)
       : defects(definitions, result),
-        messages(definitions, defects, hindsight.unordered_channels),
+        messages(definitions, defects, lookahead.unordered_channels),
         collectives(definitions, defects, result.declared),
-        postings(messages, collectives, defects, hindsight),
+        postings(messages, collectives, defects, lookahead),
         mpi(definitions, defects, result.declared, postings),
         rma(definitions, defects, result.declared, collectives) {
     for (const auto& [id, location] : definitions.locations) timelines.try_emplace(id, definitions, defects, id);
@@ -53,7 +53,7 @@ OTF2_CallbackCode on_mpi(OTF2_LocationRef location, OTF2_TimeStamp time, void* u
   Timeline& at = checks.advance(location, time, attributes);
   if (!at.is_in_call()) checks.defects.add(DefectKind::kNesting, at.place(), "has an MPI record outside any region");
   if (at.rank() == kNoRank) {
-    checks.defects.add(DefectKind::kDefinition, at.place(), "has an MPI record, but its process is no MPI rank");
+    checks.defects.add(DefectKind::kDefinition, at.place(), "has an MPI record, but its process is not an MPI rank");
   } else {
     (checks.*kPart.*kMethod)(at, arguments...);
   }
@@ -163,9 +163,9 @@ uint64_t open_locations(const Archive& archive, const Definitions& definitions, 
 
 }  // namespace
 
-void read_events(const Archive& archive, const Definitions& definitions, Hindsight& hindsight, TraceCheck& result) {
+void read_events(const Archive& archive, const Definitions& definitions, Lookahead& lookahead, TraceCheck& result) {
   constexpr std::string_view kWhat = "the events";
-  EventChecks checks(definitions, hindsight, result);
+  EventChecks checks(definitions, lookahead, result);
   const uint64_t bytes = open_locations(archive, definitions, checks.defects);
   OTF2_GlobalEvtReader* reader = required(OTF2_Reader_GetGlobalEvtReader(archive.reader()), kWhat);
   const Owned<OTF2_GlobalEvtReaderCallbacks, OTF2_GlobalEvtReaderCallbacks_Delete> callbacks(

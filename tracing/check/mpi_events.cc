@@ -8,7 +8,7 @@ const Communicator* MpiEvents::own_communicator(Timeline& at, OTF2_CommRef id) {
   if (!at.need(Sort::kCommunicator, id)) return nullptr;
   const auto found = definitions_.communicators.find(id);
   if (found != definitions_.communicators.end() && found->second.has(at.rank())) return &found->second;
-  defects_.add(DefectKind::kCommunicator, at.place(), "uses {}, of which it is no member",
+  defects_.add(DefectKind::kCommunicator, at.place(), "uses {}, of which it is not a member",
                definitions_.name(Sort::kCommunicator, id));
   return nullptr;
 }
@@ -42,7 +42,7 @@ Posted MpiEvents::message(Timeline& at, bool is_send, uint32_t peer, OTF2_CommRe
 
 // Of two calls that overlap in time, the one whose record comes later is marked.
 Poster MpiEvents::message_poster(Timeline& at) {
-  const uint64_t began = at.note_posting();
+  const uint64_t began = at.mark_posting();
   auto& threads = posting_threads_[at.rank()];
   threads.insert(&at);
   const auto overlaps = [&](const Timeline* thread) { return thread != &at && thread->posting_until() >= began; };

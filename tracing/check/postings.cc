@@ -20,27 +20,27 @@ void Postings::show(const Posted& what) {
 
 void Postings::post(const Poster& poster, const Posted& what) {
   show(what);
-  ledgers_[poster.rank].waiting.push_back({posted_by(poster, what), std::nullopt});
+  ranks_[poster.rank].waiting.push_back({posted_by(poster, what), std::nullopt});
   release(poster.rank);
 }
 
 void Postings::begin(const Poster& poster, uint64_t id, RequestKind kind, const Posted& what) {
-  Ledger& ledger = ledgers_[poster.rank];
-  const Request request{kind, poster, ledger.released + ledger.waiting.size(), posted_by(poster, what)};
-  if (const auto [open, is_new] = ledger.requests.try_emplace(id, request); !is_new) {
+  RankPostings& postings = ranks_[poster.rank];
+  const Request request{kind, poster, postings.released + postings.waiting.size(), posted_by(poster, what)};
+  if (const auto [open, is_new] = postings.requests.try_emplace(id, request); !is_new) {
     defects_.add(DefectKind::kRequest, poster.place, "begins request {}, which is open since {}", id,
                  defects_.describe(open->second.poster.place));
     return post(poster, what);
   }
   show(what);
-  const auto known = hindsight_.long_requests.find({poster.rank, request.number});
-  const bool is_known = known != hindsight_.long_requests.end();
-  ledger.waiting.push_back(is_known ? Posting{known->second, std::nullopt} : Posting{request.what, kind});
+  const auto known = lookahead_.long_requests.find({poster.rank, request.number});
+  const bool is_known = known != lookahead_.long_requests.end();
+  postings.waiting.push_back(is_known ? Posting{known->second, std::nullopt} : Posting{request.what, kind});
   release(poster.rank);
 }
 
 const Postings::Request* Postings::find(Rank rank, Place place, uint64_t id, std::string_view action) {
-  const auto& requests = ledgers_[rank].requests;
+  const auto& requests = ranks_[rank].requests;
   if (const auto found = requests.find(id); found != requests.end()) return &found->second;
   defects_.add(DefectKind::kRequest, place, "{} request {}, which is not open", action, id);
   return nullptr;
@@ -66,37 +66,37 @@ void Postings::cancel(Rank rank, Place place, uint64_t id) {
 }
 
 void Postings::settle(Rank rank, uint64_t id, const Posted& what, bool is_news) {
-  Ledger& ledger = ledgers_[rank];
-  const uint64_t number = ledger.requests.at(id).number;
-  if (number >= ledger.released) {
-    ledger.waiting.at(number - ledger.released) = {what, std::nullopt};
+  RankPostings& postings = ranks_[rank];
+  const uint64_t number = postings.requests.at(id).number;
+  if (number >= postings.released) {
+    postings.waiting.at(number - postings.released) = {what, std::nullopt};
   } else if (is_news) {
-    hindsight_.long_requests.try_emplace({rank, number}, what);
+    lookahead_.long_requests.try_emplace({rank, number}, what);
   }
-  ledger.requests.erase(id);
+  postings.requests.erase(id);
   release(rank);
 }
 
 void Postings::release(Rank rank, size_t most_waiting) {
-  Ledger& ledger = ledgers_[rank];
-  while (!ledger.waiting.empty() && (!ledger.waiting.front().open || ledger.waiting.size() > most_waiting)) {
-    const Posting& posting = ledger.waiting.front();
+  RankPostings& postings = ranks_[rank];
+  while (!postings.waiting.empty() && (!postings.waiting.front().open || postings.waiting.size() > most_waiting)) {
+    const Posting& posting = postings.waiting.front();
     if (const auto* end = std::get_if<MessageEnd>(&posting.what)) messages_.in_turn(*end);
     if (const auto* call = std::get_if<CollectiveCall>(&posting.what)) collectives_.add(rank, *call);
     if (posting.open == RequestKind::kReceive) messages_.receive_left_open(rank);
     if (posting.open == RequestKind::kCollective) collectives_.call_left_open(rank);
-    ledger.waiting.pop_front();
-    ++ledger.released;
+    postings.waiting.pop_front();
+    ++postings.released;
   }
 }
 
 void Postings::finish(uint64_t declared_open) {
   uint64_t open = 0;
   const std::pair<const uint64_t, Request>* first = nullptr;
-  for (const auto& [rank, ledger] : ledgers_) {
+  for (const auto& [rank, postings] : ranks_) {
     release(rank, 0);
-    open += ledger.requests.size();
-    for (const auto& entry : ledger.requests) {
+    open += postings.requests.size();
+    for (const auto& entry : postings.requests) {
       if (first == nullptr || entry.second.poster.place.time < first->second.poster.place.time) first = &entry;
     }
   }

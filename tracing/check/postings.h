@@ -1,5 +1,5 @@
-// Follows each rank's requests, and hands its messages and collective calls on in the order in which they were posted.
-// What a request was is often known only when it completes, so whatever is posted after it has to wait.
+// Tracks each rank's requests, and passes its messages and collective calls on in the order in which they were posted.
+// OTF2 describes many requests only when they complete, so later postings are held back until then.
 #pragma once
 
 #include <variant>
@@ -12,8 +12,8 @@ namespace mpitune::trace_check {
 // Nothing if it was cancelled, or its record has a defect.
 using Posted = std::variant<std::monostate, MessageEnd, CollectiveCall>;
 
-// What one reading of the trace learns too late. The trace is then read again, with this known from the start.
-struct Hindsight {
+// Facts that a pass over the trace learned too late to use. The next pass knows them from the start.
+struct Lookahead {
   // By rank and number of the posting. Their communicators point into definitions that both readings share.
   std::map<std::pair<Rank, uint64_t>, Posted> long_requests;
   std::set<MessageChannel> unordered_channels;
@@ -33,8 +33,8 @@ struct Poster {
 
 class Postings {
  public:
-  Postings(Messages& messages, Collectives& collectives, Defects& defects, Hindsight& hindsight)
-      : messages_(messages), collectives_(collectives), defects_(defects), hindsight_(hindsight) {}
+  Postings(Messages& messages, Collectives& collectives, Defects& defects, Lookahead& lookahead)
+      : messages_(messages), collectives_(collectives), defects_(defects), lookahead_(lookahead) {}
 
   void post(const Poster& poster, const Posted& what);
   // `what` is known from the start only of a send.
@@ -58,7 +58,7 @@ class Postings {
     uint64_t number;
     Posted what;
   };
-  struct Ledger {
+  struct RankPostings {
     std::deque<Posting> waiting;
     uint64_t released = 0;
     std::unordered_map<uint64_t, Request> requests;
@@ -72,8 +72,8 @@ class Postings {
   Messages& messages_;
   Collectives& collectives_;
   Defects& defects_;
-  Hindsight& hindsight_;
-  std::map<Rank, Ledger> ledgers_;
+  Lookahead& lookahead_;
+  std::map<Rank, RankPostings> ranks_;
 };
 
 }  // namespace mpitune::trace_check

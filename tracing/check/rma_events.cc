@@ -12,7 +12,7 @@ RmaEvents::Part* RmaEvents::part_in(Timeline& at, OTF2_RmaWinRef id) {
   if (!at.need(Sort::kWindow, id)) return nullptr;
   const auto members = definitions_.communicators.find(definitions_.windows.at(id));
   if (members == definitions_.communicators.end() || !members->second.has(at.rank())) {
-    complain(at, id, "is used by a rank that is no member of it");
+    complain(at, id, "is used by a rank that is not a member of it");
     return nullptr;
   }
   return &parts_.try_emplace({at.rank(), id}, Part{&members->second}).first->second;

@@ -28,7 +28,7 @@ void Timeline::check_attributes(const OTF2_AttributeList* attributes) {
     OTF2_AttributeValue value{};
     OTF2_AttributeList_GetAttributeByIndex(attributes, index, &id, &type, &value);
     if (need(Sort::kAttribute, id) && definitions_.attribute_types.at(id) != type) {
-      defects_.add(DefectKind::kDefinition, place_, "{} has a value of another type",
+      defects_.add(DefectKind::kDefinition, place_, "{} has a value of the wrong type",
                    definitions_.name(Sort::kAttribute, id));
     }
     if (const auto reference = reference_in(type, value)) need(reference->first, reference->second);
@@ -76,7 +76,7 @@ bool Timeline::is_in_start() const {
   return !calls_.empty() && definitions_.plain_name(Sort::kRegion, calls_.back().region).starts_with("MPI_Start");
 }
 
-uint64_t Timeline::note_posting() {
+uint64_t Timeline::mark_posting() {
   if (calls_.empty()) return place_.time;
   if (!std::exchange(calls_.back().has_posted, true)) ++posting_calls_;
   return calls_.back().began;
@@ -86,7 +86,7 @@ void Timeline::metric(OTF2_MetricRef id, uint8_t size, const OTF2_Type* types, c
   if (!need(Sort::kMetric, id) || !definitions_.metrics.contains(id)) return;
   const Metric& metric = definitions_.metrics.at(id);
   if (!std::ranges::equal(std::span(types, size), metric.members, {}, {}, &MetricMember::type)) {
-    return defects_.add(DefectKind::kMetric, place_, "metric {} has other values than its definition gives it", id);
+    return defects_.add(DefectKind::kMetric, place_, "the values of metric {} do not match its definition", id);
   }
   Readings& readings = readings_[id];
   readings.metric = &metric;
@@ -117,7 +117,7 @@ void Timeline::claim_readings() {
 
 void Timeline::parameter(OTF2_ParameterRef id, OTF2_ParameterType type) {
   if (need(Sort::kParameter, id) && definitions_.parameter_types.at(id) != type) {
-    defects_.add(DefectKind::kDefinition, place_, "{} has a value of another type",
+    defects_.add(DefectKind::kDefinition, place_, "{} has a value of the wrong type",
                  definitions_.name(Sort::kParameter, id));
   }
 }

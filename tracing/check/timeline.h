@@ -34,7 +34,7 @@ class Timeline {
   [[nodiscard]] bool is_in_call() const { return !calls_.empty(); }
   [[nodiscard]] bool is_in_start() const;  // MPI_Start or MPI_Startall
   // Notes that the current call posts a send or a receive, and returns when it began.
-  uint64_t note_posting();
+  uint64_t mark_posting();
   // When the last such call ended; the end of time while it lasts.
   [[nodiscard]] uint64_t posting_until() const { return posting_calls_ > 0 ? UINT64_MAX : last_posting_; }
 

@@ -12,8 +12,8 @@ namespace {
 // OTF2 does not return every error that it meets, but it tells this callback of each.
 std::atomic<OTF2_ErrorCode> first_otf2_error = OTF2_SUCCESS;
 
-OTF2_ErrorCode note_otf2_error(void* /*user*/, const char* /*file*/, uint64_t /*line*/, const char* /*function*/,
-                               OTF2_ErrorCode code, const char* /*format*/, va_list /*arguments*/) {
+OTF2_ErrorCode record_otf2_error(void* /*user*/, const char* /*file*/, uint64_t /*line*/, const char* /*function*/,
+                                 OTF2_ErrorCode code, const char* /*format*/, va_list /*arguments*/) {
   OTF2_ErrorCode none = OTF2_SUCCESS;
   if (code > OTF2_SUCCESS) first_otf2_error.compare_exchange_strong(none, code);
   return code;
@@ -38,7 +38,7 @@ OwnedArchive open_archive(const std::string& folder, int ranks) {
       [](void*, OTF2_FileType, OTF2_LocationRef, void*, bool) -> OTF2_FlushType { return OTF2_FLUSH; }, nullptr};
   static const OTF2_MemoryCallbacks one_chunk = {give_one_chunk, take_chunk_back};
   first_otf2_error = OTF2_SUCCESS;
-  OTF2_Error_RegisterCallback(note_otf2_error, nullptr);
+  OTF2_Error_RegisterCallback(record_otf2_error, nullptr);
   // It must hold the group of all ranks, each of which takes up to four bytes.
   const uint64_t definition_chunk =
       std::clamp<uint64_t>(uint64_t{10} * ranks, OTF2_CHUNK_SIZE_MIN, OTF2_CHUNK_SIZE_MAX);

@@ -1,4 +1,4 @@
-// An OTF2 archive that several threads write at once, each with little memory.
+// Opens an OTF2 archive that several threads may write at once. Each location buffers only one chunk.
 #pragma once
 
 #include <memory>

@@ -1,4 +1,4 @@
-// What all who call OTF2 here need.
+// Helpers for calling OTF2's writer. Each turns a failure into an Error.
 #pragma once
 
 #include <otf2/otf2.h>
@@ -28,14 +28,14 @@ inline std::string fit_for_otf2(const std::string& text) {
   return text.substr(0, length) + "...";
 }
 
-// One thread's events.
-struct EventStream {
+// Writes one thread's events, and remembers the time of the latest.
+struct LocationWriter {
   OTF2_EvtWriter* writer;
-  OTF2_TimeStamp now = 0;
+  int64_t now = 0;
 
   template <class... Parameters, class... Arguments>
-  void put(OTF2_ErrorCode (*event)(OTF2_EvtWriter*, OTF2_AttributeList*, OTF2_TimeStamp, Parameters...),
-           OTF2_TimeStamp time, Arguments... arguments) {
+  void put(OTF2_ErrorCode (*event)(OTF2_EvtWriter*, OTF2_AttributeList*, OTF2_TimeStamp, Parameters...), int64_t time,
+           Arguments... arguments) {
     check_otf2(event(writer, nullptr, now = time, static_cast<Parameters>(arguments)...));
   }
 };

@@ -1,12 +1,12 @@
-// The global definitions of a trace, collected while its events are written. Any thread may ask for a reference, which
-// takes a lock: whoever needs one often keeps it.
+// Collects a trace's global definitions while its events are written, and writes them in an order that OTF2 accepts.
+// Any thread may ask for a reference. That takes a lock, so callers cache the references that they use often.
 #pragma once
 
 #include <mutex>
 #include <set>
 
 #include "platform/stack.h"
-#include "tracing/analysis/communicators.h"
+#include "tracing/job/communicators.h"
 #include "tracing/otf2/calls.h"
 
 namespace mpitune {
@@ -60,11 +60,11 @@ class Definitions {
   }
   // The first is the list of all locations.
   OTF2_GroupRef group(const CommunicatorTable::Group* group) { return number(groups_, group) + 1; }
-  // `index` is the table's. With `is_made`, the trace shows its creation.
+  // `index` is the table's. `is_made` says that the trace has a CommCreate or CommDestroy for it.
   OTF2_CommRef communicator(uint32_t index, bool is_made = false);
   OTF2_RmaWinRef window(OTF2_CommRef communicator, int32_t tag, bool is_made);
 
-  // Only once no thread asks any more.
+  // Call it only after all events have been written.
   void write(OTF2_GlobalDefWriter* writer, const Job& job, const std::vector<TraceLocation>& locations);
 
  private:

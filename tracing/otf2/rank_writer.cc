@@ -1,219 +1,220 @@
 #include "tracing/otf2/rank_writer.h"
 
-#include "tracing/analysis/rank_reader.h"
-#include "tracing/otf2/collective_events.h"
-#include "tracing/otf2/counter_events.h"
-#include "tracing/otf2/message_events.h"
-#include "tracing/otf2/remarks.h"
-#include "tracing/otf2/window_events.h"
+#include <algorithm>
+#include <optional>
+#include <utility>
+
+#include "tracing/otf2/enumerations.h"
+#include "tracing/otf2/references.h"
 
 namespace mpitune {
 namespace {
 
-class RankWriter {
+constexpr OTF2_RmaSyncLevel kProcessAndMemory = OTF2_RMA_SYNC_LEVEL_PROCESS | OTF2_RMA_SYNC_LEVEL_MEMORY;
+
+class RankWriter final : public events::RankReader {
+  using At = events::At;
+
  public:
-  RankWriter(const TraceSources& sources, const Job::Rank& rank, std::span<EventStream> streams)
-      : rank_(rank),
-        note_(*rank.note),
-        definitions_(sources.definitions),
-        overview_(sources.overview),
-        survey_(sources.reconciled.surveys[note_.rank]),
-        clock_(sources.reconciled.clock_of(note_.rank)),
-        references_(definitions_, sources.reconciled.communicators, sources.places, rank),
-        messages_(survey_.log, clock_, references_),
-        collectives_(references_, sources.reconciled.frees, sources.reconciled.is_partial),
-        windows_(references_),
-        remarks_(remarks_of(sources.job, rank)),
-        strip_(overview_) {
-    for (EventStream& out : streams) threads_.push_back({out, {definitions_, note_.counters}});
-    threads_[0].out.now = clock_.at(survey_.first_time);
+  RankWriter(OTF2_Archive* archive, Definitions& definitions, const events::RankInfo& rank,
+             std::function<void(const WrittenRank&)> when_written)
+      : archive_(archive),
+        definitions_(definitions),
+        references_(definitions),
+        counter_names_(rank.counters),
+        when_written_(std::move(when_written)) {
+    for (uint32_t thread = 0; thread < rank.threads; ++thread) {
+      written_.locations.push_back({rank.rank, thread});
+      threads_.push_back({checked_otf2(OTF2_Archive_GetEvtWriter(archive_, written_.locations.back().id()))});
+    }
   }
 
-  uint64_t write() {
-    write_start_up();
-    read_rank(rank_, [this](size_t thread, const Record& record) { take(threads_[thread], record); });
-    const OTF2_TimeStamp end = clock_.at(survey_.last_time);
-    remark_until(UINT64_MAX, end);
-    for (Thread& thread : threads_) end_loss(thread, end);
-    if (note_.fate == Fate::kRunning) add_to_strip(Activity::kUnknown, end, HostClock::kLimit);
-    overview_.add(note_.rank, strip_);
-    return messages_.open_requests() + collectives_.open_requests();
+  void enter(At at, const events::Call& call) override {
+    if (call.source != nullptr)
+      OTF2_AttributeList_AddSourceCodeLocationRef(attributes(), kSourceAttribute, references_.source(*call.source));
+    put_region(OTF2_EvtWriter_Enter, at, references_.region(*call.function));
+  }
+  void leave(At at, const events::Call& call) override {
+    if (call.is_unfinished) OTF2_AttributeList_AddUint8(attributes(), kUnfinishedAttribute, 1);
+    put_region(OTF2_EvtWriter_Leave, at, references_.region(*call.function));
+  }
+
+  void begin_start_up(At at, const events::StartUpStep& step) override {
+    put_region(OTF2_EvtWriter_Enter, at, region_of(step));
+  }
+  void end_start_up(At at, const events::StartUpStep& step) override {
+    const Span& span = *step.span;
+    if (!span.outcome.empty())
+      OTF2_AttributeList_AddStringRef(attributes(), kOutcomeAttribute, definitions_.string(span.outcome));
+    if (span.latency_us > 0) OTF2_AttributeList_AddDouble(attributes(), kLatencyAttribute, span.latency_us);
+    if (span.end == 0) OTF2_AttributeList_AddUint8(attributes(), kUnfinishedAttribute, 1);
+    put_region(OTF2_EvtWriter_Leave, at, region_of(step));
+  }
+
+  void begin_loss(At at, events::Loss loss) override {
+    if (loss == events::Loss::kPaused) return put(OTF2_EvtWriter_MeasurementOnOff, at, OTF2_MEASUREMENT_OFF);
+    put_region(OTF2_EvtWriter_Enter, at, loss_region());
+  }
+  void end_loss(At at, events::Loss loss) override {
+    if (loss == events::Loss::kPaused) return put(OTF2_EvtWriter_MeasurementOnOff, at, OTF2_MEASUREMENT_ON);
+    put_region(OTF2_EvtWriter_Leave, at, loss_region());
+  }
+
+  void send(At at, const events::Message& message) override {
+    const OTF2_CommRef on = references_.communicator(message.communicator);
+    if (message.request == 0) return put(OTF2_EvtWriter_MpiSend, at, message.peer, on, message.tag, message.bytes);
+    put(OTF2_EvtWriter_MpiIsend, at, message.peer, on, message.tag, message.bytes, message.request);
+    ++written_.open_requests;
+  }
+  void complete_send(At at, events::RequestId request) override {
+    put(OTF2_EvtWriter_MpiIsendComplete, at, request);
+    --written_.open_requests;
+  }
+  void post_receive(At at, events::RequestId request) override {
+    put(OTF2_EvtWriter_MpiIrecvRequest, at, request);
+    ++written_.open_requests;
+  }
+  void receive(At at, const events::Message& message) override {
+    const OTF2_CommRef on = references_.communicator(message.communicator);
+    if (message.request == 0) return put(OTF2_EvtWriter_MpiRecv, at, message.peer, on, message.tag, message.bytes);
+    put(OTF2_EvtWriter_MpiIrecv, at, message.peer, on, message.tag, message.bytes, message.request);
+    --written_.open_requests;
+  }
+  void cancel(At at, events::RequestId request) override {
+    put(OTF2_EvtWriter_MpiRequestCancelled, at, request);
+    --written_.open_requests;
+  }
+
+  // The begin record is written only now, at the thread's latest time, since the call might have failed.
+  void collective(At at, const events::Collective& call) override {
+    const OTF2_CommRef on = references_.communicator(call.communicator);
+    put(OTF2_EvtWriter_MpiCollectiveBegin, At{at.thread, threads_[at.thread].now});
+    put_subject(at, call);
+    put(OTF2_EvtWriter_MpiCollectiveEnd, at, otf2_operation(call.operation), on, otf2_root(call.root), call.bytes_sent,
+        call.bytes_received);
+  }
+  void begin_collective(At at, const events::Collective& call) override {
+    put(OTF2_EvtWriter_NonBlockingCollectiveRequest, at, call.request);
+    ++written_.open_requests;
+  }
+  void complete_collective(At at, const events::Collective& call) override {
+    const OTF2_CommRef on = references_.communicator(call.communicator);
+    put_subject(at, call);
+    put(OTF2_EvtWriter_NonBlockingCollectiveComplete, at, otf2_operation(call.operation), on, otf2_root(call.root),
+        call.bytes_sent, call.bytes_received, call.request);
+    --written_.open_requests;
+  }
+
+  void begin_window_collective(At at, const events::WindowCollective& /*call*/) override {
+    put(OTF2_EvtWriter_RmaCollectiveBegin, at);
+  }
+  void end_window_collective(At at, const events::WindowCollective& call) override {
+    using enum events::WindowCollective::Kind;
+    const OTF2_RmaWinRef window = references_.window(call.window);
+    if (call.kind == kCreate) put(OTF2_EvtWriter_RmaWinCreate, at, window);
+    if (call.kind == kFree) put(OTF2_EvtWriter_RmaWinDestroy, at, window);
+    put(OTF2_EvtWriter_RmaCollectiveEnd, at, otf2_operation(call),
+        call.kind == kFence ? kProcessAndMemory : OTF2_RmaSyncLevel{OTF2_RMA_SYNC_LEVEL_PROCESS}, window,
+        OTF2_COLLECTIVE_ROOT_NONE, 0, 0);
+  }
+  void access(At at, const events::Access& access) override {
+    const OTF2_RmaWinRef window = references_.window(access.window);
+    if (access.kind == events::AccessKind::kPut)
+      return put(OTF2_EvtWriter_RmaPut, at, window, access.target, access.bytes_sent, access.id);
+    if (access.kind == events::AccessKind::kGet)
+      return put(OTF2_EvtWriter_RmaGet, at, window, access.target, access.bytes_received, access.id);
+    put(OTF2_EvtWriter_RmaAtomic, at, window, access.target, otf2_atomic_type(access.kind), access.bytes_sent,
+        access.bytes_received, access.id);
+  }
+  void complete_access(At at, const events::AccessEnd& end) override {
+    put(end.is_by_request ? OTF2_EvtWriter_RmaOpCompleteNonBlocking : OTF2_EvtWriter_RmaOpCompleteBlocking, at,
+        references_.window(end.window), end.id);
+  }
+  void sync_window(At at, const events::WindowSync& sync) override {
+    using enum events::SyncCall;
+    const OTF2_RmaWinRef window = references_.window(sync.window);
+    const uint32_t target = sync.target >= 0 ? static_cast<uint32_t>(sync.target) : OTF2_UNDEFINED_UINT32;
+    if (sync.call == kLock) {
+      put(OTF2_EvtWriter_RmaRequestLock, at, window, target, 0,
+          sync.is_exclusive ? OTF2_LOCK_EXCLUSIVE : OTF2_LOCK_SHARED);
+    } else if (sync.call == kUnlock) {
+      put(OTF2_EvtWriter_RmaReleaseLock, at, window, target, 0);
+    } else if (sync.call == kFlush || sync.call == kSync) {
+      put(OTF2_EvtWriter_RmaSync, at, window, target, OTF2_RMA_SYNC_TYPE_MEMORY);
+    } else if (sync.group != nullptr) {
+      const bool opens = sync.call == kPost || sync.call == kStart;
+      put(OTF2_EvtWriter_RmaGroupSync, at, opens ? OTF2_RmaSyncLevel{OTF2_RMA_SYNC_LEVEL_NONE} : kProcessAndMemory,
+          window, definitions_.group(sync.group));
+    }
+  }
+
+  void polls(At at, const events::Polls& polls) override {
+    put(OTF2_EvtWriter_ParameterUnsignedInt, at, references_.polls_parameter(*polls.function), polls.count);
+  }
+  void counters(At at, std::span<const uint64_t> values) override {
+    if (values.size() > UINT8_MAX) return;  // more than a metric record can hold
+    if (!metric_) metric_ = definitions_.metric({counter_names_.begin(), counter_names_.end()});
+    metric_types_.resize(values.size(), OTF2_TYPE_UINT64);
+    metric_values_.clear();
+    for (const uint64_t value : values) metric_values_.push_back({.unsigned_int = value});
+    put(OTF2_EvtWriter_Metric, at, *metric_, values.size(), metric_types_.data(), metric_values_.data());
+  }
+  // As a parameter event, which every OTF2 reader prints.
+  void remark(At at, const events::Remark& remark) override {
+    put(OTF2_EvtWriter_ParameterString, at, definitions_.parameter(remark.name, OTF2_PARAMETER_TYPE_STRING),
+        definitions_.string(remark.text));
+  }
+
+  void finish(events::Time /*end*/) override {
+    for (TraceLocation& location : written_.locations) {
+      const LocationWriter& thread = threads_[location.thread];
+      check_otf2(OTF2_EvtWriter_GetNumberOfEvents(thread.writer, &location.events));
+      check_otf2(OTF2_Archive_CloseEvtWriter(archive_, thread.writer));
+      written_.end = std::max(written_.end, thread.now);
+    }
+    when_written_(written_);
   }
 
  private:
-  struct Thread {
-    EventStream& out;
-    CounterEvents counters;
-    std::vector<OpenCall> calls;
-    OTF2_TimeStamp busy_since = 0;
-    std::optional<OTF2_TimeStamp> lost_since;
-  };
-
-  void take(Thread& thread, const Record& record) {
-    EventStream& out = thread.out;
-    switch (record.kind) {
-      case RecordKind::kEnter:
-        return enter(thread, record);
-      case RecordKind::kLeave:
-        return leave(thread, record);
-      case RecordKind::kSend:
-        return messages_.send(out, record);
-      case RecordKind::kReceivePosted:
-        return messages_.post(out, record);
-      case RecordKind::kReceive:
-        return messages_.receive(out, record);
-      case RecordKind::kSendDone:
-      case RecordKind::kCancelled:
-      case RecordKind::kAbandoned:
-        return messages_.end_request(out, record);
-      case RecordKind::kCollectiveBegun:
-        return collectives_.begin(out, clock_.at(record.time), record);
-      case RecordKind::kCollectiveDone:
-        return collectives_.complete(out, clock_.at(record.time), record);
-      case RecordKind::kCommunicatorMade:
-        thread.calls.back().made = record.communicator;
-        return;
-      case RecordKind::kCommunicatorFreed:
-        thread.calls.back().freed = record.communicator;
-        return;
-      case RecordKind::kWindowMade:
-      case RecordKind::kWindowFreed:
-      case RecordKind::kAccess:
-      case RecordKind::kAccessDone:
-      case RecordKind::kWindowSync:
-        return windows_.write(out, clock_.at(record.time), record);
-      case RecordKind::kPolls:
-        return write_polls(thread, record);
-      case RecordKind::kCounters:
-        return thread.counters.take(record);
-      default:
-        return write_loss(thread, record);
-    }
+  template <class Event, class... Arguments>
+  void put(Event event, At at, Arguments... arguments) {
+    threads_[at.thread].put(event, at.time, arguments...);
   }
 
-  // The time of the thread's next event. The first thread gets the remarks that come before it.
-  OTF2_TimeStamp advance(const Thread& thread, uint64_t time) {
-    const OTF2_TimeStamp stamp = clock_.at(time);
-    if (next_remark_ < remarks_.size() && &thread == threads_.data()) remark_until(time, stamp);
-    return stamp;
-  }
-
-  void remark_until(uint64_t time, OTF2_TimeStamp latest) {
-    EventStream& out = threads_[0].out;
-    for (; next_remark_ < remarks_.size() && remarks_[next_remark_].time <= time; ++next_remark_) {
-      const Remark& remark = remarks_[next_remark_];
-      out.put(OTF2_EvtWriter_ParameterString,
-              std::max(out.now, std::min<OTF2_TimeStamp>(clock_.at(remark.time), latest)),
-              definitions_.parameter(remark.name, OTF2_PARAMETER_TYPE_STRING), definitions_.string(remark.text));
-    }
-  }
-
-  void add_to_strip(Activity activity, OTF2_TimeStamp from, OTF2_TimeStamp to) {
-    strip_.add(activity, static_cast<int64_t>(from), static_cast<int64_t>(to));
-  }
-
-  // With the attributes that have been added since the last.
-  void put_region(decltype(OTF2_EvtWriter_Enter)* event, EventStream& out, OTF2_TimeStamp time, OTF2_RegionRef region) {
-    check_otf2(
-        event(out.writer, std::exchange(has_attributes_, false) ? attributes_.get() : nullptr, out.now = time, region));
+  // With the attributes that have been added since the last one.
+  void put_region(decltype(OTF2_EvtWriter_Enter)* event, At at, OTF2_RegionRef region) {
+    LocationWriter& out = threads_[at.thread];
+    out.now = at.time;
+    check_otf2(event(out.writer, std::exchange(has_attributes_, false) ? attributes_.get() : nullptr, at.time, region));
   }
   OTF2_AttributeList* attributes() {
     has_attributes_ = true;
     return attributes_.get();
   }
 
-  void write_start_up() {
-    const uint64_t end = end_of_start_up(note_);
-    Thread& thread = threads_[0];
-    uint64_t now = 0;
-    const auto reach = [&](uint64_t time) { return advance(thread, now = std::clamp(time, now, end)); };
-    std::vector<std::pair<const Span*, OTF2_RegionRef>> open;
-    const auto leave_innermost = [&] {
-      const auto [span, region] = open.back();
-      open.pop_back();
-      const OTF2_TimeStamp time = reach(span->end != 0 ? span->end : end);
-      if (!span->outcome.empty())
-        OTF2_AttributeList_AddStringRef(attributes(), kOutcomeAttribute, definitions_.string(span->outcome));
-      if (span->latency_us > 0) OTF2_AttributeList_AddDouble(attributes(), kLatencyAttribute, span->latency_us);
-      if (span->end == 0) OTF2_AttributeList_AddUint8(attributes(), kUnfinishedAttribute, 1);
-      put_region(OTF2_EvtWriter_Leave, thread.out, time, region);
-    };
-    for (const Span& span : note_.spans) {
-      while (!open.empty() && open.back().first->end != 0 && open.back().first->end <= span.begin) leave_innermost();
-      const bool is_first = &span == note_.spans.data();
-      open.emplace_back(&span, is_first ? definitions_.mpi_region({span.name}) : definitions_.own_region(span.name));
-      put_region(OTF2_EvtWriter_Enter, thread.out, reach(span.begin), open.back().second);
-    }
-    while (!open.empty()) leave_innermost();
-    if (!note_.spans.empty()) add_to_strip(Activity::kStartUp, clock_.at(note_.spans[0].begin), clock_.at(end));
+  // OTF2 wants CommCreate and CommDestroy inside the records of their collective.
+  void put_subject(At at, const events::Collective& call) {
+    if (call.subject == nullptr) return;
+    const bool creates = call.operation == events::Operation::kCreateCommunicator;
+    put(creates ? OTF2_EvtWriter_CommCreate : OTF2_EvtWriter_CommDestroy, at,
+        definitions_.communicator(call.subject->index, true));
   }
 
-  void enter(Thread& thread, const Record& record) {
-    const OTF2_TimeStamp time = advance(thread, record.time);
-    if (thread.calls.empty()) thread.busy_since = time;
-    thread.calls.push_back({record});
-    thread.counters.write(thread.out, time);
-    if (const auto source = references_.source(record.first); source != OTF2_UNDEFINED_SOURCE_CODE_LOCATION)
-      OTF2_AttributeList_AddSourceCodeLocationRef(attributes(), kSourceAttribute, source);
-    put_region(OTF2_EvtWriter_Enter, thread.out, time, references_.function(record.function).region);
+  OTF2_RegionRef region_of(const events::StartUpStep& step) {
+    return step.is_init ? definitions_.mpi_region({step.span->name}) : definitions_.own_region(step.span->name);
   }
+  OTF2_RegionRef loss_region() { return definitions_.own_region("events not kept"); }
 
-  void leave(Thread& thread, const Record& record) {
-    const OpenCall& call = thread.calls.back();
-    if (record.tag == 0 && (record.communicator | call.entered.communicator | call.made | call.freed) != 0)
-      collectives_.leave(thread.out, clock_.at(record.time), call, record);
-    thread.calls.pop_back();
-    const OTF2_TimeStamp time = advance(thread, record.time);
-    const auto& function = references_.function(record.function);
-    thread.counters.write(thread.out, time);
-    if (record.tag == kCallUnfinished) OTF2_AttributeList_AddUint8(attributes(), kUnfinishedAttribute, 1);
-    put_region(OTF2_EvtWriter_Leave, thread.out, time, function.region);
-    if (thread.calls.empty()) add_to_strip(activity_of(function.info->role), thread.busy_since, time);
-  }
-
-  void write_polls(Thread& thread, const Record& record) {
-    const auto [known, is_new] = poll_parameters_.try_emplace(record.function);
-    if (is_new) {
-      const std::string& name = references_.function(record.function).info->name;
-      known->second =
-          definitions_.parameter("more calls of " + name + " that found nothing", OTF2_PARAMETER_TYPE_UINT64);
-    }
-    thread.out.put(OTF2_EvtWriter_ParameterUnsignedInt, advance(thread, record.time), known->second, record.first);
-  }
-
-  void write_loss(Thread& thread, const Record& record) {
-    const OTF2_TimeStamp time = advance(thread, record.time);
-    const bool begins = record.kind == kGapBegins || record.kind == RecordKind::kPause;
-    if (record.kind == kGapBegins || record.kind == kGapEnds) {
-      put_region(begins ? OTF2_EvtWriter_Enter : OTF2_EvtWriter_Leave, thread.out, time,
-                 definitions_.own_region("events not kept"));
-    } else {
-      thread.out.put(OTF2_EvtWriter_MeasurementOnOff, time, begins ? OTF2_MEASUREMENT_OFF : OTF2_MEASUREMENT_ON);
-    }
-    if (!begins) end_loss(thread, time);
-    if (begins && !thread.lost_since) thread.lost_since = time;
-  }
-
-  void end_loss(Thread& thread, OTF2_TimeStamp time) {
-    if (const auto since = std::exchange(thread.lost_since, std::nullopt))
-      add_to_strip(Activity::kUnknown, *since, time);
-  }
-
-  const Job::Rank& rank_;
-  const RankNote& note_;
+  OTF2_Archive* archive_;
   Definitions& definitions_;
-  Overview& overview_;
-  Survey& survey_;
-  RankClock clock_;
   RankReferences references_;
-  MessageEvents messages_;
-  CollectiveEvents collectives_;
-  WindowEvents windows_;
-  std::vector<Remark> remarks_;
-  size_t next_remark_ = 0;
-  Overview::Strip strip_;
-  std::vector<Thread> threads_;
-  std::map<uint16_t, OTF2_ParameterRef> poll_parameters_;
+  std::span<const std::string> counter_names_;
+  std::function<void(const WrittenRank&)> when_written_;
+  WrittenRank written_;
+  std::vector<LocationWriter> threads_;
+  std::optional<OTF2_MetricRef> metric_;
+  std::vector<OTF2_Type> metric_types_;
+  std::vector<OTF2_MetricValue> metric_values_;
   std::unique_ptr<OTF2_AttributeList, OTF2_ErrorCode (*)(OTF2_AttributeList*)> attributes_{
       checked_otf2(OTF2_AttributeList_New()), OTF2_AttributeList_Delete};
   bool has_attributes_ = false;
@@ -221,8 +222,10 @@ class RankWriter {
 
 }  // namespace
 
-uint64_t write_rank(const TraceSources& sources, const Job::Rank& rank, std::span<EventStream> threads) {
-  return RankWriter(sources, rank, threads).write();
+std::unique_ptr<events::RankReader> make_rank_writer(OTF2_Archive* archive, Definitions& definitions,
+                                                     const events::RankInfo& rank,
+                                                     std::function<void(const WrittenRank&)> when_written) {
+  return std::make_unique<RankWriter>(archive, definitions, rank, std::move(when_written));
 }
 
 }  // namespace mpitune

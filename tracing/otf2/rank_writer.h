@@ -1,23 +1,25 @@
-// Turns one rank's records into the events of its threads.
+// Writes one rank's events as OTF2 records, a location for each thread. It only translates: all times, matches and
+// repairs come from the stream.
 #pragma once
 
-#include "tracing/analysis/overview.h"
-#include "tracing/analysis/places.h"
-#include "tracing/analysis/reconciliation.h"
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "tracing/events/events.h"
 #include "tracing/otf2/definitions.h"
 
 namespace mpitune {
 
-// What the ranks share while they are written, each by any thread.
-struct TraceSources {
-  const Job& job;
-  const SourcePlaces& places;
-  Reconciliation& reconciled;
-  Definitions& definitions;
-  Overview& overview;
+struct WrittenRank {
+  std::vector<TraceLocation> locations;
+  uint64_t open_requests = 0;
+  events::Time end = 0;  // of its last event
 };
 
-// `threads` has a stream for each of threads_of(rank). Returns how many requests stay open.
-uint64_t write_rank(const TraceSources& sources, const Job::Rank& rank, std::span<EventStream> threads);
+// `when_written` is called once the rank's files are closed.
+std::unique_ptr<events::RankReader> make_rank_writer(OTF2_Archive* archive, Definitions& definitions,
+                                                     const events::RankInfo& rank,
+                                                     std::function<void(const WrittenRank&)> when_written);
 
 }  // namespace mpitune

@@ -30,8 +30,8 @@ class SystemTreeWriter {
         add_process(number, nowhere, "");
         continue;
       }
-      const auto& [journal, note, host] = found->second;
-      add_process(number, hosts[host] + 1 + node_holding(*trees[host], note->cpus), note->cpus);
+      const auto& [journal, metadata, host] = found->second;
+      add_process(number, hosts[host] + 1 + node_holding(*trees[host], metadata->cpus), metadata->cpus);
     }
   }
 

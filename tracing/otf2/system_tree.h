@@ -1,6 +1,7 @@
+// Writes OTF2's system tree. Every rank gets a place in it, even one that no journal has.
 #pragma once
 
-#include "tracing/analysis/job.h"
+#include "tracing/job/job.h"
 #include "tracing/otf2/calls.h"
 
 namespace mpitune {

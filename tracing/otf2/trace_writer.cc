@@ -1,28 +1,38 @@
 #include "tracing/otf2/trace_writer.h"
 
-#include "tracing/analysis/parallel.h"
-#include "tracing/analysis/rank_reader.h"
+#include <algorithm>
+#include <array>
+#include <mutex>
+
+#include "tracing/job/parallel.h"
 #include "tracing/otf2/archive_writer.h"
 #include "tracing/otf2/rank_writer.h"
 
 namespace mpitune {
 namespace {
 
-class TraceWriter {
+class TraceWriter final : public events::Reader {
  public:
-  TraceWriter(const Job& job, const SourcePlaces& places, const std::string& folder)
-      : job_(job),
-        reconciled_(job, folder),
-        definitions_(reconciled_.communicators),
-        overview_(std::make_unique<Overview>(job.size, reconciled_.begin, reconciled_.end)),
-        sources_{job, places, reconciled_, definitions_, *overview_},
-        archive_(open_archive(folder, job.size)),
-        begin_(reconciled_.begin),
-        end_(reconciled_.end) {}
-
-  std::unique_ptr<Overview> write() {
+  TraceWriter(const events::Stream& stream, const std::string& folder)
+      : stream_(stream),
+        definitions_(stream.communicators()),
+        archive_(open_archive(folder, stream.job().size)),
+        begin_(stream.begin()),
+        end_(stream.end()) {
     check_otf2(OTF2_Archive_OpenEvtFiles(archive_.get()));
-    in_parallel(job_.size, [this](size_t rank) { write_events(static_cast<int>(rank)); });
+  }
+
+  // A rank without events still gets its location, since communicators refer to it.
+  std::unique_ptr<events::RankReader> open_rank(const events::RankInfo& rank) override {
+    return make_rank_writer(archive_.get(), definitions_, rank, [this](const WrittenRank& written) {
+      const std::lock_guard lock(mutex_);
+      open_requests_ += written.open_requests;
+      append(locations_, written.locations);
+      end_ = std::max<OTF2_TimeStamp>(end_, written.end);
+    });
+  }
+
+  void finish() override {
     check_otf2(OTF2_Archive_CloseEvtFiles(archive_.get()));
     std::sort(locations_.begin(), locations_.end(),
               [](const auto& one, const auto& other) { return one.id() < other.id(); });
@@ -31,42 +41,13 @@ class TraceWriter {
     check_otf2(OTF2_Archive_CloseDefFiles(archive_.get()));
     OTF2_GlobalDefWriter* writer = checked_otf2(OTF2_Archive_GetGlobalDefWriter(archive_.get()));
     check_otf2(OTF2_GlobalDefWriter_WriteClockProperties(writer, 1'000'000'000, begin_, end_ - begin_, begin_));
-    definitions_.write(writer, job_, locations_);
+    definitions_.write(writer, stream_.job(), locations_);
     write_markers();
     write_properties();
     close_archive(std::move(archive_));
-    return std::move(overview_);
   }
 
  private:
-  // A rank that left no record still needs its location: communicators refer to it.
-  void write_events(int number) {
-    const Job::Rank* rank = reconciled_.surveys[number].rank;
-    const size_t threads = rank != nullptr ? threads_of(*rank).size() : 1;
-    std::vector<TraceLocation> locations;
-    std::vector<EventStream> streams;
-    for (uint32_t thread = 0; thread < threads; ++thread) {
-      locations.push_back({number, thread});
-      streams.push_back({checked_otf2(OTF2_Archive_GetEvtWriter(archive_.get(), locations.back().id()))});
-    }
-    const uint64_t open = rank != nullptr ? write_rank(sources_, *rank, streams) : write_unknown(number);
-    for (size_t thread = 0; thread < threads; ++thread) {
-      check_otf2(OTF2_EvtWriter_GetNumberOfEvents(streams[thread].writer, &locations[thread].events));
-      check_otf2(OTF2_Archive_CloseEvtWriter(archive_.get(), streams[thread].writer));
-    }
-    const std::lock_guard lock(mutex_);
-    open_requests_ += open;
-    append(locations_, locations);
-    for (const EventStream& stream : streams) end_ = std::max(end_, stream.now);
-  }
-
-  uint64_t write_unknown(int rank) {
-    Overview::Strip strip(*overview_);
-    strip.add(Activity::kUnknown, reconciled_.begin, HostClock::kLimit);
-    overview_->add(rank, strip);
-    return 0;
-  }
-
   // The events carry the common time already, but Vampir expects two offsets for each location.
   void write_clock_offsets(OTF2_LocationRef location) {
     OTF2_DefWriter* writer = checked_otf2(OTF2_Archive_GetDefWriter(archive_.get(), location));
@@ -80,17 +61,16 @@ class TraceWriter {
                                                                 OTF2_SEVERITY_HIGH};
     OTF2_MarkerWriter* writer = checked_otf2(OTF2_Archive_GetMarkerWriter(archive_.get()));
     Numbering<std::pair<std::string, Severity>> kinds;
-    for (const auto& [rank, moment] : job_.moments) {
-      const auto& [time, finding] = moment;
+    for (const auto& [rank, time, finding] : stream_.findings()) {
       const size_t known = kinds.keys().size();
-      const OTF2_MarkerRef kind = kinds({finding.id, finding.severity});
+      const OTF2_MarkerRef kind = kinds({finding->id, finding->severity});
       if (kind == known) {
-        check_otf2(OTF2_MarkerWriter_WriteDefMarker(writer, kind, "mpitune", fit_for_otf2(finding.id).c_str(),
-                                                    kSeverities.at(static_cast<size_t>(finding.severity))));
+        check_otf2(OTF2_MarkerWriter_WriteDefMarker(writer, kind, "mpitune", fit_for_otf2(finding->id).c_str(),
+                                                    kSeverities.at(static_cast<size_t>(finding->severity))));
       }
-      const OTF2_TimeStamp stamp = std::clamp<OTF2_TimeStamp>(reconciled_.clock_of(rank).at(time), begin_, end_);
+      const OTF2_TimeStamp stamp = std::clamp<OTF2_TimeStamp>(time, begin_, end_);
       check_otf2(OTF2_MarkerWriter_WriteMarker(writer, stamp, 0, kind, OTF2_MARKER_SCOPE_LOCATION_GROUP, rank,
-                                               fit_for_otf2(finding.message).c_str()));
+                                               fit_for_otf2(finding->message).c_str()));
     }
     check_otf2(OTF2_Archive_CloseMarkerWriter(archive_.get(), writer));
   }
@@ -99,18 +79,14 @@ class TraceWriter {
     const auto set = [this](const char* name, const auto& value) {
       check_otf2(OTF2_Archive_SetProperty(archive_.get(), name, fmt::format("{}", value).c_str(), false));
     };
-    set("OTF2::MPI_COMMUNICATION_COMPLETE",
-        !reconciled_.is_partial && reconciled_.unmatched_sends + open_requests_ == 0);
-    if (reconciled_.unmatched_sends != 0) set("MPITUNE::UNMATCHED_SENDS", reconciled_.unmatched_sends);
+    set("OTF2::MPI_COMMUNICATION_COMPLETE", !stream_.is_partial() && stream_.unmatched_sends() + open_requests_ == 0);
+    if (stream_.unmatched_sends() != 0) set("MPITUNE::UNMATCHED_SENDS", stream_.unmatched_sends());
     if (open_requests_ != 0) set("MPITUNE::OPEN_REQUESTS", open_requests_);
-    if (reconciled_.is_partial) set("MPITUNE::PARTIAL", true);
+    if (stream_.is_partial()) set("MPITUNE::PARTIAL", true);
   }
 
-  const Job& job_;
-  Reconciliation reconciled_;
+  const events::Stream& stream_;
   Definitions definitions_;
-  std::unique_ptr<Overview> overview_;
-  TraceSources sources_;
   OwnedArchive archive_;
   std::mutex mutex_;
   std::vector<TraceLocation> locations_;
@@ -121,13 +97,8 @@ class TraceWriter {
 
 }  // namespace
 
-std::unique_ptr<Overview> write_trace(const Job& job, const SourcePlaces& places, const std::string& folder) {
-  // Each rank costs two files, so one bad number must not be able to ask for millions.
-  if (job.size > 65536 && job.size / 1024 > std::ssize(job.ranks)) {
-    throw Error(
-        fmt::format("the journals have only {} of {} ranks; copy the other hosts' here", job.ranks.size(), job.size));
-  }
-  return TraceWriter(job, places, folder).write();
+std::unique_ptr<events::Reader> make_otf2_writer(const events::Stream& stream, const std::string& folder) {
+  return std::make_unique<TraceWriter>(stream, folder);
 }
 
 }  // namespace mpitune

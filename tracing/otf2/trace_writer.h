@@ -1,13 +1,15 @@
+// The reader of the event stream that writes an OTF2 archive.
 #pragma once
 
 #include <memory>
+#include <string>
 
-#include "tracing/analysis/overview.h"
-#include "tracing/analysis/places.h"
+#include "tracing/events/stream.h"
 
 namespace mpitune {
 
-// Writes traces.otf2, traces.def, traces.marker and traces/ into an empty folder, and sums up what they show.
-std::unique_ptr<Overview> write_trace(const Job& job, const SourcePlaces& places, const std::string& folder);
+// It writes traces.otf2, traces.def, traces.marker and traces/ into `folder`, which must not have them yet. They are
+// complete once the stream has been read. Any failure to write is thrown.
+std::unique_ptr<events::Reader> make_otf2_writer(const events::Stream& stream, const std::string& folder);
 
 }  // namespace mpitune

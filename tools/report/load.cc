@@ -1,0 +1,49 @@
+#include "tools/report/load.h"
+
+#include <algorithm>
+
+#include "tools/report/wording.h"
+#include "tracing/report/file.h"
+
+namespace mpitune::report {
+namespace {
+
+void name_every_transport(Traffic& traffic) {
+  const uint64_t named = traffic.transports.size();
+  for (Flow& flow : traffic.pairs) {
+    flow.transport = std::min(flow.transport, named);
+    if (flow.transport == traffic.transports.size()) traffic.transports.emplace_back("unknown");
+  }
+}
+
+void bound_timeline(Timeline& timeline) {
+  constexpr size_t kMostRows = 256;
+  constexpr uint64_t kMostBins = 1000;
+  timeline.bins = std::min(timeline.bins, kMostBins);
+  timeline.rows.resize(timeline.bins == 0 ? 0 : std::min(timeline.rows.size(), kMostRows));
+  for (TimelineRow& row : timeline.rows) {
+    for (std::vector<double>* shares : row.shares()) {
+      shares->resize(timeline.bins);
+      for (double& share : *shares) share = std::min(share, 1.0);
+    }
+  }
+}
+
+}  // namespace
+
+Report load_report(std::string_view text) {
+  Report report = parse_report(text, harmless);
+  if (report.job.program.empty()) report.job.program = "unnamed program";
+  if (report.job.outcome.empty()) report.job.outcome = "outcome unknown";
+  std::ranges::stable_sort(report.findings, std::greater(), &FindingEntry::severity);
+  std::ranges::stable_sort(report.call_sites, std::greater(), &CallSite::seconds);
+  std::erase_if(report.message_sizes, [](const SizeClass& size) { return size.messages == 0; });
+  std::ranges::sort(report.message_sizes, {}, &SizeClass::up_to);
+  std::ranges::sort(report.ranks, {}, &RankTime::rank);
+  for (RankTime& rank : report.ranks) rank.mpi_seconds = std::min(rank.mpi_seconds, rank.seconds);
+  name_every_transport(report.traffic);
+  if (report.timeline) bound_timeline(*report.timeline);
+  return report;
+}
+
+}  // namespace mpitune::report

@@ -1,0 +1,154 @@
+#include "tracing/analysis/summary.h"
+
+#include <algorithm>
+#include <map>
+#include <span>
+
+#include "tracing/report/file.h"
+
+namespace mpitune {
+namespace {
+
+constexpr size_t kMostCallSites = 50;
+constexpr size_t kMostPairs = size_t{1} << 20U;  // all those of 1,024 ranks
+
+double to_seconds(uint64_t ns) { return static_cast<double>(ns) / 1e9; }
+
+report::Tuning tuning_of(const Job& job) {
+  const RankNote& first = *job.ranks.begin()->second.note;
+  report::Tuning tuning = report::parse_tuning(first.tuning).value_or(report::Tuning{.source = "skipped"});
+  tuning.settings = first.settings;
+  std::map<std::string, Variables> differing;
+  for (const auto& [number, rank] : job.ranks) {
+    if (rank.note->settings != first.settings) differing[std::to_string(number)] = rank.note->settings;
+  }
+  tuning.settings_by_rank = differing.empty() ? std::nullopt : std::optional(std::move(differing));
+  return tuning;
+}
+
+// Each host's clock serves only for its own ranks, since the clocks may disagree.
+double seconds_of(const Job& job) {
+  std::vector<std::pair<uint64_t, uint64_t>> hosts(job.hosts.size(), {UINT64_MAX, 0});
+  uint64_t longest = 0;
+  for (const auto& [number, rank] : job.ranks) {
+    if (rank.note->spans.empty()) continue;
+    auto& [begin, end] = hosts[rank.host];
+    begin = std::min(begin, rank.note->spans[0].begin);
+    end = std::max({end, begin, rank.note->last_seen});
+    longest = std::max(longest, end - begin);
+  }
+  return to_seconds(longest);
+}
+
+report::JobSummary job_summary_of(const Job& job) {
+  const RankNote& first = *job.ranks.begin()->second.note;
+  std::vector<int> recorded;
+  recorded.reserve(job.ranks.size());
+  for (const auto& rank : job.ranks) recorded.push_back(rank.first);
+  return {first.program, job.size, format_ranges(recorded), job.hosts, first.mpi, job.outcome, seconds_of(job)};
+}
+
+std::vector<report::FindingEntry> findings_of(const Job& job) {
+  std::vector<report::FindingEntry> entries;
+  entries.reserve(job.findings.size());
+  for (const Finding& one : job.findings)
+    entries.push_back({one.id, one.severity, one.message, one.evidence, one.remedy, one.ranks, one.hosts});
+  return entries;
+}
+
+std::map<std::string, report::FunctionTotal> functions_of(const Job& job) {
+  std::map<std::string, Total> totals;
+  for (const auto& rank : job.ranks) {
+    for (const auto& [function, total] : rank.second.note->totals) totals[function] += total;
+  }
+  std::map<std::string, report::FunctionTotal> functions;
+  for (const auto& [name, total] : totals) functions[name] = {total.calls, to_seconds(total.ns), total.bytes};
+  return functions;
+}
+
+std::vector<report::CallSite> call_sites_of(const CallSites& sites) {
+  std::vector<report::CallSite> entries;
+  for (const auto& [function, frame, total] :
+       std::span(sites.sites()).first(std::min(kMostCallSites, sites.sites().size()))) {
+    entries.push_back({function, frame.place(), frame.function, total.calls, to_seconds(total.ns), total.bytes});
+  }
+  return entries;
+}
+
+std::vector<report::SizeClass> message_sizes_of(const Job& job) {
+  std::vector<report::SizeClass> sizes;
+  for (size_t bits = 0; bits < kSizeClasses; ++bits) {
+    uint64_t messages = 0;
+    for (const auto& [number, rank] : job.ranks)
+      messages += bits < rank.note->sizes.size() ? rank.note->sizes[bits] : 0;
+    if (messages != 0) sizes.push_back({bits == 0 ? 0 : UINT64_MAX >> (64 - bits), messages});
+  }
+  return sizes;
+}
+
+// Between MPI_Init and MPI_Finalize: all the time, and that in MPI. Threads' calls may overlap, hence the limit.
+std::pair<uint64_t, uint64_t> working_time(const RankNote& metadata) {
+  if (metadata.spans.empty() || metadata.spans[0].end == 0) return {0, 0};
+  uint64_t whole = metadata.last_seen - std::min(metadata.spans[0].end, metadata.last_seen);
+  uint64_t in_mpi = 0;
+  for (const auto& [function, total] : metadata.totals) {
+    if (function == "MPI_Finalize") {
+      whole -= std::min(total.ns, whole);
+    } else {
+      in_mpi += total.ns;
+    }
+  }
+  if (metadata.totals.contains(metadata.spans[0].name))
+    in_mpi -= std::min(in_mpi, metadata.spans[0].end - metadata.spans[0].begin);
+  return {whole, std::min(in_mpi, whole)};
+}
+
+std::vector<report::RankTime> ranks_of(const Job& job) {
+  std::vector<report::RankTime> ranks;
+  ranks.reserve(job.ranks.size());
+  for (const auto& [number, rank] : job.ranks) {
+    const auto [whole, in_mpi] = working_time(*rank.note);
+    ranks.push_back({number, job.hosts[rank.host], rank.note->cpus, std::string(name_of(rank.note->fate)),
+                     to_seconds(whole), to_seconds(in_mpi)});
+  }
+  return ranks;
+}
+
+report::Traffic traffic_of(const Job& job) {
+  report::Traffic traffic;
+  std::vector<report::Flow>& pairs = traffic.pairs;
+  std::map<std::string_view, size_t> numbers;
+  for (const auto& [number, rank] : job.ranks) {
+    const auto names = job.transports_of(rank);
+    for (size_t i = 0; i < names.size(); ++i) {
+      const PeerTotal& to = rank.note->traffic[i];
+      if (to.sent == 0 || to.peer < 0 || to.peer >= job.size) continue;
+      const auto [transport, is_new] = numbers.emplace(*names[i], traffic.transports.size());
+      if (is_new) traffic.transports.push_back(*names[i]);
+      pairs.push_back({number, to.peer, to.sent, to.sent_bytes, transport->second});
+    }
+  }
+  if (pairs.size() > kMostPairs) {
+    traffic.pairs_left_out = pairs.size() - kMostPairs;
+    std::stable_sort(pairs.begin(), pairs.end(),
+                     [](const report::Flow& one, const report::Flow& other) { return one.bytes > other.bytes; });
+    pairs.resize(kMostPairs);
+  }
+  return traffic;
+}
+
+}  // namespace
+
+report::Report summarise(const Job& job, const CallSites& sites) {
+  return {.job = job_summary_of(job),
+          .transport = {{job.transport.intra_node}, {job.transport.inter_node}},
+          .tuning = tuning_of(job),
+          .findings = findings_of(job),
+          .functions = functions_of(job),
+          .call_sites = call_sites_of(sites),
+          .message_sizes = message_sizes_of(job),
+          .ranks = ranks_of(job),
+          .traffic = traffic_of(job)};
+}
+
+}  // namespace mpitune

@@ -1,0 +1,36 @@
+// The places in the program from which MPI was called, with their totals over all ranks. Each address is resolved to a
+// source line at most once.
+#pragma once
+
+#include "platform/stack.h"
+#include "tracing/job/job.h"
+
+namespace mpitune {
+
+class CallSites {
+ public:
+  struct Site {
+    std::string function;
+    Frame frame;
+    Total total;
+  };
+
+  struct Source {
+    uint32_t index;  // counts from 0, for tables
+    Frame frame;
+  };
+
+  // Debug information can be vast, so source lines are looked up for about this much CPU time, the costliest first.
+  CallSites(const Job& job, double seconds);
+
+  // The costliest first. The calls of one function from one source line are one site.
+  [[nodiscard]] const std::vector<Site>& sites() const { return sites_; }
+  // Null if no rank counted a call from there.
+  [[nodiscard]] const Source* source_at(const CodeAddress& address) const;
+
+ private:
+  std::map<std::pair<std::string, uint64_t>, Source> sources_;
+  std::vector<Site> sites_;
+};
+
+}  // namespace mpitune

@@ -1,0 +1,174 @@
+#include "tracing/job/job.h"
+
+#include <set>
+
+#include "common/error.h"
+#include "common/files.h"
+#include "tracing/job/parallel.h"
+#include "tracing/journal/output_folder.h"
+
+namespace mpitune {
+namespace {
+
+Finding lost(const std::string& name, const std::string& what) {
+  return {.id = "trace-incomplete",
+          .severity = Severity::kNote,
+          .message = fmt::format("{}: {}", name, what),
+          .remedy = "those events cannot be recovered; the rest of the trace is valid",
+          .subject = name};
+}
+
+std::string outcome_of(const Job& job) {
+  const auto some = [&](Fate fate) {
+    return any(job.ranks, [&](const auto& rank) { return rank.second.note->fate == fate; });
+  };
+  if (some(Fate::kHung)) return "hung";
+  if (some(Fate::kAborted)) return "aborted";
+  return some(Fate::kKilled) || some(Fate::kRunning) ? "killed" : "completed";
+}
+
+Transport transport_of(const Job& job) {
+  Transport transport;
+  for (const auto& rank : job.ranks) transport.fill_gaps_from(rank.second.note->transport);
+  // Open MPI connects lazily, and a job that hung never recorded its transport.
+  for (const auto& rank : job.ranks)
+    transport.fill_gaps_from(rank.second.note->trial_transport, " (inferred from its trial)");
+  const bool shares_hosts = job.ranks.size() > job.hosts.size();
+  transport.fill_gaps_from({shares_hosts ? "unknown" : "", job.hosts.size() > 1 ? "unknown" : ""});
+  return transport;
+}
+
+// As merge_finding for each in turn, which would be quadratic where every rank raises the same finding.
+Findings merge_all(const std::multimap<int64_t, const Finding*>& by_time) {
+  struct Merged {
+    size_t place;
+    std::set<int> ranks;
+    std::set<std::string_view> hosts;
+  };
+  Findings findings;
+  std::map<std::pair<std::string_view, std::string_view>, Merged> merged;
+  for (const auto& [time, finding] : by_time) {
+    const auto [entry, is_new] = merged.try_emplace({finding->id, finding->subject}, Merged{findings.size()});
+    if (is_new) findings.push_back(*finding);
+    Merged& sum = entry->second;
+    sum.ranks.insert(finding->ranks.begin(), finding->ranks.end());
+    for (const std::string& host : finding->hosts) {
+      if (sum.hosts.insert(host).second && !is_new) findings[sum.place].hosts.push_back(host);
+    }
+  }
+  for (const auto& [key, sum] : merged) {
+    std::vector<int>& ranks = findings[sum.place].ranks;
+    if (sum.ranks.size() > ranks.size()) ranks.assign(sum.ranks.begin(), sum.ranks.end());
+  }
+  return findings;
+}
+
+// Sets the transport of those `peers` that lie in `ranges`. The ranges may span the whole job, so they are not
+// expanded.
+void assign_transport(std::map<int, const std::string*>& peers, const std::string& ranges, const std::string& name) {
+  for (const std::string& range : split(ranges)) {
+    const size_t dash = range.find('-');
+    const auto first = parse_integer(range.substr(0, dash));
+    const auto last = dash == std::string::npos ? first : parse_integer(range.substr(dash + 1));
+    if (!first || !last || *first > INT32_MAX) continue;
+    for (auto peer = peers.lower_bound(static_cast<int>(*first)); peer != peers.end() && peer->first <= *last; ++peer)
+      peer->second = &name;
+  }
+}
+
+// Keeps the journals that belong to the same run as the first undamaged one.
+std::deque<Journal> read_journals(const std::string& folder, Findings& losses) {
+  const Strings names = OutputFolder::journals_in(folder);
+  std::vector<std::optional<Journal>> read(names.size());
+  Strings problems(names.size());
+  in_parallel(names.size(), [&](size_t i) {
+    try {
+      problems[i] = read[i].emplace(fmt::format("{}/journals/{}", folder, names[i])).damage();
+    } catch (const std::exception& error) {
+      problems[i] = error.what();
+    }
+  });
+  const auto sound = std::find_if(read.begin(), read.end(), [](const auto& one) { return one && !one->lacks_host(); });
+  const HostNote model = sound != read.end() ? (*sound)->host() : HostNote();
+  std::deque<Journal> journals;
+  for (size_t i = 0; i < names.size(); ++i) {
+    if (read[i] && read[i]->lacks_host()) read[i]->borrow_host(model);
+    if (read[i] && read[i]->host().run != model.run) {
+      problems[i] = "it belongs to another run";
+    } else if (read[i]) {
+      journals.push_back(std::move(*read[i]));
+    }
+    if (!problems[i].empty()) losses.push_back(lost(names[i], problems[i]));
+  }
+  return journals;
+}
+
+}  // namespace
+
+Job::Job(const std::string& folder) {
+  Findings losses;
+  journals = read_journals(folder, losses);
+  for (const auto& journal : journals) {
+    for (const auto& [number, metadata] : journal.ranks()) {
+      if (metadata.fate == Fate::kWithdrawn) continue;
+      ranks[number] = {&journal, &metadata};
+      size = std::max(size, metadata.ranks);
+    }
+  }
+  if (ranks.empty())
+    throw Error(losses.empty() ? fmt::format("{}/journals has no journal", folder) : losses[0].message);
+  std::map<std::string, size_t> host_numbers;
+  std::multimap<int64_t, const Finding*> by_time;
+  for (auto& [number, rank] : ranks) {
+    const HostNote& host = rank.journal->host();
+    rank.host = host_numbers.emplace(host.name, hosts.size()).first->second;
+    if (rank.host == hosts.size()) hosts.push_back(host.name);
+    for (const auto& timed : rank.note->findings) {
+      by_time.emplace(static_cast<int64_t>(timed.time) + host.wall_offset_ns, &timed.finding);
+      moments.emplace(number, timed);
+    }
+  }
+  findings = merge_all(by_time);
+  for (const auto& loss : losses) add_finding(loss);
+  transport = transport_of(*this);
+  outcome = outcome_of(*this);
+}
+
+void Job::add_finding(const Finding& finding) {
+  merge_finding(findings, finding);
+  auto rank = finding.ranks.empty() ? ranks.end() : ranks.find(finding.ranks[0]);
+  if (rank == ranks.end()) rank = ranks.begin();
+  moments.emplace(rank->first, TimedFinding{rank->second.note->last_seen, finding});
+}
+
+std::vector<const std::string*> Job::transports_of(const Rank& rank) const {
+  static const std::string unknown = "unknown";
+  static const std::string self = "self";
+  const RankNote& metadata = *rank.note;
+  std::map<int, const std::string*> told;
+  for (const auto& peer : metadata.traffic) told[peer.peer] = nullptr;
+  for (const auto& [name, peers] : metadata.peer_transports) assign_transport(told, peers, name);
+  std::vector<const std::string*> names;
+  for (const auto& traffic : metadata.traffic) {
+    const auto peer = ranks.find(traffic.peer);
+    const auto kind =
+        peer != ranks.end() && peer->second.host == rank.host ? &Transport::intra_node : &Transport::inter_node;
+    const std::string* name = told[traffic.peer];
+    if (name == nullptr && traffic.peer == metadata.rank) name = &self;
+    if (name == nullptr) name = !(metadata.transport.*kind).empty() ? &(metadata.transport.*kind) : &(transport.*kind);
+    names.push_back(name->empty() ? &unknown : name);
+  }
+  return names;
+}
+
+std::vector<int> ranks_in(const std::string& ranges, int size) {
+  try {
+    std::vector<int> ranks = parse_ranges(ranges);
+    if (all(ranks, [size](int rank) { return rank >= 0 && rank < size; })) return ranks;
+  } catch (const Error&) {
+    // The same as ranks that the job does not have.
+  }
+  return {};
+}
+
+}  // namespace mpitune

@@ -1,0 +1,44 @@
+// One run of a job, put together from the metadata in its hosts' journals. Events stay on disk until they are asked
+// for. A damaged or foreign journal becomes a finding, and the rest are still used.
+#pragma once
+
+#include <deque>
+#include <map>
+#include <string>
+
+#include "tracing/journal/file.h"
+
+namespace mpitune {
+
+struct Job {
+  struct Rank {
+    const Journal* journal;
+    const RankNote* note;
+    size_t host = 0;  // its place in `hosts`
+  };
+
+  // Throws if the folder has no journal that can be read.
+  explicit Job(const std::string& folder);
+  Job(const Job&) = delete;
+  Job& operator=(const Job&) = delete;
+  ~Job() = default;
+
+  // Adds a finding made after the job ended. The trace shows it at the end of the first rank at fault.
+  void add_finding(const Finding& finding);
+  // The transport to each peer in the rank's `traffic`, in the same order.
+  [[nodiscard]] std::vector<const std::string*> transports_of(const Rank& rank) const;
+
+  std::deque<Journal> journals;
+  std::map<int, Rank> ranks;  // only those that appear in a journal
+  int size = 0;
+  Strings hosts;
+  Transport transport;
+  std::string outcome;
+  Findings findings;                         // merged, in the order of their time
+  std::multimap<int, TimedFinding> moments;  // by rank, each time that one was raised
+};
+
+// Expands ranges such as "0-3,7". Empty if the text is malformed or names a rank outside the job.
+std::vector<int> ranks_in(const std::string& ranges, int size);
+
+}  // namespace mpitune
