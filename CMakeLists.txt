@@ -7,13 +7,16 @@ option(CMAKE_UNITY_BUILD "Compile each target as one file; OFF is slower at firs
 
 include(cmake/Compiler.cmake)
 include(cmake/Dependencies.cmake)
+include(cmake/Layers.cmake)
 include(cmake/Parts.cmake)
 
 add_subdirectory(common)
 add_subdirectory(platform)
 add_subdirectory(tuner)
 add_subdirectory(tracing)
+add_subdirectory(protocol)
 add_subdirectory(pmpi)
+add_subdirectory(daemon)
 add_subdirectory(tools)
 if(MPITUNE_TESTS)
   enable_testing()

@@ -1,7 +1,7 @@
 // Times the watchdog's analysis, from the hosts' answers to the finding, on generated jobs that have deadlocked.
 #include "common/clock.h"
 #include "common/json.h"
-#include "pmpi/watchdog/diagnosis.h"
+#include "daemon/diagnosis/diagnosis.h"
 
 namespace mpitune {
 namespace {

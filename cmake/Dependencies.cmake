@@ -11,10 +11,6 @@ pkg_check_modules(HWLOC REQUIRED IMPORTED_TARGET hwloc>=2)
 pkg_check_modules(OTF2 REQUIRED IMPORTED_TARGET otf2>=3)
 pkg_check_modules(LIBDW REQUIRED IMPORTED_TARGET libdw)
 
-# Only programs that never share a process with an MPI link this. The others lose their uses of it to --gc-sections.
-add_library(mpitune_outside_ranks INTERFACE)
-target_link_libraries(mpitune_outside_ranks INTERFACE PkgConfig::HWLOC PkgConfig::LIBDW PkgConfig::OTF2)
-
 macro(mpitune_find_optional name package)
   option(MPITUNE_WITH_${name} "Use ${package} if pkg-config finds it" ON)
   if(MPITUNE_WITH_${name})

@@ -16,11 +16,12 @@ endfunction()
 
 # NAME-ABI.so for each ABI. It is not linked to any MPI, so it runs with whichever one the program has loaded.
 function(mpitune_add_abi_modules name)
-  cmake_parse_arguments(PARSE_ARGV 1 ARG "" "EXPORT" "SOURCES;LINK")
+  cmake_parse_arguments(PARSE_ARGV 1 ARG "" "EXPORT" "SOURCES;HEADERS;LINK")
   foreach(abi IN LISTS MPITUNE_ABIS)
     set(target ${name}-${abi})
     add_library(${target} MODULE ${ARG_SOURCES})
     set_target_properties(${target} PROPERTIES PREFIX "")
+    mpitune_use_own_headers(${target} ${ARG_HEADERS})
     target_include_directories(${target} SYSTEM PRIVATE ${MPI_${abi}_INCLUDE_DIRS})
     target_compile_definitions(${target} PRIVATE MPITUNE_ABI="${abi}" OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
     target_link_libraries(${target} PRIVATE ${ARG_LINK})

@@ -3,6 +3,7 @@
 
 #include <optional>
 #include <string>
+#include <variant>
 
 #include "common/fd.h"
 #include "common/json.h"
@@ -21,6 +22,30 @@ class ChannelClosed : public Error {
   ChannelClosed() : Error("the other process has gone") {}
 };
 
+// Makes a struct a message: its name is the type, and the members that are listed are the body.
+#define MPITUNE_MESSAGE(Name, ...)                        \
+  static constexpr std::string_view kMessageType = #Name; \
+  MPITUNE_FIELDS(__VA_ARGS__)
+
+template <class T>
+concept TypedMessage = requires {
+  T::kMessageType;
+};
+
+// Calls the overload of `handle` for the message, which must be one of `Types`. It throws on any other.
+template <TypedMessage... Types, class Handler>
+void dispatch(const Message& message, std::type_identity<std::variant<Types...>> /*expected*/, Handler handle) {
+  const bool is_known = ((message.type == Types::kMessageType && (handle(message.body.get<Types>()), true)) || ...);
+  if (!is_known) throw Error("a message of the unknown type " + message.type + " has come");
+}
+
+template <class... Handlers>
+struct Overloads : Handlers... {
+  using Handlers::operator()...;
+};
+template <class... Handlers>
+Overloads(Handlers...) -> Overloads<Handlers...>;
+
 class Channel {
  public:
   Channel() = default;
@@ -31,6 +56,15 @@ class Channel {
   std::optional<Message> receive(double seconds);
   // The body of the next message, which must be of this type and come in time.
   Json expect(std::string_view type, double seconds);
+
+  template <TypedMessage Type>
+  void send(const Type& message, int fd = -1) const {
+    send(Type::kMessageType, message, fd);
+  }
+  template <TypedMessage Type>
+  Type expect(double seconds) {
+    return expect(Type::kMessageType, seconds).template get<Type>();
+  }
 
   [[nodiscard]] int fd() const { return socket_.get(); }
   // Forgets the descriptor without closing it.

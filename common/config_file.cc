@@ -107,8 +107,8 @@ RuleCandidate read_candidate(const toml::node& table) {
   return candidate;
 }
 
-Rule read_rule(const toml::node& table) {
-  Rule rule;
+SiteRule read_rule(const toml::node& table) {
+  SiteRule rule;
   using Node = const toml::node&;
   const std::map<std::string, std::function<void(Node)>> readers = {
       {"name", [&](Node node) { rule.name = scalar_text(node, "name"); }},
@@ -179,7 +179,7 @@ class FileReader {
   }
 
   void add_rule(const toml::node& table) {
-    Rule rule = read_rule(table);
+    SiteRule rule = read_rule(table);
     config_.rule_origins.push_back(place(table.source().begin.line));
     if (rule.name.empty()) rule.name = fmt::format("rule {}", config_.rule_origins.size());
     config_.settings.rules.push_back(std::move(rule));

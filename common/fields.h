@@ -7,8 +7,11 @@
 #include <tuple>
 
 // Member names become the keys of stored files: renaming one changes a format.
-#define MPITUNE_FIELDS(...)                                     \
-  static constexpr std::string_view kFieldNames = #__VA_ARGS__; \
+#define MPITUNE_FIELDS(...) MPITUNE_FIELDS_WITH_KEYS(#__VA_ARGS__, __VA_ARGS__)
+
+// For a struct whose stored keys differ from its members' names. `keys` is a list such as "a, b, c".
+#define MPITUNE_FIELDS_WITH_KEYS(keys, ...)                     \
+  static constexpr std::string_view kFieldNames = keys;         \
   [[nodiscard]] auto fields() { return std::tie(__VA_ARGS__); } \
   [[nodiscard]] auto fields() const { return std::tie(__VA_ARGS__); }
 

@@ -42,13 +42,13 @@ template <mpitune::HasFields T>
 struct adl_serializer<T, void> {
   static void to_json(json& out, const T& value) {
     out = json::object();
-    std::string_view names = T::kFieldNames;
+    [[maybe_unused]] std::string_view names = T::kFieldNames;
     std::apply([&](const auto&... field) { ((out[mpitune::take_field_name(names)] = field), ...); }, value.fields());
   }
   static void from_json(const json& in, T& value) {
     if (!in.is_object()) throw mpitune::Error("a JSON object was expected");
     std::string_view names = T::kFieldNames;
-    const auto read = [&](auto& field) {
+    [[maybe_unused]] const auto read = [&](auto& field) {
       if (const auto found = in.find(mpitune::take_field_name(names)); found != in.end()) found->get_to(field);
     };
     std::apply([&](auto&... field) { (read(field), ...); }, value.fields());

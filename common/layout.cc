@@ -1,9 +1,11 @@
 #include "common/layout.h"
 
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <sys/auxv.h>
 
 #include "common/channel.h"
+#include "common/debug_log.h"
 #include "common/files.h"
 
 namespace mpitune {
@@ -32,7 +34,11 @@ const std::string& install_prefix() {
 Command helper_command(const std::string& role, int channel) {
   Variables environment = current_environment();
   environment.erase("LD_PRELOAD");
-  return {{program_path("mpitune-helper"), role}, environment, {{kParentChannel, channel}}};
+  pass_on_debug_log(environment);
+  Command command{{program_path("mpitune-helper"), role}, environment, {{kParentChannel, channel}}};
+  if (debug_level() != DebugLevel::kOff && fcntl(STDERR_FILENO, F_GETFD) >= 0)
+    command.descriptors.emplace_back(STDERR_FILENO, STDERR_FILENO);
+  return command;
 }
 
 Channel spawn_helper(const std::string& role) {

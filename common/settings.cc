@@ -55,6 +55,11 @@ std::string assign_forbid(Settings& settings, std::string_view text) {
   return join(settings.forbid = words);
 }
 
+// Its default is off, so a plain yes cannot mean the default.
+std::string assign_debug(Settings& settings, std::string_view text) {
+  return assign_choice<&Settings::debug>(settings, has(Strings{"1", "yes", "true", "on"}, lower(text)) ? "info" : text);
+}
+
 std::string assign_ports(Settings& settings, std::string_view text) {
   try {
     settings.ports = lower(text) == "any" ? "" : normalise_ports(text);
@@ -113,6 +118,11 @@ constexpr std::array kRows = {
         "The TCP ports that mpitune itself may listen on, for its probes and the doctor. It never takes one from "
         "a range that the MPI was given for its ranks.",
         assign_ports},
+    SettingRow{
+        "debug", "off, info, debug", "off",
+        "Every process of mpitune logs to stderr, with time, host, role and rank. `info` gives its decisions, and "
+        "`debug` also its steps and messages.",
+        assign_debug},
     SettingRow{"trust", "files and folders", "",
                "Settings files and caches to use although other users can write them. Only the site's file may set "
                "this.",

@@ -5,8 +5,9 @@
 #include <span>
 #include <string>
 
+#include "common/debug_log.h"
 #include "common/fields.h"
-#include "common/rule.h"
+#include "common/site_rule.h"
 
 namespace mpitune {
 
@@ -37,9 +38,10 @@ struct Settings {
   Strings papi;
   Strings trust;
   std::string ports;  // ranges; empty for any
-  std::vector<Rule> rules;
+  DebugLevel debug = DebugLevel::kOff;
+  std::vector<SiteRule> rules;
   MPITUNE_FIELDS(mode, dir, tune, cache, site_cache, trial_timeout, forbid, check, init_timeout, stall_timeout, on_hang,
-                 trace, papi, trust, ports, rules)
+                 trace, papi, trust, ports, debug, rules)
 
   // `observe` outranks both settings.
   [[nodiscard]] bool traces_in_full() const { return trace == Trace::kFull && mode == Mode::kOn; }
@@ -47,6 +49,8 @@ struct Settings {
   // The limits in seconds for a job of this size.
   [[nodiscard]] double trial_limit(int ranks) const;
   [[nodiscard]] double init_limit(int ranks) const;
+  // After this, even a tuner that works has given up.
+  [[nodiscard]] double tuning_limit(int ranks) const { return 120 + 60 * trial_limit(ranks); }
   // Whether the file or folder may steer a job: only its user and root can write it, or the site has named it.
   [[nodiscard]] bool trusts(const std::string& path) const;
   // The settings that must be the same on all ranks before they act together, as text.

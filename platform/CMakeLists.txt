@@ -1,7 +1,8 @@
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
-add_library(mpitune_platform STATIC ${sources})
-target_include_directories(mpitune_platform SYSTEM PUBLIC ${LIBFABRIC_INCLUDE_DIRS}
-                           PRIVATE ${UCX_INCLUDE_DIRS} ${HWLOC_INCLUDE_DIRS} ${LIBDW_INCLUDE_DIRS})
+mpitune_add_layer(mpitune_platform . LINK mpitune_common)
+target_include_directories(mpitune_platform SYSTEM PUBLIC ${LIBFABRIC_INCLUDE_DIRS})
 target_compile_definitions(mpitune_platform PUBLIC MPITUNE_HAVE_LIBFABRIC=$<BOOL:${LIBFABRIC_FOUND}>
                                                    MPITUNE_HAVE_UCX=$<BOOL:${UCX_FOUND}>)
-target_link_libraries(mpitune_platform PUBLIC mpitune_common)
+
+# It can hang, and it brings libraries of which an MPI may have its own copies. No process that loads an MPI links it.
+mpitune_add_layer(mpitune_inspect inspect LINK mpitune_platform PkgConfig::HWLOC PkgConfig::LIBDW)
+target_include_directories(mpitune_inspect SYSTEM PRIVATE ${UCX_INCLUDE_DIRS})

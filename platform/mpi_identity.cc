@@ -6,7 +6,7 @@
 #include "common/environment.h"
 #include "common/files.h"
 #include "common/hash.h"
-#include "common/rule.h"
+#include "common/site_rule.h"
 #include "platform/modules.h"
 
 namespace mpitune {

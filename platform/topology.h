@@ -1,4 +1,4 @@
-// What hwloc knows of this host. Loading it can hang, so only a process that can be killed may call this.
+// What hwloc knows of a host. platform/inspect/ reads it.
 #pragma once
 
 #include <string>
@@ -15,9 +15,6 @@ struct Topology {
   MPITUNE_FIELDS(rdma, has_gpu)
 };
 
-// Reads the file `xml` instead of the host, if one is named.
-Topology load_topology(const std::string& xml = "");
-
 enum class CpuLevel { kSocket, kNuma, kCache, kCore };
 MPITUNE_ENUM_NAMES(CpuLevel, "socket", "numa", "cache", "core")
 
@@ -29,10 +26,5 @@ struct CpuNode {
   MPITUNE_FIELDS(level, number, parent, cpus)
 };
 using CpuTree = std::vector<CpuNode>;
-
-// Sockets, NUMA domains, level 3 caches and cores. `synthetic` describes another host, in hwloc's words.
-CpuTree load_cpu_tree(const std::string& synthetic = "");
-// The innermost node that has all these CPUs, or -1.
-int node_holding(const CpuTree& tree, const std::string& cpus);
 
 }  // namespace mpitune

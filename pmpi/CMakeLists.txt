@@ -5,12 +5,16 @@ add_custom_command(
           ${CMAKE_CURRENT_SOURCE_DIR}/api/functions.toml ${generated}
   DEPENDS api/generate.py api/functions.toml)
 add_library(mpitune_api INTERFACE ${generated}/function_list.h ${generated}/wrappers.inc)
-target_include_directories(mpitune_api INTERFACE ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR})
+target_include_directories(mpitune_api INTERFACE ${PROJECT_BINARY_DIR})
+mpitune_glob(headers *.h api)
+mpitune_offer_headers(mpitune_api INTERFACE ${headers} ${PROJECT_SOURCE_DIR}/common/fields.h
+                      ${PROJECT_SOURCE_DIR}/tracing/journal/record.h)
 
 option(MPITUNE_PORTABLE_FRONT "Forward in C++ even where there is an assembly trampoline" OFF)
 
 # The front uses libc alone. It is always optimised, since its stubs must end in tail calls.
 add_library(mpitune SHARED front/bind.cc front/exports.cc)
+mpitune_use_own_headers(mpitune front)
 target_compile_options(mpitune PRIVATE -O2 -fno-exceptions -fno-rtti)
 target_compile_definitions(mpitune PRIVATE $<$<BOOL:${MPITUNE_PORTABLE_FRONT}>:MPITUNE_PORTABLE_FRONT>)
 target_link_libraries(mpitune PRIVATE mpitune_api Threads::Threads ${CMAKE_DL_LIBS})
@@ -22,12 +26,12 @@ if(MPITUNE_FRONT_ONLY)
   return()
 endif()
 
-file(GLOB sources CONFIGURE_DEPENDS checks/*.cc helper/*.cc lifecycle/*.cc watchdog/*.cc)
-add_library(mpitune_pmpi STATIC ${sources})
-target_link_libraries(mpitune_pmpi PUBLIC mpitune_api mpitune_tuner mpitune_tracing)
+mpitune_add_layer(mpitune_checks checks LINK mpitune_api mpitune_protocol)
+mpitune_add_layer(mpitune_lifecycle lifecycle LINK mpitune_protocol)
 
-file(GLOB sources CONFIGURE_DEPENDS binding/*.cc)
-mpitune_add_abi_modules(binding EXPORT mpitune_bind LINK mpitune_pmpi mpitune_api SOURCES ${sources})
+mpitune_glob(sources *.cc binding)
+mpitune_add_abi_modules(binding EXPORT mpitune_bind SOURCES ${sources} HEADERS binding
+                        LINK mpitune_checks mpitune_lifecycle mpitune_api)
 foreach(abi IN LISTS MPITUNE_ABIS)
   # Packing single words into vectors makes a wrapper wait for its own stores.
   target_compile_options(binding-${abi} PRIVATE -fno-tree-slp-vectorize)

@@ -36,7 +36,7 @@ Finding too_large(const std::string& folder, uint64_t bytes) {
 
 // At the job's end this would be noise, since hosts need not share the folder.
 void report_missing_ranks(Job& job) {
-  if (std::ssize(job.ranks) == job.size || job.ranks.begin()->second.note->spans.empty()) return;
+  if (std::ssize(job.ranks) == job.size || job.ranks.begin()->second.metadata->spans.empty()) return;
   std::vector<int> missing;
   for (int rank = 0; rank < job.size; ++rank) {
     if (!job.ranks.contains(rank)) missing.push_back(rank);

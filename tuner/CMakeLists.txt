@@ -1,5 +1,9 @@
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
-add_library(mpitune_tuner STATIC ${sources})
-target_include_directories(mpitune_tuner SYSTEM PRIVATE ${PMIX_INCLUDE_DIRS})
-target_link_libraries(mpitune_tuner PUBLIC mpitune_platform PRIVATE ZLIB::ZLIB)
+# What a rank needs of the tuning.
+mpitune_add_layer(mpitune_tuner cache observe policy protocol rendezvous vendors LINK mpitune_platform)
+target_include_directories(mpitune_tuner SYSTEM PUBLIC ${PMIX_INCLUDE_DIRS})
+target_link_libraries(mpitune_tuner PRIVATE ZLIB::ZLIB)
 mpitune_cold(mpitune_tuner)
+
+# What runs in the agents.
+mpitune_add_layer(mpitune_agent agent trial LINK mpitune_tuner mpitune_inspect)
+mpitune_cold(mpitune_agent)

@@ -35,9 +35,9 @@ struct Arguments {
 
   [[nodiscard]] MPITUNE_HOT Word frame() const { return words[function->arity]; }
 
-  [[nodiscard]] MPITUNE_HOT Broken check_pointers() const {
+  [[nodiscard]] MPITUNE_HOT Violation check_pointers() const {
     for (unsigned rest = function->needed; rest != 0; rest &= rest - 1) {
-      if (words[__builtin_ctz(rest)] == 0) return {Law::kNullPointer, Kind::kNone, __builtin_ctz(rest) + 1};
+      if (words[__builtin_ctz(rest)] == 0) return {Rule::kNullPointer, Kind::kNone, __builtin_ctz(rest) + 1};
     }
     return {};
   }

@@ -8,6 +8,7 @@
 #include "pmpi/binding/fortran.h"
 #include "pmpi/binding/plain.h"
 #include "pmpi/binding/start_and_end.h"
+#include "pmpi/checks/call_kinds.h"
 #include "pmpi/lifecycle/lifecycle.h"
 
 namespace mpitune {
@@ -40,12 +41,9 @@ void hide_lacking_functions() {
 }
 
 void bind(void** slots) {
-  std::vector<FunctionInfo> functions;
-  functions.reserve(kFunctions.size());
-  for (const auto& row : kFunctions) functions.push_back({row.name, row.role});
   std::copy_n(slots, id::kCount, next_functions.begin());
   hide_lacking_functions();
-  watch.lifecycle = Lifecycle::create(MPITUNE_ABI, std::move(functions));
+  watch.lifecycle = Lifecycle::create(MPITUNE_ABI, make_function_table());
   if (watch.lifecycle == nullptr) return;
   const Settings& settings = watch.lifecycle->settings();
   watch.checks = settings.check != Check::kOff;

@@ -7,20 +7,20 @@
 
 namespace mpitune {
 
-[[gnu::noinline]] SiteTally& find_site(Lane& lane, uint64_t key) noexcept;
-[[gnu::noinline]] void record_counters(Thread& thread, Lane& lane, uint64_t time) noexcept;
+[[gnu::noinline]] SiteTally& find_site(EventBuffer& event_buffer, uint64_t key) noexcept;
+[[gnu::noinline]] void record_counters(Thread& thread, EventBuffer& event_buffer, uint64_t time) noexcept;
 
 class Call {
  public:
   MPITUNE_HOT explicit Call(Arguments& arguments) : arguments_(arguments), thread_(this_thread) {
     if (thread_ != nullptr && thread_->epoch == watch.epoch.load(std::memory_order_relaxed) &&
         thread_->depth.get() == 0 && word_of(arguments.caller) - watch.fortran_first >= watch.fortran_span) [[likely]] {
-      lane_ = thread_->lane;
+      event_buffer_ = thread_->event_buffer;
       thread_->outermost_frame = arguments.frame();
     } else {
       const Admission admission = admit(arguments);
       if (thread_ = admission.thread; thread_ == nullptr) return;
-      lane_ = admission.lane;
+      event_buffer_ = admission.event_buffer;
       arguments.caller = admission.caller;
       arguments.next = admission.next;
     }
@@ -32,7 +32,7 @@ class Call {
   MPITUNE_HOT ~Call() {
     if (thread_ == nullptr) return;
     if (site_ != nullptr) [[unlikely]] {
-      lane_->append({lane_->now(), RecordKind::kLeave, function().id, 0, kNoPeer, kCallFailed});
+      event_buffer_->append({event_buffer_->now(), RecordKind::kLeave, function().id, 0, kNoPeer, kCallFailed});
       lose_track();
     }
     thread_->depth.add(UINT64_MAX);
@@ -43,45 +43,45 @@ class Call {
   [[nodiscard]] MPITUNE_HOT const Arguments& arguments() const { return arguments_; }
   [[nodiscard]] MPITUNE_HOT const Function& function() const { return *arguments_.function; }
   [[nodiscard]] MPITUNE_HOT Thread& thread() const { return *thread_; }
-  [[nodiscard]] MPITUNE_HOT Lane& lane() const { return *lane_; }
+  [[nodiscard]] MPITUNE_HOT EventBuffer& event_buffer() const { return *event_buffer_; }
 
   // Reports a broken rule, and returns whether there is one.
-  MPITUNE_HOT bool check(const Broken& broken) const {
-    if (broken) [[unlikely]]
-      report(arguments_, broken);
-    return static_cast<bool>(broken);
+  MPITUNE_HOT bool check(const Violation& violation) const {
+    if (violation) [[unlikely]]
+      report(arguments_, violation);
+    return static_cast<bool>(violation);
   }
 
   MPITUNE_HOT void enter(uint32_t communicator = 0, int peer = kNoPeer, int tag = 0, uint64_t number = 0) {
     site_ = &site();
-    entered_ = time_ = lane_->now();
+    entered_ = time_ = event_buffer_->now();
     if (involves_others()) {
       if (thread_->polling) [[unlikely]]
         end_polling();
-      if (!function().polls) lane_->progress().add(1);
+      if (!function().polls) event_buffer_->progress().add(1);
     }
     if (thread_->counters != nullptr) [[unlikely]]
-      record_counters(*thread_, *lane_, time_);
-    note(RecordKind::kEnter, communicator, peer, tag, word_of(arguments_.caller), number);
+      record_counters(*thread_, *event_buffer_, time_);
+    record(RecordKind::kEnter, communicator, peer, tag, word_of(arguments_.caller), number);
   }
   // At the time of the entry, or once the MPI has returned, at that time.
-  MPITUNE_HOT void note(RecordKind kind, uint32_t communicator, int peer, int tag, uint64_t first,
-                        uint64_t second) const {
-    note({0, kind, function().id, communicator, peer, tag, first, second});
+  MPITUNE_HOT void record(RecordKind kind, uint32_t communicator, int peer, int tag, uint64_t first,
+                          uint64_t second) const {
+    record({0, kind, function().id, communicator, peer, tag, first, second});
   }
-  MPITUNE_HOT void note(Record record) const {
+  MPITUNE_HOT void record(Record record) const {
     record.time = time_;
-    lane_->append(record);
+    event_buffer_->append(record);
   }
   MPITUNE_HOT void count_bytes(uint64_t bytes) const { site_->bytes.add(bytes); }
   [[nodiscard]] MPITUNE_HOT int forward() {
     const int status = call_mpi();
-    time_ = lane_->now();
+    time_ = event_buffer_->now();
     return status;
   }
   MPITUNE_HOT int leave(int status, uint32_t communicator = 0, uint64_t sent = 0, uint64_t received = 0) {
     close(status != MPI_SUCCESS, communicator, sent, received);
-    if (involves_others()) lane_->progress().add(1);
+    if (involves_others()) event_buffer_->progress().add(1);
     if (status != MPI_SUCCESS) [[unlikely]]
       after_failure(arguments_);
     return status;
@@ -92,8 +92,8 @@ class Call {
     return leave(forward());
   }
   // For a call that communicates, and is too wrong to be followed.
-  MPITUNE_HOT int pass_broken(const Broken& broken) {
-    check(broken);
+  MPITUNE_HOT int pass_invalid(const Violation& violation) {
+    check(violation);
     const int status = pass();
     if (status == MPI_SUCCESS) lose_track();
     return status;
@@ -105,25 +105,25 @@ class Call {
   MPITUNE_HOT std::optional<int> poll(uint32_t communicator, int peer, int tag, Found found) {
     constexpr uint64_t kSampled = 64;
     const bool folds = thread_->polling && watch.folds_polls;
-    const bool timed = folds && lane_->polls().get() % kSampled == 0;
-    const uint64_t before = timed ? lane_->now() : 0;
+    const bool timed = folds && event_buffer_->polls().get() % kSampled == 0;
+    const uint64_t before = timed ? event_buffer_->now() : 0;
     if (!folds) enter(communicator, peer, tag);
     const int status = call_mpi();
     if (status != MPI_SUCCESS || found()) {
       if (folds) enter(communicator, peer, tag);
-      if (!folds) time_ = lane_->now();
+      if (!folds) time_ = event_buffer_->now();
       return status;
     }
-    lane_->polls().add(1);
-    lane_->polled().set(function().id);
+    event_buffer_->polls().add(1);
+    event_buffer_->polled().set(function().id);
     if (folds) {
       SiteTally& here = site();
       here.calls.add(1);
-      if (timed) here.ticks.add((lane_->now() - before) * kSampled);
+      if (timed) here.ticks.add((event_buffer_->now() - before) * kSampled);
 
       ++thread_->polls_folded;
     } else {
-      time_ = lane_->now();
+      time_ = event_buffer_->now();
       close(false, 0, 0, 0);
       thread_->polling = true;
     }
@@ -140,19 +140,19 @@ class Call {
   [[nodiscard]] MPITUNE_HOT bool involves_others() const { return function().role != Role::kLocal; }
   [[nodiscard]] MPITUNE_HOT SiteTally& site() const {
     const uint64_t key = SiteTally::key_of(word_of(arguments_.caller), function().id);
-    SiteTally* const usual = lane_->usual_site(key);
-    return usual != nullptr ? *usual : find_site(*lane_, key);
+    SiteTally* const usual = event_buffer_->usual_site(key);
+    return usual != nullptr ? *usual : find_site(*event_buffer_, key);
   }
   MPITUNE_HOT void end_polling() const {
     thread_->polling = false;
     if (thread_->polls_folded != 0)
-      note({0, RecordKind::kPolls, static_cast<uint16_t>(lane_->polled().get()), 0, kNoPeer, 0,
-            std::exchange(thread_->polls_folded, 0)});
+      record({0, RecordKind::kPolls, static_cast<uint16_t>(event_buffer_->polled().get()), 0, kNoPeer, 0,
+              std::exchange(thread_->polls_folded, 0)});
   }
   MPITUNE_HOT void close(bool failed, uint32_t communicator, uint64_t sent, uint64_t received) {
     if (thread_->counters != nullptr) [[unlikely]]
-      record_counters(*thread_, *lane_, time_);
-    note(RecordKind::kLeave, failed ? 0 : communicator, kNoPeer, failed ? kCallFailed : 0, sent, received);
+      record_counters(*thread_, *event_buffer_, time_);
+    record(RecordKind::kLeave, failed ? 0 : communicator, kNoPeer, failed ? kCallFailed : 0, sent, received);
     site_->calls.add(1);
     // Two cores' counters may differ by a little.
     site_->ticks.add(std::max(time_, entered_) - entered_);
@@ -161,7 +161,7 @@ class Call {
 
   Arguments& arguments_;
   Thread* thread_;
-  Lane* lane_ = nullptr;
+  EventBuffer* event_buffer_ = nullptr;
   SiteTally* site_ = nullptr;  // while it is entered
   uint64_t entered_ = 0;
   uint64_t time_ = 0;

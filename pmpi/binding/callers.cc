@@ -21,7 +21,7 @@ CodeAddress site_of(const void* address) {
   constexpr Word kPage = 4096;
   used->push_back(found != loaded.end() ? *found
                                         : CodeRange{"", 0, place / kPage * kPage, (place / kPage + 1) * kPage});
-  watch.lifecycle->self().note({{"code", *used}});
+  watch.lifecycle->self().update({.code = *used});
   return locate(*used, place);
 }
 

@@ -5,7 +5,7 @@
 
 namespace mpitune {
 
-// The helper is told of each module that holds a call site, so that it can name those in the records.
+// The daemon is told of each module that holds a call site, so that it can name those in the records.
 CodeAddress site_of(const void* address);
 // By a module's file name. The Fortran bindings do not count.
 bool is_part_of_mpi(std::string_view file);

@@ -7,8 +7,8 @@
 #include "pmpi/binding/error_handlers.h"
 #include "pmpi/binding/private_messages.h"
 #include "pmpi/binding/validation.h"
-#include "pmpi/checks/mismatch.h"
 #include "pmpi/lifecycle/lifecycle.h"
+#include "protocol/collective_mismatch.h"
 
 namespace mpitune {
 namespace {
@@ -178,7 +178,8 @@ void investigate(const Arguments& arguments, Communicator& communicator, RouteFi
 void start_comparing(MPI_Comm handle, Communicator& communicator) {
   // These are the same on all members. Whatever else may keep one from comparing is told to the others.
   if (private_communicator() == MPI_COMM_NULL || communicator.world_ranks == nullptr || communicator.is_inter) return;
-  auto comparison = communicator.vague ? nullptr : or_nothing([&] { return prepare_comparison(communicator); });
+  auto comparison =
+      communicator.lacks_global_id ? nullptr : or_nothing([&] { return prepare_comparison(communicator); });
   const int tag = comparison ? comparison->tag : 0;
   std::array<int, 2> lowest = {tag, -tag};
   PMPI_Allreduce(MPI_IN_PLACE, lowest.data(), 2, MPI_INT, MPI_MIN, handle);

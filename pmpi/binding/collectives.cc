@@ -19,32 +19,32 @@ class Blocks {
                         arguments_.has(side_.types) ? arguments_.get<const MPI_Datatype*>(side_.types)[index]
                                                     : arguments_.get<MPI_Datatype>(side_.type));
   }
-  [[nodiscard]] Broken check_arrays() const {
+  [[nodiscard]] Violation check_arrays() const {
     for (const Kind kind : {side_.counts, side_.types}) {
-      if (each_ != 0 && arguments_.has(kind) && arguments_.get<Word>(kind) == 0) return {Law::kNullPointer, kind};
+      if (each_ != 0 && arguments_.has(kind) && arguments_.get<Word>(kind) == 0) return {Rule::kNullPointer, kind};
     }
     return {};
   }
   // Adds up the bytes, and keeps the first fault.
-  uint64_t check_all(Broken& first) const {
+  uint64_t check_all(Violation& first) const {
     uint64_t bytes = 0;
     for (int peer = 0; peer < std::abs(each_); ++peer) {
       Data data = at(peer);
       bytes += data.bytes();
       // With a displacement for each rank, a null buffer may be MPI_BOTTOM.
       if (arguments_.has(side_.types) && data.kind == BufferKind::kNull) data.kind = BufferKind::kOrdinary;
-      if (Broken broken = check_data(data, side_); broken && !first)
-        first = name_item(broken, each_ >= 0 ? peer : rank_);
+      if (Violation violation = check_data(data, side_); violation && !first)
+        first = name_item(violation, each_ >= 0 ? peer : rank_);
     }
     return bytes;
   }
 
  private:
-  [[nodiscard]] Broken name_item(Broken broken, int index) const {
-    const Kind array = broken.argument == side_.count  ? side_.counts
-                       : broken.argument == side_.type ? side_.types
-                                                       : Kind::kNone;
-    return arguments_.has(array) ? Broken{broken.law, array, index + 1, broken.value} : broken;
+  [[nodiscard]] Violation name_item(Violation violation, int index) const {
+    const Kind array = violation.argument == side_.count  ? side_.counts
+                       : violation.argument == side_.type ? side_.types
+                                                          : Kind::kNone;
+    return arguments_.has(array) ? Violation{violation.rule, array, index + 1, violation.value} : violation;
   }
 
   const Arguments& arguments_;
@@ -95,10 +95,10 @@ void for_each_route(const Arguments& arguments, const Layout& layout, int size, 
   }
 }
 
-Broken check_arrays_of(const Arguments& arguments, const Layout& layout, const Communicator& communicator) {
-  if (is_neighbourly(arguments.function->role) && communicator.sources < 0) return {Law::kNoTopology, Kind::kComm};
-  const Broken broken = layout.out.check_arrays();
-  return broken ? broken : layout.in.check_arrays();
+Violation check_arrays_of(const Arguments& arguments, const Layout& layout, const Communicator& communicator) {
+  if (is_neighbourly(arguments.function->role) && communicator.sources < 0) return {Rule::kNoTopology, Kind::kComm};
+  const Violation violation = layout.out.check_arrays();
+  return violation ? violation : layout.in.check_arrays();
 }
 
 }  // namespace
@@ -111,8 +111,8 @@ void note_failed_collective(Communicator& communicator, int error) noexcept {
   lose_track();
 }
 
-void report_collective(Arguments arguments, Communicator& communicator, Broken broken) noexcept {
-  report(arguments, broken);
+void report_collective(Arguments arguments, Communicator& communicator, Violation violation) noexcept {
+  report(arguments, violation);
   stop_comparing_collectives(communicator);
 }
 
@@ -126,19 +126,19 @@ void report_regular(Arguments arguments, Thread& thread, Communicator& communica
 Collective read_irregular(Arguments arguments, Thread& thread, Communicator& communicator) noexcept {
   Collective collective{{arguments.function->family, arguments.peer(Kind::kRoot)}};
   const Layout layout = layout_of(arguments, thread, communicator);
-  Broken broken = check_arrays_of(arguments, layout, communicator);
-  if (broken) {
-    report_collective(arguments, communicator, broken);
+  Violation violation = check_arrays_of(arguments, layout, communicator);
+  if (violation) {
+    report_collective(arguments, communicator, violation);
     return collective;
   }
-  collective.sent = layout.out.check_all(broken);
-  collective.received = layout.in.check_all(broken);
+  collective.sent = layout.out.check_all(violation);
+  collective.received = layout.in.check_all(violation);
   if (arguments.has(Kind::kOp) && layout.shape.receives) {
     const Data own = layout.in.at(0);
     collective.terms.op = thread.operation(arguments).op;
-    if (!broken) broken = check_operation(thread.operation(arguments), own, own.type->reductions);
+    if (!violation) violation = check_operation(thread.operation(arguments), own, own.type->reductions);
   }
-  if (broken) report_collective(arguments, communicator, broken);
+  if (violation) report_collective(arguments, communicator, violation);
   if (communicator.is_inter || !communicator.is_balanced || is_neighbourly(arguments.function->role)) return collective;
   if (!has_blocks_by_rank(arguments)) {
     collective.terms.block = Block::of(layout.in.at(0));

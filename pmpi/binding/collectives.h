@@ -20,7 +20,7 @@ struct Collective {
 MPITUNE_COLD void note_failed_collective(Communicator& communicator, int error) noexcept;
 // For a wrong call that goes to the MPI all the same. The MPI may refuse it before any message is sent, and the other
 // members then need not make the call, so this one must not wait for them.
-MPITUNE_COLD void report_collective(Arguments arguments, Communicator& communicator, Broken broken) noexcept;
+MPITUNE_COLD void report_collective(Arguments arguments, Communicator& communicator, Violation violation) noexcept;
 
 // Numbers the call, adds it to the balance, and enters it.
 class Turn {
@@ -36,7 +36,7 @@ class Turn {
       communicator.balance.types += shares.types + collective.own_blocks.types;
       communicator.balance.untyped |= collective.untyped;
     }
-    call.enter(journal_, collective.terms.root, collective.terms.brief(), communicator.vague ? 0 : number_);
+    call.enter(journal_, collective.terms.root, collective.terms.brief(), communicator.lacks_global_id ? 0 : number_);
     if (communicator.comparison && communicator.is_balanced) [[unlikely]] {
       compare_collectives(call.arguments(), communicator,
                           {&call.function(), call.arguments().caller, number_, collective.terms, collective.count,
@@ -65,11 +65,11 @@ MPITUNE_HOT bool has_blocks_by_rank(const Arguments& arguments) {
   return arguments.has(Kind::kSendCounts) || arguments.has(Kind::kRecvCounts);
 }
 
-MPITUNE_HOT Broken check_root(const Arguments& arguments, const Communicator& communicator) {
+MPITUNE_HOT Violation check_root(const Arguments& arguments, const Communicator& communicator) {
   const int root = arguments.peer(Kind::kRoot);
   if (!arguments.has(Kind::kRoot) || (root >= 0 && root < communicator.peers)) return {};
   if (communicator.is_inter && (root == kRootHere || root == kNoPeer)) return {};
-  return {Law::kRank, Kind::kRoot, communicator.peers - 1, arguments.get<int>(Kind::kRoot)};
+  return {Rule::kRank, Kind::kRoot, communicator.peers - 1, arguments.get<int>(Kind::kRoot)};
 }
 
 // Which of a call's buffers hold data here, apart from those that are in place.
@@ -89,18 +89,18 @@ MPITUNE_HOT Operation operation_in(const Arguments& arguments, Thread& thread) {
 }
 
 // `own` is what the rank sends, or else what it receives.
-MPITUNE_HOT Broken check_regular(const Arguments& arguments, Thread& thread, const Shape& shape, int size,
-                                 const Data& own, const Operation& operation) {
+MPITUNE_HOT Violation check_regular(const Arguments& arguments, Thread& thread, const Shape& shape, int size,
+                                    const Data& own, const Operation& operation) {
   const Buffers buffers(arguments, shape);
-  if (const Broken broken = check_data(own, buffers.sends ? kSending : kReceiving)) return broken;
+  if (const Violation violation = check_data(own, buffers.sends ? kSending : kReceiving)) return violation;
   if (arguments.has(Kind::kOp)) {
-    if (const Broken broken = check_operation(operation, own, own.type->reductions)) return broken;
+    if (const Violation violation = check_operation(operation, own, own.type->reductions)) return violation;
   }
   if (!buffers.sends || !buffers.receives) return {};
   const Data other = arguments.has(Kind::kOp) ? data_at(arguments.get<Word>(Kind::kRecvBuffer), own.count, own.type)
                                               : thread.data(arguments, kReceiving);
-  if (const Broken broken = check_data(other, kReceiving)) return broken;
-  if (!Block::of(own).matches(Block::of(other))) return {Law::kBlocksDiffer, Kind::kRecvCount, 0, other.count};
+  if (const Violation violation = check_data(other, kReceiving)) return violation;
+  if (!Block::of(own).matches(Block::of(other))) return {Rule::kBlocksDiffer, Kind::kRecvCount, 0, other.count};
   return check_apart(own, shape.sends_to_each ? size : 1, other, shape.receives_from_each ? size : 1);
 }
 
@@ -133,8 +133,8 @@ Routes find_routes(Arguments arguments, Thread& thread, const Communicator& comm
 
 MPITUNE_HOT void record_collective_start(const Call& call, const Request& request) {
   const int made_by = request.function->persistent ? static_cast<int>(request.collective & INT32_MAX) : 0;
-  call.note({0, RecordKind::kCollectiveBegun, request.function->id, journal_number(*request.communicator),
-             request.send.peer, made_by, request.send.bytes, request.number});
+  call.record({0, RecordKind::kCollectiveBegun, request.function->id, journal_number(*request.communicator),
+               request.send.peer, made_by, request.send.bytes, request.number});
   call.count_bytes(request.send.bytes + request.receive.bytes);
 }
 
@@ -165,20 +165,21 @@ MPITUNE_HOT int run_collective(Call& call, const CommunicatorEntry& entry, const
   return call.leave(status);
 }
 
-MPITUNE_HOT int pass_broken_collective(Call& call, Communicator& communicator, const Broken& broken) {
-  report_collective(call.arguments(), communicator, broken);
-  return call.pass_broken({});
+MPITUNE_HOT int pass_invalid_collective(Call& call, Communicator& communicator, const Violation& violation) {
+  report_collective(call.arguments(), communicator, violation);
+  return call.pass_invalid({});
 }
 
 MPITUNE_HOT int handle_collective(Arguments arguments) {
   Call call(arguments);
   if (!call) return arguments.forward();
   const CommunicatorEntry& entry = call.thread().communicator(arguments);
-  if (const Broken broken = check_handle(entry.state, Kind::kComm)) return call.pass_broken(broken);
+  if (const Violation violation = check_handle(entry.state, Kind::kComm)) return call.pass_invalid(violation);
   Communicator& communicator = *entry.object;
-  if (const Broken broken = arguments.check_pointers()) return pass_broken_collective(call, communicator, broken);
-  if (const Broken broken = check_root(arguments, communicator))
-    return pass_broken_collective(call, communicator, broken);
+  if (const Violation violation = arguments.check_pointers())
+    return pass_invalid_collective(call, communicator, violation);
+  if (const Violation violation = check_root(arguments, communicator))
+    return pass_invalid_collective(call, communicator, violation);
   const Role role = arguments.function->role;
   if (communicator.is_inter || has_blocks_by_rank(arguments) || is_neighbourly(role) || role == Role::kReduceScatter)
       [[unlikely]]

@@ -26,7 +26,7 @@ void count_among_its_like(Communicator& made) {
   static auto* const made_so_far = new std::map<uint64_t, uint64_t>;
   const std::lock_guard held(*lock);
   if (made_so_far->size() >= kMostKinds && !made_so_far->contains(made.id)) {
-    made.vague = true;
+    made.lacks_global_id = true;
     made.is_balanced = false;
     lose_track();  // other members may still count
     return;
@@ -43,12 +43,12 @@ std::shared_ptr<Communicator> describe_new(const Arguments& arguments, MPI_Comm 
              : arguments.is(id::MPI_Comm_create_group)
                  ? fmt::format("tag {} of {}", arguments.get<int>(Kind::kSendTag), parent->id)
                  : "two groups";
-  } else if (parent != nullptr && !parent->vague && !arguments.has(Kind::kRoot)) {
+  } else if (parent != nullptr && !parent->lacks_global_id && !arguments.has(Kind::kRoot)) {
     origin = fmt::format("{}/{}", parent->id, parent->collectives.get());
   }
   auto made = describe_communicator(handle, origin);
   if (parent != nullptr && !arguments.is(id::MPI_Intercomm_create)) made->parent = parent->id;
-  if (is_made_by_tag(arguments) && !made->vague) count_among_its_like(*made);
+  if (is_made_by_tag(arguments) && !made->lacks_global_id) count_among_its_like(*made);
   return made;
 }
 
@@ -59,7 +59,7 @@ void track_new(Call& call, const Communicator* parent) {
   const auto made = describe_new(arguments, handle, parent);
   if (!arguments.has(Kind::kRequest)) start_comparing(handle, *made);
   Communicators::table().put(word_of(handle), {.object = made});
-  call.note(RecordKind::kCommunicatorMade, journal_number(*made), kNoPeer, 0, 0, 0);
+  call.record(RecordKind::kCommunicatorMade, journal_number(*made), kNoPeer, 0, 0, 0);
 }
 
 }  // namespace
@@ -67,11 +67,11 @@ void track_new(Call& call, const Communicator* parent) {
 int handle_new_communicator(Arguments arguments) {
   Call call(arguments);
   if (!call) return arguments.forward();
-  const Broken broken = check_plainly(arguments, call.thread());
-  if (broken && broken.argument != Kind::kGroup) return call.pass_broken(broken);
+  const Violation violation = check_plainly(arguments, call.thread());
+  if (violation && violation.argument != Kind::kGroup) return call.pass_invalid(violation);
   const auto parent = arguments.has(Kind::kComm) ? call.thread().communicator(arguments).object : nullptr;
   const bool whole_parent = parent && (!is_made_by_tag(arguments) || arguments.is(id::MPI_Intercomm_create));
-  if (broken) whole_parent ? report_collective(arguments, *parent, broken) : report(arguments, broken);
+  if (violation) whole_parent ? report_collective(arguments, *parent, violation) : report(arguments, violation);
   const Terms terms{arguments.is(id::MPI_Comm_dup_with_info) ? uint16_t{id::MPI_Comm_dup} : arguments.function->family};
   if (!whole_parent) call.enter();
   const int status = whole_parent ? Turn(call, *parent, {terms}).forward(call) : call.forward();
@@ -95,13 +95,13 @@ int handle_comm_free(Arguments arguments) {
   const auto& entry = Communicators::table().find(word_of(handle));
   if (call.check(check_handle(entry.value.state, Kind::kCommPointer))) return call.pass();
   if (handle == MPI_COMM_WORLD || handle == MPI_COMM_SELF)
-    return call.pass_broken({Law::kPredefined, Kind::kCommPointer});
+    return call.pass_invalid({Rule::kPredefined, Kind::kCommPointer});
   const auto communicator = entry.value.object;
   const uint64_t generation = entry.generation;
   call.enter(journal_number(*communicator));
   const int status = call.forward();
   if (status != MPI_SUCCESS) return call.leave(status);
-  call.note(RecordKind::kCommunicatorFreed, journal_number(*communicator), kNoPeer, 0, 0, 0);
+  call.record(RecordKind::kCommunicatorFreed, journal_number(*communicator), kNoPeer, 0, 0, 0);
   or_nothing([&] {
     stop_comparing_collectives(*communicator);
     settle(*communicator);

@@ -107,8 +107,9 @@ std::shared_ptr<Communicator> describe_communicator(MPI_Comm handle, const std::
   communicator->membership = std::make_shared<Membership>(membership_of(handle, *communicator));
   const auto& [peers, members, remote] = *communicator->membership;
   if (!peers.empty()) communicator->world_ranks = peers.data();
-  communicator->vague = origin.empty() || peers.empty();
-  communicator->is_balanced = watch.checks && !communicator->vague && !communicator->is_inter && communicator->size > 1;
+  communicator->lacks_global_id = origin.empty() || peers.empty();
+  communicator->is_balanced =
+      watch.checks && !communicator->lacks_global_id && !communicator->is_inter && communicator->size > 1;
   communicator->id =
       scramble(stable_hash(fmt::format("{} {} {}", origin, std::min(members, remote), std::max(members, remote))));
   return communicator;
@@ -117,8 +118,8 @@ std::shared_ptr<Communicator> describe_communicator(MPI_Comm handle, const std::
 std::shared_ptr<Communicator> copy_communicator(const Communicator& original, uint64_t made_by) {
   auto copy = std::make_shared<Communicator>();
   const auto shape = [](auto& of) {
-    return std::tie(of.rank, of.size, of.peers, of.is_inter, of.vague, of.is_balanced, of.world_ranks, of.sources,
-                    of.destinations, of.membership);
+    return std::tie(of.rank, of.size, of.peers, of.is_inter, of.lacks_global_id, of.is_balanced, of.world_ranks,
+                    of.sources, of.destinations, of.membership);
   };
   shape(*copy) = shape(original);
   copy->error_handling = original.error_handling.load();
@@ -146,9 +147,9 @@ uint32_t define_in_journal(Communicator& communicator) noexcept {
   if (communicator.world_ranks == nullptr) return 0;
   return or_nothing([&] {
     const uint32_t fresh = ++communicator_numbers;
-    watch.lifecycle->link().define({watch.lifecycle->rank(), fresh, communicator.id, communicator.name,
-                                    communicator.membership->members, communicator.membership->remote,
-                                    communicator.parent});
+    watch.lifecycle->link().send(
+        DefineCommunicator{{watch.lifecycle->rank(), fresh, communicator.id, communicator.name,
+                            communicator.membership->members, communicator.membership->remote, communicator.parent}});
     return communicator.number = fresh;
   });
 }
@@ -163,7 +164,7 @@ std::vector<CommunicatorBalance> all_balances() {
   const std::lock_guard held(ledger().lock);
   std::vector<CommunicatorBalance> balances = {{0, ledger().freed}};
   Communicators::table().for_each([&](const CommunicatorEntry& entry) {
-    if (!entry.object || entry.object->vague) return;
+    if (!entry.object || entry.object->lacks_global_id) return;
     if (balances.size() > kMostNamed) {
       balances[0].balance += entry.object->balance;
     } else {

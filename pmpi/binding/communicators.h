@@ -7,7 +7,7 @@
 
 #include "pmpi/binding/handles.h"
 #include "pmpi/binding/watch.h"
-#include "tracing/journal/notes.h"
+#include "tracing/journal/metadata.h"
 
 namespace mpitune {
 
@@ -29,7 +29,7 @@ struct Communicator : std::enable_shared_from_this<Communicator> {
   int peers = 0;
   bool is_inter = false;
   // Its members may know it by different ids, so their calls are not compared.
-  bool vague = true;
+  bool lacks_global_id = true;
   bool is_balanced = false;          // it is one group of several ranks, whose collective calls are added up
   const int* world_ranks = nullptr;  // of its peers; null if it reaches into another job
   uint64_t id = 0;                   // the same on all members
@@ -54,7 +54,7 @@ struct CommunicatorEntry {
 CommunicatorEntry learn_communicator(Word handle);
 using Communicators = HandleTable<CommunicatorEntry, learn_communicator>;
 
-// The helper keeps twice this many definitions.
+// The daemon keeps twice this many definitions.
 constexpr uint32_t kCommunicatorsFresh = 4096;
 inline std::atomic<uint32_t> communicator_numbers = 0;
 [[gnu::noinline]] uint32_t define_in_journal(Communicator& communicator) noexcept;
@@ -71,7 +71,7 @@ MPITUNE_HOT uint32_t journal_number(Communicator& communicator) {
 void note_session(Word session, bool is_open);
 // Empty if the group reaches into another job.
 std::vector<int> world_ranks_of(MPI_Group group);
-// `origin` tells it from others with the same members; without one it is vague.
+// `origin` tells it from others with the same members; without one it is without a global id.
 std::shared_ptr<Communicator> describe_communicator(MPI_Comm handle, const std::string& origin);
 // With the same members, without asking the MPI.
 std::shared_ptr<Communicator> copy_communicator(const Communicator& original, uint64_t made_by);

@@ -10,15 +10,15 @@ void record_transfer_end(const Call& call, const Request& request, const MPI_Sta
   const bool both = request.function->has(Kind::kDest) && request.function->has(Kind::kSource);
   const bool cancelled = !both && error == MPI_SUCCESS && was_cancelled(status);
   if (request.send) {
-    call.note(cancelled ? RecordKind::kCancelled : RecordKind::kSendDone, number, kNoPeer, 0, 0, request.number);
+    call.record(cancelled ? RecordKind::kCancelled : RecordKind::kSendDone, number, kNoPeer, 0, 0, request.number);
     if (cancelled) uncount_send(call, communicator, request.send);
   }
   if (!request.receive) return;
   const Half arrived = both ? request.receive : half_in(status);
   if (cancelled) {
-    call.note(RecordKind::kCancelled, number, kNoPeer, 0, 0, request.number + 1);
+    call.record(RecordKind::kCancelled, number, kNoPeer, 0, 0, request.number + 1);
   } else if (error != MPI_SUCCESS || arrived.peer < 0 || arrived.tag < 0) {
-    call.note(RecordKind::kAbandoned, number, kNoPeer, 0, 0, request.number + 1);
+    call.record(RecordKind::kAbandoned, number, kNoPeer, 0, 0, request.number + 1);
     lose_track();
   } else {
     record_arrival(call, communicator, arrived, request.number + 1);
@@ -78,8 +78,8 @@ void record_completions(const Call& call, const Completed& completed, size_t fir
   }
 }
 
-Broken check_one_request(const Arguments& arguments) {
-  if (const Broken broken = arguments.check_pointers()) return broken;
+Violation check_one_request(const Arguments& arguments) {
+  if (const Violation violation = arguments.check_pointers()) return violation;
   return check_handle(first_impression(*arguments.get<MPI_Request*>(Kind::kRequest), MPI_REQUEST_NULL), Kind::kRequest);
 }
 
@@ -89,11 +89,11 @@ void record_completion(const Call& call, const Request& request, const MPI_Statu
   if (request.is_transfer()) return record_transfer_end(call, request, status, error);
   const uint32_t number = journal_number(*request.communicator);
   if (is_collective(request.function->role)) {
-    call.note({0, RecordKind::kCollectiveDone, request.function->id, number, request.send.peer, 0,
-               request.receive.bytes, request.number});
+    call.record({0, RecordKind::kCollectiveDone, request.function->id, number, request.send.peer, 0,
+                 request.receive.bytes, request.number});
   } else if (request.function->role == Role::kWindowAccess) {
-    call.note(RecordKind::kAccessDone, number, request.send.peer, static_cast<int>(request.collective), 0,
-              request.number);
+    call.record(RecordKind::kAccessDone, number, request.send.peer, static_cast<int>(request.collective), 0,
+                request.number);
   }
 }
 
@@ -101,15 +101,15 @@ int handle_completion(Arguments arguments) {
   Call call(arguments);
   if (!call) return arguments.forward();
   const int count = request_count(arguments);
-  if (const Broken broken = check_requests(arguments, count)) return call.pass_broken(broken);
+  if (const Violation violation = check_requests(arguments, count)) return call.pass_invalid(violation);
   if (count == 1 && *arguments.get<MPI_Request*>(Kind::kRequest) == MPI_Request{})
-    return call.pass_broken(check_handle(HandleState::kGarbage, Kind::kRequest));
+    return call.pass_invalid(check_handle(HandleState::kGarbage, Kind::kRequest));
   const Completed completed(arguments, count);
   const auto first = call.thread().awaited.push(arguments.get<const MPI_Request*>(Kind::kRequest), count);
   if (!first || (count > 0 && !completed.has_statuses())) {
     arguments.set(Kind::kStatus,
                   completed.has_statuses() ? arguments.get<MPI_Status*>(Kind::kStatus) : MPI_STATUS_IGNORE);
-    return call.pass_broken({});
+    return call.pass_invalid({});
   }
   std::optional<int> status;
   if (arguments.function->polls) {

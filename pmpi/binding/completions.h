@@ -9,12 +9,12 @@ MPITUNE_HOT int request_count(const Arguments& arguments) {
   return arguments.has(Kind::kSendCount) ? arguments.get<int>(Kind::kSendCount) : 1;
 }
 
-MPITUNE_HOT Broken check_requests(const Arguments& arguments, int count) {
-  if (count < 0) return {Law::kNegative, Kind::kSendCount, 0, count};
-  if (const Broken broken = arguments.check_pointers()) return broken;
+MPITUNE_HOT Violation check_requests(const Arguments& arguments, int count) {
+  if (count < 0) return {Rule::kNegative, Kind::kSendCount, 0, count};
+  if (const Violation violation = arguments.check_pointers()) return violation;
   if (count == 0) return {};
-  if (arguments.get<Word>(Kind::kRequest) == 0) return {Law::kNullPointer, Kind::kRequest};
-  if (arguments.has(Kind::kIndex) && arguments.get<Word>(Kind::kIndex) == 0) return {Law::kNullPointer, Kind::kIndex};
+  if (arguments.get<Word>(Kind::kRequest) == 0) return {Rule::kNullPointer, Kind::kRequest};
+  if (arguments.has(Kind::kIndex) && arguments.get<Word>(Kind::kIndex) == 0) return {Rule::kNullPointer, Kind::kIndex};
   return check_status(arguments);
 }
 

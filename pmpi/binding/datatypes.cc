@@ -207,13 +207,13 @@ int handle_object(Arguments arguments) {
   if (arguments.is(id::MPI_Type_commit)) return commit(call);
   if (arguments.is(id::MPI_Type_free)) {
     return free_object<Datatypes, MPI_Datatype>(call, Kind::kTypePointer, [&](const Datatype& type) {
-      if (type.predefined) call.check({Law::kPredefined, Kind::kTypePointer});
+      if (type.predefined) call.check({Rule::kPredefined, Kind::kTypePointer});
       return type.predefined || type.shared;
     });
   }
   if (arguments.is(id::MPI_Op_free)) {
     return free_object<Operations, MPI_Op>(call, Kind::kOpPointer, [&](const Operation& operation) {
-      if (operation.op != Op::kUser) call.check({Law::kPredefined, Kind::kOpPointer});
+      if (operation.op != Op::kUser) call.check({Rule::kPredefined, Kind::kOpPointer});
       return operation.op != Op::kUser;
     });
   }

@@ -65,7 +65,7 @@ ErrorHandling ask_handling(Handle handle, int (*get)(Handle, MPI_Errhandler*)) {
 bool report_refusal(int code) {
   const int error_class = error_class_of(code);
   const auto open =
-      this_thread != nullptr ? open_call(this_thread->lane->read_latest(64).records) : std::vector<Record>();
+      this_thread != nullptr ? open_call(this_thread->event_buffer->read_latest(64).records) : std::vector<Record>();
   if (open.empty()) return false;
   if (error_class == MPI_ERR_TRUNCATE || error_class == MPI_ERR_IN_STATUS) {
     this_thread->deferred_error = code;

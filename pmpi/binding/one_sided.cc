@@ -39,20 +39,20 @@ Sync sync_of(const Arguments& arguments) {
   }
 }
 
-Broken check_target(const Arguments& arguments, const Window& window) {
+Violation check_target(const Arguments& arguments, const Window& window) {
   if (!arguments.has(Kind::kTarget)) return {};
   return check_peer(arguments.peer(Kind::kTarget), arguments.get<int>(Kind::kTarget), window.communicator->size,
                     Kind::kTarget);
 }
 
-Broken check_sync_arguments(const Arguments& arguments) {
+Violation check_sync_arguments(const Arguments& arguments) {
   constexpr int kModes = MPI_MODE_NOCHECK | MPI_MODE_NOSTORE | MPI_MODE_NOPUT | MPI_MODE_NOPRECEDE | MPI_MODE_NOSUCCEED;
   if (const int modes = arguments.has(Kind::kAssertion) ? arguments.get<int>(Kind::kAssertion) : 0;
       (modes & ~kModes) != 0)
-    return {Law::kAssertion, Kind::kAssertion, 0, modes};
+    return {Rule::kAssertion, Kind::kAssertion, 0, modes};
   const int lock = arguments.has(Kind::kLockType) ? arguments.get<int>(Kind::kLockType) : MPI_LOCK_SHARED;
-  return lock == MPI_LOCK_SHARED || lock == MPI_LOCK_EXCLUSIVE ? Broken()
-                                                               : Broken{Law::kLockType, Kind::kLockType, 0, lock};
+  return lock == MPI_LOCK_SHARED || lock == MPI_LOCK_EXCLUSIVE ? Violation()
+                                                               : Violation{Rule::kLockType, Kind::kLockType, 0, lock};
 }
 
 std::vector<int> ranks_in_window(const std::vector<int>& world_ranks, const Communicator& communicator) {
@@ -74,8 +74,8 @@ uint32_t number_of_group(Window& window, const std::vector<int>& world_ranks) {
   if (window.groups.size() > 256) window.groups.clear();
   uint32_t& number = window.groups[members];
   if (number == 0 || communicator_numbers - number >= kCommunicatorsFresh)
-    watch.lifecycle->link().define(
-        {watch.lifecycle->rank(), number = ++communicator_numbers, stable_hash(members), "a group", members});
+    watch.lifecycle->link().send(DefineCommunicator{
+        {watch.lifecycle->rank(), number = ++communicator_numbers, stable_hash(members), "a group", members}});
   return number;
 }
 
@@ -90,24 +90,24 @@ void record_sync(Call& call, Window& window, Sync step, int target) {
   if (arguments.has(Kind::kGroup)) numbered = number_of_group(window, group);
   const bool has_group = step == Sync::kPost || step == Sync::kWait || step == Sync::kStart || step == Sync::kComplete;
   const bool exclusive = arguments.has(Kind::kLockType) && arguments.get<int>(Kind::kLockType) == MPI_LOCK_EXCLUSIVE;
-  call.note(RecordKind::kWindowSync, journal_number(*window.communicator), target, static_cast<int>(window.made_by),
-            exclusive ? 1 : 0, has_group ? numbered : 0);
+  call.record(RecordKind::kWindowSync, journal_number(*window.communicator), target, static_cast<int>(window.made_by),
+              exclusive ? 1 : 0, has_group ? numbered : 0);
 }
 
-Broken check_access(const Call& call, const Window& window, int target, const Data& remote) {
+Violation check_access(const Call& call, const Window& window, int target, const Data& remote) {
   const Arguments& arguments = call.arguments();
   Thread& thread = call.thread();
   const bool gets = arguments.is(id::MPI_Get) || arguments.is(id::MPI_Rget);
   const bool has_origin = !arguments.has(Kind::kOp) || thread.operation(arguments).op != Op::kNoOp;
   const Data origin = has_origin ? thread.data(arguments, kSending) : remote;
   const Data result = arguments.has(Kind::kRecvBuffer) ? thread.data(arguments, kReceiving) : remote;
-  for (const Broken& broken :
+  for (const Violation& violation :
        {check_data(origin, kSending), check_data(result, kReceiving), check_data(remote, kTargeted),
         arguments.has(Kind::kOp) ? check_operation(thread.operation(arguments), remote, remote.type->accumulations)
-                                 : Broken(),
+                                 : Violation(),
         gets ? check_ends(remote, origin, Kind::kSendBuffer) : check_ends(origin, remote, Kind::kTargetType),
         check_ends(remote, result, Kind::kRecvBuffer)}) {
-    if (broken) return broken;
+    if (violation) return violation;
   }
   if (window.extents.empty()) return {};
   return check_reach(remote, arguments.get<MPI_Aint>(Kind::kTargetDisp), window.extents[target].size,
@@ -166,8 +166,8 @@ int handle_window_access(Arguments arguments) {
   check_epoch(call, *window, has_request ? Sync::kRequestAccess : Sync::kAccess, target);
   const uint64_t number = has_request ? new_request_number(call.thread()) : 0;
   call.enter();
-  call.note(RecordKind::kAccess, journal_number(*window->communicator), target, static_cast<int>(window->made_by),
-            remote.bytes(), number);
+  call.record(RecordKind::kAccess, journal_number(*window->communicator), target, static_cast<int>(window->made_by),
+              remote.bytes(), number);
   call.count_bytes(remote.bytes());
   const int status = call.forward();
   if (status == MPI_SUCCESS && has_request) {

@@ -6,11 +6,11 @@
 namespace mpitune {
 
 // Of data, operations and the arrays of the datatype constructors.
-[[gnu::noinline]] Broken check_data_plainly(Arguments arguments, Thread& thread) noexcept;
+[[gnu::noinline]] Violation check_data_plainly(Arguments arguments, Thread& thread) noexcept;
 
 // What the kinds of the parameters alone say.
-MPITUNE_HOT Broken check_plainly(const Arguments& arguments, Thread& thread) {
-  if (const Broken broken = arguments.check_pointers()) return broken;
+MPITUNE_HOT Violation check_plainly(const Arguments& arguments, Thread& thread) {
+  if (const Violation violation = arguments.check_pointers()) return violation;
   HandleState state = HandleState::kUsable;
   if (arguments.has(Kind::kComm) && (state = thread.communicator(arguments).state) != HandleState::kUsable)
     return check_handle(state, Kind::kComm);
@@ -19,7 +19,7 @@ MPITUNE_HOT Broken check_plainly(const Arguments& arguments, Thread& thread) {
   if (arguments.has(Kind::kGroup))
     return check_handle(first_impression(arguments.get<MPI_Group>(Kind::kGroup), MPI_GROUP_NULL), Kind::kGroup);
   return arguments.has(Kind::kSendType) || arguments.has(Kind::kTypes) ? check_data_plainly(arguments, thread)
-                                                                       : Broken();
+                                                                       : Violation();
 }
 
 MPITUNE_HOT int handle_plain(Arguments arguments) {

@@ -5,6 +5,7 @@
 #include "common/files.h"
 #include "pmpi/binding/direct_calls.h"
 #include "pmpi/binding/requests.h"
+#include "pmpi/checks/call_kinds.h"
 
 namespace mpitune {
 namespace {
@@ -26,7 +27,7 @@ std::vector<Wait> waits_in(const Request& request) {
   const Wait unknown{.function = request.function->name};
   if (communicator.world_ranks == nullptr || request.function->has(Kind::kMessage)) return {unknown};
   if (!request.is_transfer()) {
-    if (request.function->persistent || communicator.vague || request.function->role == Role::kWindowAccess)
+    if (request.function->persistent || communicator.lacks_global_id || request.function->role == Role::kWindowAccess)
       return {unknown};
     return {{Wait::kCollective, unknown.function, communicator.id, kAny, 0, request.collective}};
   }
@@ -34,7 +35,8 @@ std::vector<Wait> waits_in(const Request& request) {
   for (const auto& [type, half] : {std::pair{Wait::kSend, request.send}, std::pair{Wait::kReceive, request.receive}}) {
     if (half)
       waits.push_back({type, unknown.function, communicator.id,
-                       half.peer == kAny ? kAny : communicator.world_ranks[half.peer], half.tag, 0, half.bytes});
+                       half.peer == kAny ? kAny : communicator.world_ranks[half.peer], half.tag, 0, half.bytes,
+                       send_mode_of(call_kind_of(*request.function))});
   }
   return waits;
 }
@@ -69,15 +71,16 @@ Snapshot take_snapshot() {
   for_each_request([&](const Request& request) {
     std::vector<Wait>& waits = by_handle[request.handle];
     if (!request.active) return;
-    const std::vector<Wait> own = waits_in(request);
+    std::vector<Wait> own = waits_in(request);
+    for (Wait& wait : own) wait.is_request = true;
     append(snapshot.pending, own);
     append(waits, own);
   });
   for_each_thread([&](Thread& thread) {
-    AwaitedRequests& awaited = snapshot.awaited.emplace_back(AwaitedRequests{thread.own_lane->thread()});
+    AwaitedRequests& awaited = snapshot.awaited.emplace_back(AwaitedRequests{thread.own_buffer->thread()});
     for (const Word handle : thread.awaited.latest()) {
       if (handle == word_of(MPI_REQUEST_NULL)) continue;
-      if (!by_handle.contains(handle)) awaited.waits.emplace_back();
+      if (!by_handle.contains(handle)) awaited.waits.push_back({.is_request = true});
       if (by_handle.contains(handle)) append(awaited.waits, std::exchange(by_handle.at(handle), {}));
     }
   });

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "pmpi/helper/snapshot.h"
+#include "protocol/snapshot.h"
 
 namespace mpitune {
 

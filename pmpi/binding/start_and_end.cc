@@ -62,7 +62,7 @@ void note_totals() {
   Lifecycle& lifecycle = *watch.lifecycle;
   lifecycle.note_transport(false);
   if (watch.checks && !has_unseen_calls() && !watch.lost_track && !lifecycle.link().is_blind())
-    lifecycle.self().note({{"balances", all_balances()}});
+    lifecycle.self().update({.balances = all_balances()});
 }
 
 // The attributes of MPI_COMM_SELF are deleted first thing in MPI_Finalize, the oldest last. So this runs after the
@@ -115,13 +115,13 @@ void finish_at_exit(int exit_status) {
   PMPI_Finalized(&finalized);
   if (initialized == finalized && watch.sessions == 0) {
     stop_watching();
-    watch.lifecycle->finish(Fate::kFinalized);
+    watch.lifecycle->finish(ExitState::kFinalized);
   } else if (exit_status == 0 && watch.checks) {
     or_nothing(warn_of_exit);
   }
 }
 
-// A scheduler may kill the helper as soon as the ranks have gone, so the last one waits for the report. The launcher
+// A scheduler may kill the daemon as soon as the ranks have gone, so the last one waits for the report. The launcher
 // kills it meanwhile if another rank exits with an error, so first it does all that exit would do with its streams.
 void at_very_end(int exit_status, void* /*data*/) {
   if (watch.on) finish_at_exit(exit_status);
@@ -212,7 +212,7 @@ int handle_finalize(Arguments arguments) {
   }
   if (watch.sessions != 0) return status;
   stop_watching();
-  watch.lifecycle->finish(Fate::kFinalized);
+  watch.lifecycle->finish(ExitState::kFinalized);
   return status;
 }
 

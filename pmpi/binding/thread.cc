@@ -34,9 +34,10 @@ ThreadPool& pool() {
 void close_abandoned_calls(Thread& thread) {
   lose_track();
   for (; thread.depth.get() != 0; thread.depth.add(UINT64_MAX)) {
-    Lane& lane = *thread.lane;
-    const auto open = open_call(lane.read_latest(Lane::kFlightRecords).records);
-    if (!open.empty()) lane.append({lane.now(), RecordKind::kLeave, open[0].function, 0, kNoPeer, kCallFailed});
+    EventBuffer& event_buffer = *thread.event_buffer;
+    const auto open = open_call(event_buffer.read_latest(EventBuffer::kFlightRecords).records);
+    if (!open.empty())
+      event_buffer.append({event_buffer.now(), RecordKind::kLeave, open[0].function, 0, kNoPeer, kCallFailed});
   }
   thread.awaited.pop(0);
 }
@@ -59,26 +60,26 @@ void give_back(void* state) noexcept {
   if (thread->depth.get() != 0) or_nothing([&] { close_abandoned_calls(*thread); });
   delete std::exchange(thread->counters, nullptr);
   thread->epoch = 0;
-  for (Lane* lane : {thread->own_lane, thread->side_lane}) {
-    if (lane != nullptr) lane->disown();
+  for (EventBuffer* event_buffer : {thread->own_buffer, thread->side_buffer}) {
+    if (event_buffer != nullptr) event_buffer->disown();
   }
   const std::lock_guard held(pool().lock);
   if (thread != pool().first) or_nothing([&] { pool().spare.push_back(thread); });
 }
 
-Thread& take_thread(Lane* lane) {
+Thread& take_thread(EventBuffer* event_buffer) {
   const std::lock_guard held(pool().lock);
   if (pool().spare.empty()) {
-    if (lane == nullptr) lane = &watch.lifecycle->link().add_lane(true);
+    if (event_buffer == nullptr) event_buffer = &watch.lifecycle->link().add_event_buffer(true);
     Thread& fresh = pool().all.emplace_back();
-    fresh.lane = fresh.own_lane = lane;
+    fresh.event_buffer = fresh.own_buffer = event_buffer;
     fresh.last_request = uint64_t{pool().size++} << 40U;
     pool().spare.push_back(&fresh);
     ++watch.epoch;
   }
   Thread& thread = *pool().spare.back();
   pool().spare.pop_back();
-  for (Lane* used : {thread.own_lane, thread.side_lane}) {
+  for (EventBuffer* used : {thread.own_buffer, thread.side_buffer}) {
     if (used != nullptr) used->adopt_this_thread();
   }
   pthread_setspecific(pool().key, &thread);
@@ -87,17 +88,17 @@ Thread& take_thread(Lane* lane) {
   return thread;
 }
 
-Lane& side_lane_of(Thread& thread) {
-  if (thread.side_lane == nullptr) thread.side_lane = &watch.lifecycle->link().add_lane(false);
-  return *thread.side_lane;
+EventBuffer& side_buffer_of(Thread& thread) {
+  if (thread.side_buffer == nullptr) thread.side_buffer = &watch.lifecycle->link().add_event_buffer(false);
+  return *thread.side_buffer;
 }
 
 void follow_pause(Thread& thread) {
-  Lane* const wanted = watch.paused ? &side_lane_of(thread) : thread.own_lane;
-  if (wanted == thread.lane) return;
-  thread.own_lane->append(
-      {thread.own_lane->now(), wanted == thread.own_lane ? RecordKind::kResume : RecordKind::kPause});
-  thread.lane = wanted;
+  EventBuffer* const wanted = watch.paused ? &side_buffer_of(thread) : thread.own_buffer;
+  if (wanted == thread.event_buffer) return;
+  thread.own_buffer->append(
+      {thread.own_buffer->now(), wanted == thread.own_buffer ? RecordKind::kResume : RecordKind::kPause});
+  thread.event_buffer = wanted;
   thread.polling = false;
   thread.polls_folded = 0;
 }
@@ -132,7 +133,7 @@ Admission admit_watched(Arguments& arguments) {
     const bool yields = tell_yield_policy(*arguments.function);
     if (!check_thread_level(arguments, thread) && !yields) thread.epoch = epoch;
   }
-  return {&thread, origin.is_incidental ? &side_lane_of(thread) : thread.lane, origin.caller, origin.next};
+  return {&thread, origin.is_incidental ? &side_buffer_of(thread) : thread.event_buffer, origin.caller, origin.next};
 }
 
 }  // namespace
@@ -163,8 +164,8 @@ Admission admit(Arguments arguments) noexcept {
 
 void start_watching() {
   pthread_key_create(&pool().key, give_back);
-  pool().first = &take_thread(watch.lifecycle->first_lane());
-  // A forked child shares the lanes, and must not write to them.
+  pool().first = &take_thread(watch.lifecycle->first_event_buffer());
+  // A forked child shares the event buffers, and must not write to them.
   pthread_atfork(nullptr, nullptr, [] {
     watch.checks = false;
     stop_watching();

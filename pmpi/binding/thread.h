@@ -47,7 +47,7 @@ MPITUNE_HOT Data data_at(Word buffer, int64_t count, const Datatype* type) {
 
 struct Thread {
   uint64_t epoch = 0;  // while it equals the watch's, calls take the fast path
-  Lane* lane = nullptr;
+  EventBuffer* event_buffer = nullptr;
   ThreadCounters* counters = nullptr;
   Tally depth;
   Word outermost_frame = 0;          // the caller's stack pointer in its outermost call
@@ -57,8 +57,8 @@ struct Thread {
   uint64_t polls_folded = 0;
   uint64_t last_request = 0;
   bool has_fatal_truncation = false;  // `strict` learns more about it before it ends the job
-  Lane* own_lane = nullptr;
-  Lane* side_lane = nullptr;
+  EventBuffer* own_buffer = nullptr;
+  EventBuffer* side_buffer = nullptr;
   Awaited awaited;
   Communicators::Cache communicators;
   Datatypes::Cache datatypes;
@@ -96,13 +96,13 @@ struct Thread {
 // The slow path into a call. No thread means that the call is not watched.
 struct Admission {
   Thread* thread = nullptr;
-  Lane* lane = nullptr;
+  EventBuffer* event_buffer = nullptr;
   const void* caller = nullptr;
   void* next = nullptr;
 };
 [[gnu::noinline]] Admission admit(Arguments arguments) noexcept;
 
-// Calls are watched only between these two. The calling thread takes the rank's first lane.
+// Calls are watched only between these two. The calling thread takes the rank's first event buffer.
 void start_watching();
 void stop_watching();
 void for_each_thread(const std::function<void(Thread&)>& visit);

@@ -10,7 +10,7 @@ void start_request(Call& call, Word handle) {
   auto request = take_request(handle, call.thread(), false);
   if (!request) return;  // a partitioned one, which is not followed
   if (!request->function->persistent || request->active) {
-    call.check({request->function->persistent ? Law::kActive : Law::kNotPersistent, Kind::kRequest});
+    call.check({request->function->persistent ? Rule::kActive : Rule::kNotPersistent, Kind::kRequest});
     return add_request(std::move(*request));
   }
   request->active = true;
@@ -45,11 +45,11 @@ uint64_t note_matched(Arguments arguments, Thread& thread, Communicator& communi
 int handle_matched_receive(Arguments arguments) {
   Call call(arguments);
   if (!call) return arguments.forward();
-  for (const Broken& broken : {arguments.check_pointers(), check_status(arguments)}) {
-    if (broken) return call.pass_broken(broken);
+  for (const Violation& violation : {arguments.check_pointers(), check_status(arguments)}) {
+    if (violation) return call.pass_invalid(violation);
   }
   auto message = *arguments.get<MPI_Message*>(Kind::kMessage);
-  if (message == MPI_MESSAGE_NULL) return call.pass_broken(check_handle(HandleState::kNull, Kind::kMessage));
+  if (message == MPI_MESSAGE_NULL) return call.pass_invalid(check_handle(HandleState::kNull, Kind::kMessage));
   auto request = take_request(word_of(message), call.thread(), false);
   if (!request) return call.pass();
   const Data data = call.thread().data(arguments, kReceiving);
@@ -73,7 +73,7 @@ int handle_start(Arguments arguments) {
   Call call(arguments);
   if (!call) return arguments.forward();
   const int count = request_count(arguments);
-  if (const Broken broken = check_requests(arguments, count)) return call.pass_broken(broken);
+  if (const Violation violation = check_requests(arguments, count)) return call.pass_invalid(violation);
   call.enter();
   for (auto* request = arguments.get<const MPI_Request*>(Kind::kRequest);
        const auto& handle : std::span(request, count)) {

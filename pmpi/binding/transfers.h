@@ -9,15 +9,15 @@ namespace mpitune {
 MPITUNE_HOT PeerTally* tally_of(const Call& call, const Communicator& communicator, int peer) {
   if (communicator.world_ranks == nullptr || peer < 0 || peer >= communicator.peers) return nullptr;
   const auto world_rank = static_cast<size_t>(communicator.world_ranks[peer]);
-  if (world_rank < call.lane().peers().size()) return &call.lane().peers()[world_rank];
+  if (world_rank < call.event_buffer().peers().size()) return &call.event_buffer().peers()[world_rank];
   lose_track();
   return nullptr;
 }
 
 MPITUNE_HOT void record_send(const Call& call, Communicator& communicator, const Half& send, uint64_t request) {
-  call.note(RecordKind::kSend, journal_number(communicator), send.peer, send.tag, send.bytes, request);
+  call.record(RecordKind::kSend, journal_number(communicator), send.peer, send.tag, send.bytes, request);
   call.count_bytes(send.bytes);
-  call.lane().count_size(send.bytes);
+  call.event_buffer().count_size(send.bytes);
   if (PeerTally* const tally = tally_of(call, communicator, send.peer)) {
     tally->sent.add(1);
     tally->sent_envelopes.add(envelope_of(communicator.id, send.tag));
@@ -35,7 +35,7 @@ inline void uncount_send(const Call& call, const Communicator& communicator, con
 }
 
 MPITUNE_HOT void record_arrival(const Call& call, Communicator& communicator, const Half& arrived, uint64_t request) {
-  call.note(RecordKind::kReceive, journal_number(communicator), arrived.peer, arrived.tag, arrived.bytes, request);
+  call.record(RecordKind::kReceive, journal_number(communicator), arrived.peer, arrived.tag, arrived.bytes, request);
   call.count_bytes(arrived.bytes);
   if (PeerTally* const tally = tally_of(call, communicator, arrived.peer)) {
     tally->received.add(1);
@@ -53,28 +53,28 @@ MPITUNE_HOT MPI_Status* status_for(const Arguments& arguments, MPI_Status& own) 
   return arguments.get<MPI_Status*>(Kind::kStatus);
 }
 
-MPITUNE_HOT Broken check_status(const Arguments& arguments) {
+MPITUNE_HOT Violation check_status(const Arguments& arguments) {
   const bool is_null =
       arguments.has(Kind::kStatus) && arguments.get<Word>(Kind::kStatus) == 0 && word_of(MPI_STATUS_IGNORE) != 0;
-  return is_null ? Broken{Law::kNullPointer, Kind::kStatus} : Broken();
+  return is_null ? Violation{Rule::kNullPointer, Kind::kStatus} : Violation();
 }
 
 // Returns what keeps the call from being followed at all.
-MPITUNE_HOT Broken read_envelope(const Arguments& arguments, const Communicator& communicator, const Side& side,
-                                 Half& half) {
+MPITUNE_HOT Violation read_envelope(const Arguments& arguments, const Communicator& communicator, const Side& side,
+                                    Half& half) {
   if (!arguments.has(side.peer)) return {};
   half = {arguments.peer(side.peer), arguments.get<int>(side.tag)};
-  if (const Broken broken = check_peer(half.peer, arguments.get<int>(side.peer), communicator.peers, side.peer))
-    return broken;
-  return half ? check_tag(half.tag, watch.highest_tag, side.tag) : Broken();
+  if (const Violation violation = check_peer(half.peer, arguments.get<int>(side.peer), communicator.peers, side.peer))
+    return violation;
+  return half ? check_tag(half.tag, watch.highest_tag, side.tag) : Violation();
 }
 
-MPITUNE_HOT Broken read_envelopes(const Arguments& arguments, const CommunicatorEntry& entry, Half& send,
-                                  Half& receive) {
-  if (const Broken broken = check_handle(entry.state, Kind::kComm)) return broken;
-  if (const Broken broken = arguments.check_pointers()) return broken;
-  if (const Broken broken = check_status(arguments)) return broken;
-  if (const Broken broken = read_envelope(arguments, *entry.object, kSending, send)) return broken;
+MPITUNE_HOT Violation read_envelopes(const Arguments& arguments, const CommunicatorEntry& entry, Half& send,
+                                     Half& receive) {
+  if (const Violation violation = check_handle(entry.state, Kind::kComm)) return violation;
+  if (const Violation violation = arguments.check_pointers()) return violation;
+  if (const Violation violation = check_status(arguments)) return violation;
+  if (const Violation violation = read_envelope(arguments, *entry.object, kSending, send)) return violation;
   return read_envelope(arguments, *entry.object, kReceiving, receive);
 }
 
@@ -89,8 +89,8 @@ MPITUNE_HOT void read_payload(const Call& call, Communicator& communicator, cons
 MPITUNE_HOT void record_start(const Call& call, const Request& request) {
   if (request.send) record_send(call, *request.communicator, request.send, request.number);
   if (request.receive)
-    call.note(RecordKind::kReceivePosted, journal_number(*request.communicator), request.receive.peer,
-              request.receive.tag, 0, request.number + 1);
+    call.record(RecordKind::kReceivePosted, journal_number(*request.communicator), request.receive.peer,
+                request.receive.tag, 0, request.number + 1);
 }
 
 // For a call whose message has been described, or whose receive queued, in `strict`.
@@ -120,7 +120,7 @@ MPITUNE_HOT int handle_transfer(Arguments arguments) {
   const CommunicatorEntry& entry = call.thread().communicator(arguments);
   Half send;
   Half receive;
-  if (const Broken broken = read_envelopes(arguments, entry, send, receive)) return call.pass_broken(broken);
+  if (const Violation violation = read_envelopes(arguments, entry, send, receive)) return call.pass_invalid(violation);
   Communicator& communicator = *entry.object;
   read_payload(call, communicator, kSending, send);
   read_payload(call, communicator, kReceiving, receive);
@@ -154,7 +154,7 @@ MPITUNE_HOT int handle_probe(Arguments arguments) {
   const CommunicatorEntry& entry = call.thread().communicator(arguments);
   Half none;
   Half wanted;
-  if (const Broken broken = read_envelopes(arguments, entry, none, wanted)) return call.pass_broken(broken);
+  if (const Violation violation = read_envelopes(arguments, entry, none, wanted)) return call.pass_invalid(violation);
   Communicator& communicator = *entry.object;
   const uint32_t number = journal_number(communicator);
   MPI_Status own;
@@ -171,8 +171,8 @@ MPITUNE_HOT int handle_probe(Arguments arguments) {
   // The message is matched now, so this is its place in the order of receives.
   if (found != nullptr && *status == MPI_SUCCESS && wanted) {
     const Half message = half_in(*found);
-    call.note(RecordKind::kReceivePosted, number, message.peer, message.tag, 0,
-              note_matched(arguments, call.thread(), communicator, message) + 1);
+    call.record(RecordKind::kReceivePosted, number, message.peer, message.tag, 0,
+                note_matched(arguments, call.thread(), communicator, message) + 1);
   }
   return call.leave(*status);
 }

@@ -11,7 +11,7 @@
 namespace mpitune {
 namespace {
 
-// So that a mistake in a loop costs one message to the helper, not one each turn.
+// So that a mistake in a loop costs one message to the daemon, not one each turn.
 bool is_first_time(const void* site, const std::string& id) {
   static auto* const lock = new std::mutex;
   static auto* const seen = new std::set<std::pair<const void*, std::string>>;
@@ -61,8 +61,8 @@ void object(Arguments arguments, const std::string& fault) noexcept {
   or_nothing([&] { object_to(arguments, fault, stops_at(arguments)); });
 }
 
-void report(Arguments arguments, Broken broken) noexcept {
-  if (watch.checks) or_nothing([&] { object(arguments, describe(broken, *arguments.function)); });
+void report(Arguments arguments, Violation violation) noexcept {
+  if (watch.checks) or_nothing([&] { object(arguments, describe(violation, *arguments.function)); });
 }
 
 void check_timing(const Arguments& arguments) {

@@ -10,7 +10,7 @@ namespace mpitune {
 struct Announcement;
 struct Communicator;
 
-MPITUNE_COLD void report(Arguments arguments, Broken broken) noexcept;
+MPITUNE_COLD void report(Arguments arguments, Violation violation) noexcept;
 // `fault` is a clause, such as "the target is not locked".
 MPITUNE_COLD void object(Arguments arguments, const std::string& fault) noexcept;
 // For a call that is not watched, since it comes before the init or after the finalize.

@@ -46,7 +46,7 @@ void track_window(Call& call, const std::shared_ptr<Window>& window) {
   auto handle = window_argument(arguments);
   catch_errors_in(handle);
   Windows::table().put(word_of(handle), {.object = window});
-  call.note(RecordKind::kWindowMade, journal_number(communicator), kNoPeer, static_cast<int>(window->made_by), 0, 0);
+  call.record(RecordKind::kWindowMade, journal_number(communicator), kNoPeer, static_cast<int>(window->made_by), 0, 0);
 }
 
 }  // namespace
@@ -54,11 +54,11 @@ void track_window(Call& call, const std::shared_ptr<Window>& window) {
 int handle_window_create(Arguments arguments) {
   Call call(arguments);
   if (!call) return arguments.forward();
-  Broken broken = check_plainly(arguments, call.thread());
-  if (!broken && call.thread().communicator(arguments).object->is_inter)
-    broken = {Law::kIntercommunicator, Kind::kComm};
+  Violation violation = check_plainly(arguments, call.thread());
+  if (!violation && call.thread().communicator(arguments).object->is_inter)
+    violation = {Rule::kIntercommunicator, Kind::kComm};
   const auto window = or_nothing([] { return std::make_shared<Window>(); });
-  if (broken || !window) return call.pass_broken(broken);
+  if (violation || !window) return call.pass_invalid(violation);
   window->communicator = call.thread().communicator(arguments).object;
   window->function = arguments.function;
   window->site = arguments.caller;
@@ -66,13 +66,14 @@ int handle_window_create(Arguments arguments) {
   const Window::Extent own = arguments.has(Kind::kSize)
                                  ? Window::Extent{arguments.get<MPI_Aint>(Kind::kSize), arguments.count(Kind::kUnit)}
                                  : Window::Extent{0, 1};
-  broken = check_window_memory(arguments.has(Kind::kBase) && arguments.get<Word>(Kind::kBase) == 0, own.size, own.unit);
-  if (broken) report_collective(arguments, communicator, broken);
+  violation =
+      check_window_memory(arguments.has(Kind::kBase) && arguments.get<Word>(Kind::kBase) == 0, own.size, own.unit);
+  if (violation) report_collective(arguments, communicator, violation);
   const bool is_empty = arguments.has(Kind::kBase) && own.size == 0;
   Agreement& agreement = watch.lifecycle->agreement();
   agreement.announce_window_findings(is_empty, communicator.rank == 0 && !arguments.is(id::MPI_Win_allocate_shared),
                                      communicator.membership->peers);
-  if (is_empty && agreement.verdict().decision.window_mend.pad_empty_windows) {
+  if (is_empty && agreement.verdict().decision.window_workaround.pad_empty_windows) {
     // No legal access reaches an empty window, so all of them can share one spare byte.
     alignas(64) static std::array<char, 64> spare;
     window->padded = true;
@@ -102,8 +103,8 @@ int handle_window_free(Arguments arguments) {
   check_epoch(call, *window, Sync::kFree, kNoPeer);
   const int status = Turn(call, *window->collectives, {{arguments.function->family}}).forward(call);
   if (status != MPI_SUCCESS) return call.leave(status);
-  call.note(RecordKind::kWindowFreed, journal_number(*window->communicator), kNoPeer, static_cast<int>(window->made_by),
-            0, 0);
+  call.record(RecordKind::kWindowFreed, journal_number(*window->communicator), kNoPeer,
+              static_cast<int>(window->made_by), 0, 0);
   or_nothing([&] {
     settle(*window->collectives);
     Windows::table().retire(handle, generation);

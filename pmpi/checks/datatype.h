@@ -6,31 +6,11 @@
 
 #include "common/fields.h"
 #include "pmpi/checks/signature.h"
+#include "protocol/collective_brief.h"
 
 namespace mpitune {
 
 enum class HandleState : uint8_t { kUsable, kUncommitted, kNull, kFreed, kGarbage };
-
-enum class Op : uint8_t {
-  kNone,
-  kMax,
-  kMin,
-  kSum,
-  kProd,
-  kLand,
-  kLor,
-  kLxor,
-  kBand,
-  kBor,
-  kBxor,
-  kMaxloc,
-  kMinloc,
-  kReplace,
-  kNoOp,
-  kUser
-};
-MPITUNE_ENUM_NAMES(Op, "", "MPI_MAX", "MPI_MIN", "MPI_SUM", "MPI_PROD", "MPI_LAND", "MPI_LOR", "MPI_LXOR", "MPI_BAND",
-                   "MPI_BOR", "MPI_BXOR", "MPI_MAXLOC", "MPI_MINLOC", "MPI_REPLACE", "MPI_NO_OP", "a user's operation")
 
 constexpr uint16_t bit_of(Op op) { return static_cast<uint16_t>(1U << static_cast<unsigned>(op)); }
 // The operations that the standard defines on a predefined type, as bits.

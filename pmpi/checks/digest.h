@@ -31,13 +31,13 @@ struct Terms {
   Op op = Op::kNone;
   Block block;
 
-  // For a kEnter record: the operation, then 14 bits each for the bytes and for the types.
+  // For a kEnter record.
   [[nodiscard, gnu::always_inline]] constexpr int32_t brief() const {
-    const auto types = static_cast<uint32_t>(block.pattern == 0 ? 0 : (block.pattern & kBriefBits) | 1U);
-    return static_cast<int32_t>(static_cast<uint32_t>(op) << 28U |
-                                static_cast<uint32_t>(scramble(block.bytes) & kBriefBits) << 14U | types);
+    constexpr uint32_t kBits = CollectiveBrief::kHashBits;
+    return CollectiveBrief{op, static_cast<uint32_t>(scramble(block.bytes) & kBits),
+                           static_cast<uint32_t>(block.pattern == 0 ? 0 : (block.pattern & kBits) | 1U)}
+        .pack();
   }
-  static constexpr uint32_t kBriefBits = (1U << 14U) - 1;
 };
 
 // A rank's shares in a Balance.

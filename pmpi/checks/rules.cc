@@ -23,55 +23,55 @@ const char* handle_fault(HandleState state) {
   }
 }
 
-std::string fault_of(const Broken& broken, const Function& function) {
-  const auto but = [&](const std::string& rule) { return fmt::format("is {}, but {}", broken.value, rule); };
-  switch (broken.law) {
-    case Law::kHandle:
-      return handle_fault(static_cast<HandleState>(broken.value));
-    case Law::kNullPointer:
+std::string fault_of(const Violation& violation, const Function& function) {
+  const auto but = [&](const std::string& rule) { return fmt::format("is {}, but {}", violation.value, rule); };
+  switch (violation.rule) {
+    case Rule::kHandle:
+      return handle_fault(static_cast<HandleState>(violation.value));
+    case Rule::kNullPointer:
       return "is NULL, but the call reads or writes there";
-    case Law::kNegative:
+    case Rule::kNegative:
       return but("it must not be negative");
-    case Law::kNotPositive:
+    case Rule::kNotPositive:
       return but("it must be positive");
-    case Law::kNullBuffer:
+    case Rule::kNullBuffer:
       return "is NULL, but there is data for it";
-    case Law::kInPlace:
+    case Rule::kInPlace:
       return "is MPI_IN_PLACE, but this call does not allow that for this argument on this rank";
-    case Law::kOverlap:
+    case Rule::kOverlap:
       return fmt::format("overlaps {}, but they must be apart; see MPI_IN_PLACE and MPI_Sendrecv_replace",
                          parameter_name(function, function.place_of(Kind::kRecvBuffer)));
-    case Law::kRank:
-      return but(fmt::format("the communicator's ranks are 0 to {}", broken.detail));
-    case Law::kTag:
-      return but(fmt::format("tags are 0 to {}", broken.detail));
-    case Law::kOpOnType:
+    case Rule::kRank:
+      return but(fmt::format("the communicator's ranks are 0 to {}", violation.detail));
+    case Rule::kTag:
+      return but(fmt::format("tags are 0 to {}", violation.detail));
+    case Rule::kOpOnType:
       return fmt::format("is {}, but that is not defined for this datatype in this call",
-                         name_of(static_cast<Op>(broken.value)));
-    case Law::kNoTopology:
+                         name_of(static_cast<Op>(violation.value)));
+    case Rule::kNoTopology:
       return "has no topology, but the call needs neighbours";
-    case Law::kIntercommunicator:
+    case Rule::kIntercommunicator:
       return "is an intercommunicator, but the call needs one group";
-    case Law::kNoMemory:
-      return fmt::format("is NULL, but a window of {} bytes needs memory", broken.value);
-    case Law::kLockType:
+    case Rule::kNoMemory:
+      return fmt::format("is NULL, but a window of {} bytes needs memory", violation.value);
+    case Rule::kLockType:
       return but("it must be MPI_LOCK_SHARED or MPI_LOCK_EXCLUSIVE");
-    case Law::kAssertion:
+    case Rule::kAssertion:
       return but("only this call's MPI_MODE_ flags may be set");
-    case Law::kSidesDiffer:
-      return broken.value != 0 ? fmt::format("has room for {} bytes too few", broken.value)
-                               : "has another type signature than the data that it is to take";
-    case Law::kOutsideWindow:
-      return but(fmt::format("the access then passes the target's window by {} bytes", broken.detail));
-    case Law::kNotPersistent:
+    case Rule::kSidesDiffer:
+      return violation.value != 0 ? fmt::format("has room for {} bytes too few", violation.value)
+                                  : "has another type signature than the data that it is to take";
+    case Rule::kOutsideWindow:
+      return but(fmt::format("the access then passes the target's window by {} bytes", violation.detail));
+    case Rule::kNotPersistent:
       return "is not a persistent request";
-    case Law::kActive:
+    case Rule::kActive:
       return "is active already, but it must be completed before it is started again";
-    case Law::kPredefined:
+    case Rule::kPredefined:
       return "is predefined, and cannot be freed";
-    case Law::kBlocksDiffer:
+    case Rule::kBlocksDiffer:
       return but("with its type that is another amount or kind of data than each rank sends");
-    case Law::kNone:
+    case Rule::kNone:
       break;
   }
   return "";
@@ -79,13 +79,13 @@ std::string fault_of(const Broken& broken, const Function& function) {
 
 }  // namespace
 
-Broken check_window_memory(bool base_is_null, int64_t size, int64_t unit) {
-  if (size < 0) return {Law::kNegative, Kind::kSize, 0, size};
-  if (unit <= 0) return {Law::kNotPositive, Kind::kUnit, 0, unit};
-  return base_is_null && size > 0 ? Broken{Law::kNoMemory, Kind::kBase, 0, size} : Broken();
+Violation check_window_memory(bool base_is_null, int64_t size, int64_t unit) {
+  if (size < 0) return {Rule::kNegative, Kind::kSize, 0, size};
+  if (unit <= 0) return {Rule::kNotPositive, Kind::kUnit, 0, unit};
+  return base_is_null && size > 0 ? Violation{Rule::kNoMemory, Kind::kBase, 0, size} : Violation();
 }
 
-Broken check_reach(const Data& target, int64_t displacement, int64_t size, int64_t unit) {
+Violation check_reach(const Data& target, int64_t displacement, int64_t size, int64_t unit) {
   if (target.bytes() == 0) return {};
   const Datatype& type = *target.type;
   const __int128_t last_item = __int128_t{target.count - 1} * type.extent;
@@ -93,23 +93,23 @@ Broken check_reach(const Data& target, int64_t displacement, int64_t size, int64
   const __int128_t excess = std::max(-(start + std::min<__int128_t>(last_item, 0)),
                                      start + std::max<__int128_t>(last_item, 0) + type.true_extent - size);
   if (excess <= 0) return {};
-  return {Law::kOutsideWindow, Kind::kTargetDisp, static_cast<int32_t>(std::min<__int128_t>(excess, INT32_MAX)),
+  return {Rule::kOutsideWindow, Kind::kTargetDisp, static_cast<int32_t>(std::min<__int128_t>(excess, INT32_MAX)),
           displacement};
 }
 
-Broken check_ends(const Data& from, const Data& into, Kind argument) {
+Violation check_ends(const Data& from, const Data& into, Kind argument) {
   if (from.bytes() > into.bytes())
-    return {Law::kSidesDiffer, argument, 0, static_cast<int64_t>(from.bytes() - into.bytes())};
-  return can_receive(from.type->signature, from.count, into.type->signature) ? Broken()
-                                                                             : Broken{Law::kSidesDiffer, argument};
+    return {Rule::kSidesDiffer, argument, 0, static_cast<int64_t>(from.bytes() - into.bytes())};
+  return can_receive(from.type->signature, from.count, into.type->signature) ? Violation()
+                                                                             : Violation{Rule::kSidesDiffer, argument};
 }
 
-std::string describe(const Broken& broken, const Function& function) {
-  const bool by_place = broken.argument == Kind::kNone;
-  std::string name = parameter_name(function, by_place ? broken.detail - 1 : function.place_of(broken.argument));
-  if ((broken.law == Law::kNegative || broken.law == Law::kHandle) && broken.detail > 0)
-    name += fmt::format("[{}]", broken.detail - 1);
-  return name + " " + fault_of(broken, function);
+std::string describe(const Violation& violation, const Function& function) {
+  const bool by_place = violation.argument == Kind::kNone;
+  std::string name = parameter_name(function, by_place ? violation.detail - 1 : function.place_of(violation.argument));
+  if ((violation.rule == Rule::kNegative || violation.rule == Rule::kHandle) && violation.detail > 0)
+    name += fmt::format("[{}]", violation.detail - 1);
+  return name + " " + fault_of(violation, function);
 }
 
 }  // namespace mpitune

@@ -8,7 +8,7 @@
 
 namespace mpitune {
 
-enum class Law : uint8_t {
+enum class Rule : uint8_t {
   kNone,
   kHandle,
   kNullPointer,
@@ -34,13 +34,13 @@ enum class Law : uint8_t {
 };
 
 // Small enough to be returned in registers.
-struct Broken {
-  Law law = Law::kNone;
+struct Violation {
+  Rule rule = Rule::kNone;
   Kind argument = Kind::kNone;
   int32_t detail = 0;  // the limit, or 1 + the index of an array's item, or for kNullPointer 1 + the parameter's place
   int64_t value = 0;
 
-  explicit constexpr operator bool() const { return law != Law::kNone; }
+  explicit constexpr operator bool() const { return rule != Rule::kNone; }
 };
 
 enum class BufferKind : uint8_t { kOrdinary, kNull, kInPlace };
@@ -54,54 +54,55 @@ struct Data {
   [[nodiscard]] constexpr uint64_t bytes() const { return count > 0 ? static_cast<uint64_t>(count) * type->size : 0; }
 };
 
-constexpr Broken check_handle(HandleState state, Kind argument) {
-  return state == HandleState::kUsable ? Broken() : Broken{Law::kHandle, argument, 0, static_cast<int64_t>(state)};
+constexpr Violation check_handle(HandleState state, Kind argument) {
+  return state == HandleState::kUsable ? Violation()
+                                       : Violation{Rule::kHandle, argument, 0, static_cast<int64_t>(state)};
 }
 
-[[gnu::always_inline]] constexpr Broken check_data(const Data& data, const Side& side) {
-  if (data.kind == BufferKind::kInPlace) return {Law::kInPlace, side.buffer};
-  if (data.count < 0) return {Law::kNegative, side.count, 0, data.count};
+[[gnu::always_inline]] constexpr Violation check_data(const Data& data, const Side& side) {
+  if (data.kind == BufferKind::kInPlace) return {Rule::kInPlace, side.buffer};
+  if (data.count < 0) return {Rule::kNegative, side.count, 0, data.count};
   if (data.count == 0) return {};
-  if (const Broken broken = check_handle(data.type->state, side.type)) return broken;
+  if (const Violation violation = check_handle(data.type->state, side.type)) return violation;
   // With a derived type, NULL is MPI_BOTTOM, and the displacements are addresses.
   if (data.kind == BufferKind::kNull && data.type->size != 0 && data.type->true_lb == 0)
-    return {Law::kNullBuffer, side.buffer};
+    return {Rule::kNullBuffer, side.buffer};
   return {};
 }
 
 // `peer` is kAny or kNoPeer for the wildcard and the null rank, and `given` is as the program wrote it.
-[[gnu::always_inline]] constexpr Broken check_peer(int peer, int given, int peers, Kind argument) {
+[[gnu::always_inline]] constexpr Violation check_peer(int peer, int given, int peers, Kind argument) {
   if ((peer >= 0 && peer < peers) || peer == kNoPeer || (peer == kAny && argument == Kind::kSource)) return {};
-  return {Law::kRank, argument, peers - 1, given};
+  return {Rule::kRank, argument, peers - 1, given};
 }
 
-[[gnu::always_inline]] constexpr Broken check_tag(int tag, int highest, Kind argument) {
+[[gnu::always_inline]] constexpr Violation check_tag(int tag, int highest, Kind argument) {
   if ((tag >= 0 && tag <= highest) || (tag == kAny && argument == Kind::kRecvTag)) return {};
-  return {Law::kTag, argument, highest, tag};
+  return {Rule::kTag, argument, highest, tag};
 }
 
 // Only types without gaps are judged: others may interleave. A side holds `blocks` times its count.
-[[gnu::always_inline]] constexpr Broken check_apart(const Data& sent, uint64_t sent_blocks, const Data& received,
-                                                    uint64_t received_blocks) {
+[[gnu::always_inline]] constexpr Violation check_apart(const Data& sent, uint64_t sent_blocks, const Data& received,
+                                                       uint64_t received_blocks) {
   const bool overlap = sent.buffer < received.buffer + received.bytes() * received_blocks &&
                        received.buffer < sent.buffer + sent.bytes() * sent_blocks;
   return overlap && sent.type->predefined && received.type->predefined && sent.bytes() != 0 && received.bytes() != 0
-             ? Broken{Law::kOverlap, Kind::kSendBuffer}
-             : Broken();
+             ? Violation{Rule::kOverlap, Kind::kSendBuffer}
+             : Violation();
 }
 
-[[gnu::always_inline]] constexpr Broken check_operation(const Operation& operation, const Data& data,
-                                                        uint16_t allowed) {
-  if (const Broken broken = check_handle(operation.state, Kind::kOp)) return broken;
+[[gnu::always_inline]] constexpr Violation check_operation(const Operation& operation, const Data& data,
+                                                           uint16_t allowed) {
+  if (const Violation violation = check_handle(operation.state, Kind::kOp)) return violation;
   if (data.count <= 0 || (allowed & bit_of(operation.op)) != 0) return {};
-  return {Law::kOpOnType, Kind::kOp, 0, static_cast<int64_t>(operation.op)};
+  return {Rule::kOpOnType, Kind::kOp, 0, static_cast<int64_t>(operation.op)};
 }
 
-Broken check_window_memory(bool base_is_null, int64_t size, int64_t unit);
+Violation check_window_memory(bool base_is_null, int64_t size, int64_t unit);
 // Whether the data fits the window's size and displacement unit at the target.
-Broken check_reach(const Data& target, int64_t displacement, int64_t size, int64_t unit);
+Violation check_reach(const Data& target, int64_t displacement, int64_t size, int64_t unit);
 // Of a one-sided call's two ends.
-Broken check_ends(const Data& from, const Data& into, Kind argument);
+Violation check_ends(const Data& from, const Data& into, Kind argument);
 
 // Which sides of a collective count on this rank, and how.
 struct Shape {
@@ -155,6 +156,6 @@ constexpr Shape shape_between_groups(Role role, int root) {
 }
 
 // "count is -1, but it must not be negative"
-std::string describe(const Broken& broken, const Function& function);
+std::string describe(const Violation& violation, const Function& function);
 
 }  // namespace mpitune

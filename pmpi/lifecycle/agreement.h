@@ -29,8 +29,8 @@ class Agreement {
   [[nodiscard]] const Verdict& verdict() const { return verdict_; }
 
  private:
-  void take_roll(Board& board, bool by_folder, bool can_follow_calls);
-  void tune(Board& board, int thread_level);
+  void take_roll(KeyValueStore& store, bool by_folder, bool can_follow_calls);
+  void tune(KeyValueStore& store, int thread_level);
   void report_bad_settings();
 
   OwnRank& self_;

@@ -11,7 +11,7 @@ std::unique_ptr<ThreadCounters> CounterSource::start() noexcept {
     if (is_first) events_.emplace();
     Strings problems;
     counters = std::make_unique<ThreadCounters>(is_first ? settings.papi : *events_, problems);
-    if (is_first) self_.note({{"counters", *(events_ = counters->names())}});
+    if (is_first) self_.update({.counters = *(events_ = counters->names())});
     if (counters->names().empty() || counters->names() != *events_) counters.reset();
     if (!problems.empty()) self_.announce({feature_off("counting some PAPI events", join(problems, "; "))});
   });

@@ -23,19 +23,19 @@ void LauncherContact::connect() {
   name_job(launcher);
 }
 
-Board* LauncherContact::choose_board() {
+KeyValueStore* LauncherContact::choose_store() {
   const Launcher& launcher = self_.launcher;
   // A spawned job must suit its parent, which no trial of its own can show.
   if (self_.settings().mode != Mode::kOn || launcher.spawned) return nullptr;
-  if (launcher.size == 1) return (own_board_ = std::make_unique<MemoryBoard>()).get();
+  if (launcher.size == 1) return (own_store_ = std::make_unique<MemoryStore>()).get();
   const bool shares_a_protocol = uplink_ || !no_uplink_because_.empty() || launcher.kind == LauncherKind::kFlux;
   if (launcher.size == 0 || self_.launcher_in_use || !shares_a_protocol) return nullptr;
   if (uplink_ && has_name_service(*uplink_, launcher)) return &uplink_->name_service();
   if (self_.link.exchange_folder().empty()) return nullptr;
-  return (own_board_ = std::make_unique<FolderBoard>(self_.link.exchange_folder() + "board")).get();
+  return (own_store_ = std::make_unique<FolderStore>(self_.link.exchange_folder() + "board")).get();
 }
 
-std::string LauncherContact::why_there_is_no_board() const {
+std::string LauncherContact::why_there_is_no_store() const {
   if (!no_uplink_because_.empty()) return no_uplink_because_;
   return fmt::format("the ranks cannot agree through {} before MPI_Init", name_of(self_.launcher.kind));
 }

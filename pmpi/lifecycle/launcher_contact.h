@@ -1,4 +1,4 @@
-// A rank's dealings with its launcher: the board on which the ranks agree, and the request to end the job.
+// A rank's dealings with its launcher: the key-value store on which the ranks agree, and the request to end the job.
 #pragma once
 
 #include "pmpi/lifecycle/own_rank.h"
@@ -13,9 +13,9 @@ class LauncherContact {
   // Fills in the rank's launcher, whether or not mpitune can speak to it.
   void connect();
   // Null if the ranks cannot agree, or should not.
-  Board* choose_board();
-  [[nodiscard]] bool board_is_a_folder() const { return own_board_ != nullptr && self_.launcher.size > 1; }
-  [[nodiscard]] std::string why_there_is_no_board() const;
+  KeyValueStore* choose_store();
+  [[nodiscard]] bool store_is_a_folder() const { return own_store_ != nullptr && self_.launcher.size > 1; }
+  [[nodiscard]] std::string why_there_is_no_store() const;
 
   // Before the MPI's own init, and after its finalize.
   void hand_over();
@@ -26,7 +26,7 @@ class LauncherContact {
   OwnRank& self_;
   std::string no_uplink_because_;
   std::unique_ptr<Uplink> uplink_;
-  std::unique_ptr<Board> own_board_;
+  std::unique_ptr<KeyValueStore> own_store_;
   std::atomic<bool> is_released_ = false;
 };
 

@@ -3,11 +3,12 @@
 #include <fmt/format.h>
 
 #include "common/clock.h"
+#include "common/debug_log.h"
 #include "common/files.h"
 #include "common/layout.h"
 #include "common/soft_limits.h"
-#include "pmpi/lifecycle/start_up_notes.h"
-#include "pmpi/watchdog/launcher_mismatch.h"
+#include "pmpi/lifecycle/start_up_metadata.h"
+#include "protocol/launcher_mismatch.h"
 #include "tuner/observe/open_mpi_state.h"
 #include "tuner/policy/compare.h"
 #include "tuner/policy/explain.h"
@@ -15,18 +16,21 @@
 
 namespace mpitune {
 
-Lifecycle::Lifecycle(Config config, MpiIdentity mpi, std::vector<FunctionInfo> functions)
+Lifecycle::Lifecycle(Config config, MpiIdentity mpi, FunctionTable functions)
     : self_{std::move(config), std::move(mpi)}, functions_(std::move(functions)) {}
 
-Lifecycle* Lifecycle::create(std::string_view abi, std::vector<FunctionInfo> functions) noexcept {
+Lifecycle* Lifecycle::create(std::string_view abi, FunctionTable functions) noexcept {
   const SpareDescriptors spare;
   bool speaks_for_job = true;
   try {
     const Variables environment = current_environment();
-    speaks_for_job = detect_launcher(environment, abi == "openmpi").rank == 0;
+    const int rank = detect_launcher(environment, abi == "openmpi").rank;
+    speaks_for_job = rank == 0;
     Config config = load_config(environment, install_prefix());
+    start_debug_log({config.settings.debug, "rank", host_name(environment), rank});
     if (config.settings.mode == Mode::kOff) return nullptr;
     MpiIdentity mpi = identify_loaded_mpi();
+    log_info("the program loads {} from {}", mpi.name(), mpi.library);
     if (!mpi.is_supported() || mpi.abi() != abi)
       throw Error(fmt::format("it does not know {} ({})", mpi.name(), base_name(mpi.library)));
     // Never destroyed: other threads and exit handlers may use it to the last.
@@ -49,10 +53,12 @@ void Lifecycle::start_recording() {
   const Launcher launcher = detect_launcher(self_.environment, self_.mpi.is_open_mpi());
   allow_more_processes(own_process_count(most_ranks_on_host(launcher, self_.environment)));
   contact_.connect();
+  log_info("the launcher is {}, with {} ranks; the run is {}", name_of(self_.launcher.kind), self_.launcher.size,
+           self_.launcher.run);
   link().speak_for_job(rank() == 0);
   link().connect(make_hello(settings(), self_.launcher, self_.mpi, self_.environment, functions_),
                  [this](int status) { contact_.abort_job(status); });
-  first_lane_ = &link().add_lane(true);
+  first_event_buffer_ = &link().add_event_buffer(true);
 }
 
 void Lifecycle::prepare_to_announce() noexcept {
@@ -64,9 +70,9 @@ void Lifecycle::before_init(const std::string& function, int thread_level) noexc
   self_.guarded("recording", [&] {
     whole_init_ = {.name = function, .begin = clock_ns()};
     start_recording();
-    link().send("span", whole_init_);
+    link().send(RecordSpan{whole_init_});
   });
-  self_.guarded("tuning", [&] { agreement_.reach(contact_, thread_level, first_lane_ != nullptr); });
+  self_.guarded("tuning", [&] { agreement_.reach(contact_, thread_level, first_event_buffer_ != nullptr); });
   self_.guarded("tuning", [&] {
     contact_.hand_over();
     agreement_.apply();
@@ -80,33 +86,34 @@ void Lifecycle::before_init(const std::string& function, int thread_level) noexc
 
 void Lifecycle::compare_sizes(int world_size) {
   const Launcher& launcher = self_.launcher;
-  if (world_size != launcher.size) self_.note({{"ranks", std::max(world_size, rank() + 1)}});
+  if (world_size != launcher.size) self_.update({.ranks = std::max(world_size, rank() + 1)});
   if (world_size == 1 && launcher.size > 1) {
     self_.announce_for_job(explain_launcher_mismatch(launcher, self_.mpi, world_size));
   } else if (self_.state.attendance == Attendance::kNotTaken && agreement_.verdict().source == Source::kSkipped &&
              !launcher.spawned) {
-    self_.announce_for_job(feature_off("tuning", contact_.why_there_is_no_board()));
+    self_.announce_for_job(feature_off("tuning", contact_.why_there_is_no_store()));
   }
 }
 
 bool Lifecycle::after_init(int world_size) noexcept {
   const SpareDescriptors spare;
+  log_info("the MPI's own init has returned, with {} ranks", world_size);
   if (world_size != 0) self_.guarded("yielding", [&] { agreement_.hook_yields(); });
   self_.guarded("recording", [&] {
     self_.end_span(real_init_);
     agreement_.restore_environment();
     if (world_size == 0) return;
-    self_.note({{"cpus", own_cpus()}});
+    self_.update({.cpus = own_cpus()});
     compare_sizes(world_size);
     self_.end_span(whole_init_);
     self_.enter(Phase::kRunning);
   });
   // Of N jobs of one rank, the launcher's rank 0 owns the folder.
   if (world_size == 1 && self_.launcher.size > 1) {
-    if (rank() != 0) finish(Fate::kWithdrawn);
+    if (rank() != 0) finish(ExitState::kWithdrawn);
     self_.launcher.size = 1;
   }
-  if (world_size == 0) finish(Fate::kAborted);
+  if (world_size == 0) finish(ExitState::kAborted);
   await_results();
   world_size_ = world_size;
   return !finished_;
@@ -128,28 +135,29 @@ void Lifecycle::note_transport(bool enforce) noexcept {
     const MpiIdentity& mpi = self_.mpi;
     const Neighbours neighbours = find_neighbours(agreement_.roster(), self_.launcher, self_.environment);
     const Transport transport = vendor_of(mpi.family).transport_in_use(mpi, neighbours);
-    if (transport != Transport()) self_.note({{"transport", transport}});
-    if (mpi.is_open_mpi() && !enforce) self_.note({{"peer_transports", open_mpi_peer_transports()}});
+    log_info("the transport in use is {}", encode(transport));
+    if (transport != Transport()) self_.update({.transport = transport});
+    if (mpi.is_open_mpi() && !enforce) self_.update({.peer_transports = open_mpi_peer_transports()});
     if (forbidden_word(transport, settings().forbid).empty() || (agreement_.roster() && rank() != 0)) return;
     self_.announce({explain_forbidden(transport, settings().forbid)});
     if (enforce && settings().mode == Mode::kOn) end_job(kExitError);
   });
 }
 
-void Lifecycle::finish(Fate fate) noexcept {
+void Lifecycle::finish(ExitState exit_state) noexcept {
   if (process_ != getpid() || finished_.exchange(true)) return;
   self_.guarded("recording", [&] {
     const SpareDescriptors spare;
-    if (fate == Fate::kFinalized) agreement_.remember_absence();
-    link().finish(fate);
+    if (exit_state == ExitState::kFinalized) agreement_.remember_absence();
+    link().finish(exit_state);
   });
   // Open MPI's launcher fails a job in which a rank keeps its hold on PMIx.
-  if (fate == Fate::kFinalized) self_.guarded("leaving the launcher", [&] { contact_.release(); });
+  if (exit_state == ExitState::kFinalized) self_.guarded("leaving the launcher", [&] { contact_.release(); });
 }
 
 void Lifecycle::before_abort() noexcept {
   if (process_ != getpid() || finished_.exchange(true)) return;
-  self_.guarded("recording", [&] { link().end_all(Fate::kAborted); });
+  self_.guarded("recording", [&] { link().end_all(ExitState::kAborted); });
 }
 
 bool Lifecycle::results_are_due() noexcept { return process_ == getpid() && link().results_are_due(); }

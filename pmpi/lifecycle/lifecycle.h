@@ -9,7 +9,7 @@ namespace mpitune {
 class Lifecycle {
  public:
   // Null if mpitune is off, or does not know this MPI. `abi` is the binding's.
-  static Lifecycle* create(std::string_view abi, std::vector<FunctionInfo> functions) noexcept;
+  static Lifecycle* create(std::string_view abi, FunctionTable functions) noexcept;
 
   // The program has started the MPI some other way, so its settings are fixed, and perhaps its launcher in use.
   void note_early_start(const char* function, bool used_launcher) noexcept;
@@ -30,7 +30,7 @@ class Lifecycle {
   void note_transport(bool enforce) noexcept;
 
   // Neither waits for the report and the trace.
-  void finish(Fate fate) noexcept;
+  void finish(ExitState exit_state) noexcept;
   void before_abort() noexcept;
   // After them, whether this rank is the one to stay until those are written. Never in a forked child.
   [[nodiscard]] bool results_are_due() noexcept;
@@ -42,14 +42,14 @@ class Lifecycle {
   [[nodiscard]] const Settings& settings() const { return self_.settings(); }
   [[nodiscard]] int rank() const { return self_.number(); }
   OwnRank& self() { return self_; }
-  HelperLink& link() { return self_.link; }
+  DaemonLink& link() { return self_.link; }
   Agreement& agreement() { return agreement_; }
   CounterSource& counters() { return counters_; }
   // For the thread that calls MPI_Init.
-  [[nodiscard]] Lane* first_lane() const { return first_lane_; }
+  [[nodiscard]] EventBuffer* first_event_buffer() const { return first_event_buffer_; }
 
  private:
-  Lifecycle(Config config, MpiIdentity mpi, std::vector<FunctionInfo> functions);
+  Lifecycle(Config config, MpiIdentity mpi, FunctionTable functions);
   void start_recording();
   void compare_sizes(int world_size);
 
@@ -57,9 +57,9 @@ class Lifecycle {
   LauncherContact contact_{self_};
   Agreement agreement_{self_};
   CounterSource counters_{self_};
-  std::vector<FunctionInfo> functions_;
+  FunctionTable functions_;
   pid_t process_ = 0;
-  Lane* first_lane_ = nullptr;
+  EventBuffer* first_event_buffer_ = nullptr;
   Span whole_init_;
   Span real_init_;
   int world_size_ = 0;

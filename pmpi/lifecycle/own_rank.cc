@@ -18,18 +18,18 @@ void OwnRank::announce_for_job(const Finding& finding) {
 
 void OwnRank::enter(Phase phase) {
   state.phase = phase;
-  link.send("state", state);
+  link.send(state);
 }
 
 Span OwnRank::begin_span(const std::string& name) {
   Span span{.name = name, .begin = clock_ns()};
-  link.send("span", span);
+  link.send(RecordSpan{span});
   return span;
 }
 
 void OwnRank::end_span(Span& span) {
   span.end = clock_ns();
-  link.send("span", span);
+  link.send(RecordSpan{span});
 }
 
 }  // namespace mpitune

@@ -1,8 +1,8 @@
-// What the parts of a rank's start-up share: who the rank is, and its way to the host's helper.
+// What the parts of a rank's start-up share: who the rank is, and its way to the host's daemon.
 #pragma once
 
 #include "common/config.h"
-#include "pmpi/helper/link.h"
+#include "pmpi/lifecycle/daemon_link.h"
 
 namespace mpitune {
 
@@ -14,7 +14,7 @@ struct OwnRank {
   // The function by which the program has started the MPI before MPI_Init, which fixes its settings.
   std::string early_start;
   bool launcher_in_use = false;  // by that start
-  HelperLink link;
+  DaemonLink link;
   RankState state;
 
   [[nodiscard]] const Settings& settings() const { return config.settings; }
@@ -24,8 +24,8 @@ struct OwnRank {
   bool announce(const Announcement& announcement) noexcept;
   // For a finding that every rank has: rank 0 speaks for all.
   void announce_for_job(const Finding& finding);
-  // Replaces these members of its RankNote.
-  void note(const Json& members) { link.send("notes", members); }
+  // Replaces these members of its RankMetadata.
+  void update(const UpdateMetadata& members) { link.send(members); }
   void enter(Phase phase);
   Span begin_span(const std::string& name);
   void end_span(Span& span);

@@ -5,6 +5,7 @@ set(MPITUNE_FRONT_ONLY ON)
 cmake_path(SET PROJECT_SOURCE_DIR NORMALIZE ${CMAKE_CURRENT_SOURCE_DIR}/../..)
 set(root ${PROJECT_SOURCE_DIR})
 include(${root}/cmake/Compiler.cmake)
+include(${root}/cmake/Layers.cmake)
 include(${root}/cmake/Parts.cmake)
 
 find_package(Python3 3.11 REQUIRED COMPONENTS Interpreter)

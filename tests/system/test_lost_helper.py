@@ -20,7 +20,7 @@ def start_paused(bed, steps, env=None):
 
 def stuck_at(bed, place):
     """The environment with which the host's helper gets stuck."""
-    bed.preload_in_helper("host", bed.build("stuck_helper.c", "stuck_helper.so", "-shared", "-fPIC"))
+    bed.preload_in_helper("daemon", bed.build("stuck_helper.c", "stuck_helper.so", "-shared", "-fPIC"))
     return {"STUCK_AT": place}
 
 

@@ -44,8 +44,8 @@ def assert_costs_only_notes(bed, job):
 @pytest.mark.parametrize(
     ("bed", "doomed"),
     [
-        ("mpich4", "host at once"),
-        ("mpich4", "host at work"),
+        ("mpich4", "daemon at once"),
+        ("mpich4", "daemon at work"),
         ("mpich4", "agent at once"),
         ("ompi4", "agent at work"),
         ("mpich4", "trial at once"),

@@ -4,15 +4,15 @@
 
 #include "common/error.h"
 #include "common/json.h"
+#include "pmpi/lifecycle/tuning.h"
 #include "tests/unit/support.h"
-#include "tuner/agent/tuning.h"
 
 namespace mpitune {
 namespace {
 
-class BoardThatRefusesOnce : public Board {
+class StoreThatRefusesOnce : public KeyValueStore {
  public:
-  explicit BoardThatRefusesOnce(std::string key) : refused_(std::move(key)) {}
+  explicit StoreThatRefusesOnce(std::string key) : refused_(std::move(key)) {}
 
   void post(const std::string& key, const std::string& value) override {
     const std::lock_guard held(lock_);
@@ -27,34 +27,34 @@ class BoardThatRefusesOnce : public Board {
  private:
   std::mutex lock_;
   std::string refused_;
-  MemoryBoard values_;
+  MemoryStore values_;
 };
 
 // With an empty roster it starts no agent.
-Verdict verdict_of_rank(Board& board, int rank) {
+Verdict verdict_of_rank(KeyValueStore& store, int rank) {
   Assignment assignment;
   assignment.launcher.rank = rank;
   assignment.launcher.size = 2;
-  return agree_on_verdict(board, assignment, nullptr);
+  return agree_on_verdict(store, assignment, nullptr);
 }
 
 TEST(Agreement, AVerdictThatCannotBePostedLeavesAllRanksUntuned) {
-  BoardThatRefusesOnce board(kVerdictKey);
-  EXPECT_THAT(verdict_of_rank(board, 0).findings.at(0).message, HasSubstr("no room for verdict"));
-  EXPECT_THAT(verdict_of_rank(board, 1).changes(), IsEmpty());
+  StoreThatRefusesOnce store(kVerdictKey);
+  EXPECT_THAT(verdict_of_rank(store, 0).findings.at(0).message, HasSubstr("no room for verdict"));
+  EXPECT_THAT(verdict_of_rank(store, 1).changes(), IsEmpty());
 }
 
 TEST(Agreement, RankZeroDropsItsVerdictIfAnotherHasGivenUp) {
-  MemoryBoard board;
-  board.raise(kTuningBroken, "rank 1 left");
-  EXPECT_THAT(verdict_of_rank(board, 0).findings.at(0).message, HasSubstr("rank 1 left"));
-  EXPECT_EQ(board.peek(kVerdictKey), "{}");
+  MemoryStore store;
+  store.raise(kTuningBroken, "rank 1 left");
+  EXPECT_THAT(verdict_of_rank(store, 0).findings.at(0).message, HasSubstr("rank 1 left"));
+  EXPECT_EQ(store.peek(kVerdictKey), "{}");
 }
 
 TEST(Agreement, ARosterThatCannotBePostedReleasesTheOthers) {
-  BoardThatRefusesOnce board("roster");
-  auto other = std::async(std::launch::async, [&] { return call_the_roll(board, 1, 2, {}, 3600); });
-  EXPECT_THROW(call_the_roll(board, 0, 2, {}, 3600), Error);
+  StoreThatRefusesOnce store("roster");
+  auto other = std::async(std::launch::async, [&] { return call_the_roll(store, 1, 2, {}, 3600); });
+  EXPECT_THROW(call_the_roll(store, 0, 2, {}, 3600), Error);
   EXPECT_FALSE(other.get().roster.has_value());
 }
 

@@ -1,6 +1,6 @@
 #include "pmpi/checks/digest.h"
 #include "pmpi/checks/epochs.h"
-#include "pmpi/checks/mismatch.h"
+#include "protocol/collective_mismatch.h"
 #include "tests/unit/support.h"
 
 namespace mpitune {
@@ -23,8 +23,8 @@ TEST(Rules, DataNeedsACountATypeAndABuffer) {
   const Datatype integer = basic_type("MPI_INT", 4);
   const Datatype absolute{.size = 4, .true_lb = 1 << 20};
   const Datatype null{.state = HandleState::kNull};
-  EXPECT_EQ(check_data(data_of(-1, integer), kSending).law, Law::kNegative);
-  EXPECT_EQ(check_data(data_of(1, integer, 0), kSending).law, Law::kNullBuffer);
+  EXPECT_EQ(check_data(data_of(-1, integer), kSending).rule, Rule::kNegative);
+  EXPECT_EQ(check_data(data_of(1, integer, 0), kSending).rule, Rule::kNullBuffer);
   EXPECT_EQ(check_data(data_of(1, null), kReceiving).argument, Kind::kRecvType);
   EXPECT_FALSE(check_data(data_of(0, null, 0), kSending));
   EXPECT_FALSE(check_data(data_of(1, absolute, 0), kSending));
@@ -63,7 +63,7 @@ TEST(Rules, AnAccessStaysInsideTheWindow) {
 TEST(Rules, AFindingNamesTheArgumentAndItsValue) {
   const Function gather{.parameters = "sendbuf recvcounts root",
                         .places = places_of({{Kind::kRecvCounts, 1}, {Kind::kRoot, 2}})};
-  EXPECT_EQ(describe({Law::kNegative, Kind::kRecvCounts, 2, -4}, gather),
+  EXPECT_EQ(describe({Rule::kNegative, Kind::kRecvCounts, 2, -4}, gather),
             "recvcounts[1] is -4, but it must not be negative");
   EXPECT_EQ(describe(check_peer(5, 5, 2, Kind::kRoot), gather), "root is 5, but the communicator's ranks are 0 to 1");
 }

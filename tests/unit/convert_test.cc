@@ -5,6 +5,7 @@
 
 #include "common/error.h"
 #include "common/json.h"
+#include "platform/inspect/hwloc_topology.h"
 #include "tests/unit/made_job.h"
 #include "tests/unit/support.h"
 #include "tracing/check/check.h"
@@ -58,7 +59,7 @@ TEST(Converter, WritesRequestsAndDeclaresWhatStaysOpen) {
   job.send(0, 1, 9, 8, 5);
   job.send(1, 0);
   job.send(1, 0, 4, 16);
-  job.ranks[0].lane = 3;
+  job.ranks[0].event_buffer = 3;
   job.receive(0, 1, 0, 8, 1);
   job.receive(0, 1, 4, 1000, 4);
   job.call(0, MadeJob::kWait,
@@ -166,9 +167,9 @@ TEST(Converter, CompletesEachAccessOnceWhereItsEpochEnds) {
 TEST(Converter, ShowsCountersPollsPausesBindingsAndWhatWasExamined) {
   MadeJob job(2);
   job.hosts[0].cpu_tree = load_cpu_tree("pack:2 core:2 pu:1");
-  job.ranks[0].note.cpus = "3";
-  job.ranks[0].note.counters = {"PAPI_TOT_CYC"};
-  job.ranks[0].note.peer_transports = {{"ob1/vader", "1"}};
+  job.ranks[0].metadata.cpus = "3";
+  job.ranks[0].metadata.counters = {"PAPI_TOT_CYC"};
+  job.ranks[0].metadata.peer_transports = {{"ob1/vader", "1"}};
   job.add(0, 0, {0, RecordKind::kCounters, 0, 0, 0, 0, 1234});
   job.send(0, 1);
   job.add(0, MadeJob::kIprobe, {.kind = RecordKind::kPolls, .first = 500});
@@ -197,7 +198,7 @@ TEST(Converter, NoReceiveComesBeforeItsSendWithCoarseOrWanderingClocks) {
   for (int i = 0; i < 2000; ++i) {
     const int from = static_cast<int>(random() % 4);
     const int to = static_cast<int>(random() % 4);
-    job.ranks[to].lane = to < 2 ? 0 : from;
+    job.ranks[to].event_buffer = to < 2 ? 0 : from;
     job.send(from, to, i);
     job.receive(to, from, i);
   }
@@ -208,7 +209,7 @@ TEST(Converter, NoReceiveComesBeforeItsSendWithCoarseOrWanderingClocks) {
 
 TEST(Converter, TakesAFindingOfALauncherThatStartedNoRank) {
   MadeJob job(1);
-  job.ranks[0].note = {.ranks = 4, .findings = {{5, {.id = "launcher-hang"}}}, .fate = Fate::kHung};
+  job.ranks[0].metadata = {.ranks = 4, .findings = {{5, {.id = "launcher-hang"}}}, .exit_state = ExitState::kHung};
   const Converted trace(job);
   EXPECT_EQ(trace.defects(), "");
   EXPECT_THAT(trace.printed(), HasSubstr("[launcher-hang]"));
@@ -218,11 +219,11 @@ TEST(Converter, TakesAFindingOfALauncherThatStartedNoRank) {
 TEST(Converter, TheReportSumsTheRanksAndGroupsThemInItsTimeline) {
   MadeJob job(130, 65);
   for (auto& rank : job.ranks) {
-    RankNote& note = rank.note;
-    note.transport = {"shm", "tcp"};
-    note.totals = {{"MPI_Init", {1, MadeJob::kStarted - 1}}, {"MPI_Send", {2, 250'000'000, 16}}};
-    note.sites = {{"MPI_Send", {"/absent/app", 0x20}, note.totals["MPI_Send"]}};
-    note.sizes = {0, 0, 0, 0, 2};
+    RankMetadata& metadata = rank.metadata;
+    metadata.transport = {"shm", "tcp"};
+    metadata.totals = {{"MPI_Init", {1, MadeJob::kStarted - 1}}, {"MPI_Send", {2, 250'000'000, 16}}};
+    metadata.sites = {{"MPI_Send", {"/absent/app", 0x20}, metadata.totals["MPI_Send"]}};
+    metadata.sizes = {0, 0, 0, 0, 2};
   }
   job.step = 100'000'000;
   job.send(0, 1);
@@ -269,23 +270,24 @@ void exchange_one(MadeJob& job, std::mt19937_64& random) {
   job.receive(static_cast<int>(to), static_cast<int>(from), static_cast<int>(tag), tag, request);
 }
 
-void spoil_notes(MadeJob::Rank& rank, std::mt19937_64& random) {
+void spoil_metadata(MadeJob::Rank& rank, std::mt19937_64& random) {
   const Strings ranges = {"0-2", "2,0", "1", "0,0", "0-9", "", "x", "-1", "0-4000000000"};
   const auto some_ranks = [&] { return ranges[random() % ranges.size()]; };
   const auto some_time = [&] { return random() >> (3 + random() % 61); };
   for (uint32_t number = 2; number < 4; ++number)
-    rank.communicators.push_back({rank.note.rank, number, 1 + random() % 3, "", some_ranks(),
+    rank.communicators.push_back({rank.metadata.rank, number, 1 + random() % 3, "", some_ranks(),
                                   random() % 3 == 0 ? some_ranks() : "", random() % 4});
-  rank.note.fate = Fate::kKilled;
-  rank.note.cpus = some_ranks();
-  rank.note.peer_transports["t"] = some_ranks();
-  rank.note.counters.resize(random() % 4, "c");
-  rank.note.tuning =
+  rank.metadata.exit_state = ExitState::kKilled;
+  rank.metadata.cpus = some_ranks();
+  rank.metadata.peer_transports["t"] = some_ranks();
+  rank.metadata.counters.resize(random() % 4, "c");
+  rank.metadata.tuning =
       Strings{"{", "7", std::string(5000, '[') + std::string(5000, ']'), R"({"settings_by_rank": 1})"}[random() % 4];
-  rank.note.settings["RANK"] = some_ranks();
-  rank.note.findings.push_back(
+  rank.metadata.settings["RANK"] = some_ranks();
+  rank.metadata.findings.push_back(
       {some_time(), {.id = "x", .message = std::string(random() % 8 == 0 ? 300'000 : 1, 'm')}});
-  for (uint64_t spans = random() % 3; spans > 0; --spans) rank.note.spans.push_back({"s", some_time(), some_time()});
+  for (uint64_t spans = random() % 3; spans > 0; --spans)
+    rank.metadata.spans.push_back({"s", some_time(), some_time()});
 }
 
 // The checksums are right, so all of this reaches the converter.
@@ -301,14 +303,14 @@ TEST(Converter, MakesASoundTraceOfAnyNonsense) {
     }
     for (int i = 0; i < 200; ++i) exchange_one(job, random);
     for (auto& rank : job.ranks) {
-      spoil_notes(rank, random);
+      spoil_metadata(rank, random);
       for (Record& record : rank.records()) {
         if (uint64_t time = record.time; random() % 50 == 0) record = hostile_record(random, time);
       }
-      for (rank.lane = 0; rank.lane < 1 + seed % 2U; ++rank.lane) {
+      for (rank.event_buffer = 0; rank.event_buffer < 1 + seed % 2U; ++rank.event_buffer) {
         for (uint64_t time = job.now; time < job.now + 10'000;) rank.records().push_back(hostile_record(random, time));
       }
-      if (seed % 4 < 2) job.lose(rank.note.rank, random() % 400, random() % 400);
+      if (seed % 4 < 2) job.lose(rank.metadata.rank, random() % 400, random() % 400);
     }
     const Converted trace(job);
     EXPECT_EQ(trace.defects(), "") << seed;
@@ -326,11 +328,11 @@ TEST(Converter, MakesASoundTraceOfAJournalCutOrOverwrittenAnywhere) {
     job.receive(1 - i % 2, i % 2, 0, i);
     if (i % 20 == 19) sound += job.take_records(0);
   }
-  const size_t notes_end = job.header(0).size();
+  const size_t metadata_end = job.header(0).size();
   sound += job.notes(0);
   std::mt19937 random(1);
   for (int round = 0; round < 40; ++round) {
-    const size_t place = notes_end + 2000 + random() % (sound.size() - notes_end - 2000);
+    const size_t place = metadata_end + 2000 + random() % (sound.size() - metadata_end - 2000);
     put_file(MadeJob::path(folder.path(), 0),
              round % 2 == 0 ? sound.substr(0, place) : std::string(sound).replace(place, 500, "?"));
     EXPECT_THAT(convert_folder(folder.path(), false).losses, Not(IsEmpty())) << round;

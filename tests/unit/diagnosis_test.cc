@@ -1,4 +1,4 @@
-#include "pmpi/watchdog/diagnosis.h"
+#include "daemon/diagnosis/diagnosis.h"
 
 #include "tests/unit/support.h"
 

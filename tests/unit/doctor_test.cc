@@ -1,10 +1,10 @@
 // The doctor's verdicts. Facts stand in for RDMA hardware, for Intel MPI before 2021.6 and for PMIx in a container.
 #include "common/json.h"
 #include "tests/unit/support.h"
-#include "tools/doctor/errand.h"
 #include "tools/doctor/examine.h"
 #include "tools/doctor/judge.h"
 #include "tools/doctor/pages.h"
+#include "tools/doctor/subprocess.h"
 #include "tools/doctor/summary.h"
 #include "tools/doctor/visit.h"
 
@@ -164,11 +164,11 @@ TEST(Doctor, EveryKeyOfTheSampleIsStillWritten) {
   for (const auto& [key, value] : wanted.items()) EXPECT_TRUE(keys.contains(key)) << key;
 }
 
-TEST(Errand, AnswersFailsCrashesOrIsKilled) {
-  EXPECT_EQ(Errand([] { return std::string(1 << 20, 'x'); }, 30).finish().answer, std::string(1 << 20, 'x'));
-  EXPECT_EQ(Errand([]() -> std::string { throw Error("why"); }, 30).finish().problem, "why");
-  EXPECT_THAT(Errand([]() -> std::string { abort(); }, 30).finish().problem, HasSubstr("signal 6"));
-  EXPECT_TRUE(Errand([] { return std::to_string(pause()); }, 0.05).finish().hung);
+TEST(Subprocess, AnswersFailsCrashesOrIsKilled) {
+  EXPECT_EQ(Subprocess([] { return std::string(1 << 20, 'x'); }, 30).finish().answer, std::string(1 << 20, 'x'));
+  EXPECT_EQ(Subprocess([]() -> std::string { throw Error("why"); }, 30).finish().problem, "why");
+  EXPECT_THAT(Subprocess([]() -> std::string { abort(); }, 30).finish().problem, HasSubstr("signal 6"));
+  EXPECT_TRUE(Subprocess([] { return std::to_string(pause()); }, 0.05).finish().hung);
 }
 
 TEST(Pieces, SurviveBeingMixedAndLabelled) {

@@ -119,7 +119,7 @@ TEST(EventStream, APersistentStartHasNoIdWhereThatWouldBeAGuess) {
 
 TEST(EventStream, ARankThatNoJournalHasIsStillOpenedAndFinished) {
   MadeJob job(1);
-  job.ranks[0].note.ranks = 2;
+  job.ranks[0].metadata.ranks = 2;
   const std::vector<Seen> ranks = read_stream(job);
   ASSERT_TRUE(ranks.at(1).end);
   EXPECT_LT(ranks[1].end, ranks[0].end);

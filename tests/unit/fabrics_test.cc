@@ -1,6 +1,7 @@
 // Fabrics for which there is no hardware to test on: sysfs trees and hwloc XML stand in for it.
 #include "tuner/vendors/fabrics.h"
 
+#include "platform/inspect/hwloc_topology.h"
 #include "platform/topology.h"
 #include "tests/unit/support.h"
 #include "tuner/policy/compare.h"
@@ -170,12 +171,12 @@ TEST(Fabrics, ATrialTellsUcxTheRealSizeAsItsMpiWould) {
 TEST(Fabrics, ARuleMatchesOnAllItsConditions) {
   const Situation situation = cluster_of("efa", MpiFamily::kOpenMpi);
   EXPECT_TRUE(rule_matches({"", {"openmpi"}, "4.1", {"efa"}, {"x", "node[12]"}, "4", ">1"}, situation));
-  for (const Rule& rule : std::vector<Rule>{{.mpi = {"mpich"}},
-                                            {.version = ">=5"},
-                                            {.fabric = {"ethernet"}},
-                                            {.hosts = {"node1"}},
-                                            {.ranks = "<4"},
-                                            {.host_count = "1"}}) {
+  for (const SiteRule& rule : std::vector<SiteRule>{{.mpi = {"mpich"}},
+                                                    {.version = ">=5"},
+                                                    {.fabric = {"ethernet"}},
+                                                    {.hosts = {"node1"}},
+                                                    {.ranks = "<4"},
+                                                    {.host_count = "1"}}) {
     EXPECT_FALSE(rule_matches(rule, situation));
   }
 }

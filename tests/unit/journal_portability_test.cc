@@ -10,8 +10,8 @@ namespace {
 
 std::vector<Record> all_records_in(const Journal& journal, int rank) {
   std::vector<Record> records;
-  for (const uint32_t lane : journal.lanes(rank))
-    journal.read_records(rank, lane, [&](const Lane::Slice& slice) { append(records, slice.records); });
+  for (const uint32_t event_buffer : journal.event_buffers(rank))
+    journal.read_records(rank, event_buffer, [&](const EventBuffer::Slice& slice) { append(records, slice.records); });
   return records;
 }
 
@@ -23,10 +23,10 @@ TEST(Portability, BothClocksAdvance) {
   }
 }
 
-TEST(Portability, ALaneCarriesTimedRecordsBetweenTwoMappings) {
-  Lane writer(Lane::Options{.lossless = true});
-  Lane reader(writer.take_descriptor());
-  constexpr uint64_t kCount = 2 * Lane::kFullRecords;
+TEST(Portability, AnEventBufferCarriesTimedRecordsBetweenTwoMappings) {
+  EventBuffer writer(EventBuffer::Options{.lossless = true});
+  EventBuffer reader(writer.take_descriptor());
+  constexpr uint64_t kCount = 2 * EventBuffer::kFullRecords;
   const std::jthread writing([&] {
     for (uint64_t number = 0; number < kCount; ++number) writer.append({.time = writer.now(), .first = number});
   });
@@ -41,8 +41,8 @@ TEST(Portability, RecordsComeBackFromAFile) {
   const TemporaryFolder folder("/tmp");
   EXPECT_TRUE(holds([&](uint32_t time, int32_t peer, int32_t tag, uint64_t first, uint64_t second) {
     const std::vector<Record> records = {{.time = time, .peer = peer, .tag = tag, .first = first, .second = second}};
-    put_file(folder.path() + "/a.journal",
-             journal_header({.name = "a"}) + journal_chunk(RankNote{.ranks = 1}) + journal_chunk(0, 0, {0, records}));
+    put_file(folder.path() + "/a.journal", journal_header({.name = "a"}) + journal_chunk(RankMetadata{.ranks = 1}) +
+                                               journal_chunk(0, 0, {0, records}));
     RC_ASSERT(all_records_in(Journal(folder.path() + "/a.journal"), 0) == records);
   }));
 }

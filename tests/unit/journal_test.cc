@@ -1,29 +1,30 @@
 #include <thread>
 
 #include "common/error.h"
+#include "platform/inspect/hwloc_topology.h"
 #include "tests/unit/made_job.h"
 #include "tests/unit/support.h"
-#include "tracing/analysis/job.h"
+#include "tracing/job/job.h"
 #include "tracing/journal/totals.h"
 
 namespace mpitune {
 namespace {
 
-void write_numbers(Lane& lane, uint64_t count) {
-  for (uint64_t number = 0; number < count; ++number) lane.append({.time = number, .second = number});
+void write_numbers(EventBuffer& event_buffer, uint64_t count) {
+  for (uint64_t number = 0; number < count; ++number) event_buffer.append({.time = number, .second = number});
 }
 
-void expect_intact(const Lane::Slice& slice) {
+void expect_intact(const EventBuffer::Slice& slice) {
   for (uint64_t number = slice.first; const auto& record : slice.records) {
     ASSERT_TRUE(record.time == number && record.second == number) << number;
     ++number;
   }
 }
 
-TEST(Lane, ALosslessWriterWaitsForItsReader) {
-  Lane writer(Lane::Options{.lossless = true});
-  Lane reader(writer.take_descriptor());
-  const uint64_t count = 3 * Lane::kFullRecords;
+TEST(EventBuffer, ALosslessWriterWaitsForItsReader) {
+  EventBuffer writer(EventBuffer::Options{.lossless = true});
+  EventBuffer reader(writer.take_descriptor());
+  const uint64_t count = 3 * EventBuffer::kFullRecords;
   const std::jthread writing(write_numbers, std::ref(writer), count);
   while (reader.consumed() < count) {
     const auto slice = reader.read(reader.consumed());
@@ -33,13 +34,13 @@ TEST(Lane, ALosslessWriterWaitsForItsReader) {
   }
 }
 
-TEST(Lane, AReaderThatIsLappedGetsNoTornRecord) {
-  Lane writer(Lane::Options{});
-  const Lane reader(writer.take_descriptor());
+TEST(EventBuffer, AReaderThatIsLappedGetsNoTornRecord) {
+  EventBuffer writer(EventBuffer::Options{});
+  const EventBuffer reader(writer.take_descriptor());
   const uint64_t count = 2'000'000;
   const std::jthread writing(write_numbers, std::ref(writer), count);
   while (reader.written() < count) expect_intact(reader.read(0));
-  EXPECT_EQ(reader.read(0).records.size(), Lane::kFlightRecords - 1);
+  EXPECT_EQ(reader.read(0).records.size(), EventBuffer::kFlightRecords - 1);
 }
 
 TEST(TickScale, FollowsAClockThatChangesItsPaceAndStaysBounded) {
@@ -55,29 +56,29 @@ TEST(TickScale, FollowsAClockThatChangesItsPaceAndStaysBounded) {
 }
 
 TEST(Totals, LeaveOutPausedCallsButNotTheirMessagesAndCountAnOpenCall) {
-  Lane own(Lane::Options{.coarse = true, .peers = 2});
-  Lane paused(Lane::Options{.recorded = false, .coarse = true, .peers = 2});
-  for (Lane* lane : {&own, &paused}) {
-    SiteTally& site = lane->find_site(SiteTally::key_of(0x1010, MadeJob::kSend));
+  EventBuffer own(EventBuffer::Options{.coarse = true, .peers = 2});
+  EventBuffer paused(EventBuffer::Options{.recorded = false, .coarse = true, .peers = 2});
+  for (EventBuffer* event_buffer : {&own, &paused}) {
+    SiteTally& site = event_buffer->find_site(SiteTally::key_of(0x1010, MadeJob::kSend));
     site.calls.add(3);
     site.ticks.add(30);
     site.bytes.add(24);
-    lane->count_size(8);
-    lane->peers()[1].sent.add(3);
+    event_buffer->count_size(8);
+    event_buffer->peers()[1].sent.add(3);
   }
   own.append({100, RecordKind::kEnter, MadeJob::kRecv});
-  RankNote note{.code = {{"app", 0x1000, 0x1000, 0x2000}}, .last_seen = 600};
-  sum_calls(note, {&own, &paused}, MadeJob::functions(), {});
-  EXPECT_EQ(note.totals["MPI_Send"].fields(), std::tuple(3U, 30U, 24U));
-  EXPECT_EQ(note.totals["MPI_Recv"].fields(), std::tuple(1U, 500U, 0U));
-  EXPECT_EQ(note.sites.at(0).site.text(), "app+0x10");
-  EXPECT_THAT(note.sizes, ElementsAre(0, 0, 0, 0, 1));
+  RankMetadata metadata{.code = {{"app", 0x1000, 0x1000, 0x2000}}, .last_seen = 600};
+  sum_calls(metadata, {&own, &paused}, MadeJob::functions(), {});
+  EXPECT_EQ(metadata.totals["MPI_Send"].fields(), std::tuple(3U, 30U, 24U));
+  EXPECT_EQ(metadata.totals["MPI_Recv"].fields(), std::tuple(1U, 500U, 0U));
+  EXPECT_EQ(metadata.sites.at(0).site.text(), "app+0x10");
+  EXPECT_THAT(metadata.sizes, ElementsAre(0, 0, 0, 0, 1));
   EXPECT_EQ(sum_traffic({&own, &paused}).at(0).sent, 6);
 }
 
 std::vector<Record> records_in(const Journal& journal, int rank) {
   std::vector<Record> records;
-  journal.read_records(rank, 0, [&](const Lane::Slice& slice) { append(records, slice.records); });
+  journal.read_records(rank, 0, [&](const EventBuffer::Slice& slice) { append(records, slice.records); });
   return records;
 }
 
@@ -123,7 +124,7 @@ TEST(Journal, KeepsWhatComesBeforeAndAfterDamageAndSaysSo) {
   EXPECT_THAT(job.findings.at(1).message, HasSubstr("not a journal"));
 }
 
-TEST(Journal, RecordsOutliveTheLossOfTheirNotes) {
+TEST(Journal, RecordsOutliveTheLossOfTheirMetadata) {
   const TemporaryFolder folder("/tmp");
   MadeJob made(2, 1);
   made.allreduce();

@@ -43,15 +43,15 @@ class MadeJob {
   static constexpr uint64_t kStarted = 1'000'000'000;
 
   struct Rank {
-    RankNote note;
-    std::vector<CommunicatorNote> communicators;
-    std::map<uint32_t, std::vector<Lane::Slice>> lanes;
+    RankMetadata metadata;
+    std::vector<CommunicatorMetadata> communicators;
+    std::map<uint32_t, std::vector<EventBuffer::Slice>> event_buffers;
     bool in_step = true;
     bool is_paused = false;
-    uint32_t lane = 0;
+    uint32_t event_buffer = 0;
     std::map<int, PeerTotal> traffic;
 
-    std::vector<Record>& records() { return lanes.try_emplace(lane, 1).first->second.back().records; }
+    std::vector<Record>& records() { return event_buffers.try_emplace(event_buffer, 1).first->second.back().records; }
   };
   struct Host {
     int64_t wall_offset = 1'700'000'000'000'000'000;
@@ -62,8 +62,8 @@ class MadeJob {
   explicit MadeJob(int size, int ranks_on_host = INT32_MAX)
       : ranks(size), hosts((size - 1) / ranks_on_host + 1), ranks_on_host_(ranks_on_host) {
     for (int rank = 0; rank < size; ++rank) {
-      ranks[rank].note = {.rank = rank, .ranks = size, .program = "made", .spans = {{"MPI_Init", 1, kStarted}}};
-      ranks[rank].note.fate = Fate::kFinalized;
+      ranks[rank].metadata = {.rank = rank, .ranks = size, .program = "made", .spans = {{"MPI_Init", 1, kStarted}}};
+      ranks[rank].metadata.exit_state = ExitState::kFinalized;
       ranks[rank].communicators = {{rank, kWorld, kWorldId, "MPI_COMM_WORLD", fmt::format("0-{}", size - 1)}};
     }
   }
@@ -130,17 +130,17 @@ class MadeJob {
     add(rank, 0, {0, pauses ? RecordKind::kPause : RecordKind::kResume});
     ranks[rank].is_paused = pauses;
   }
-  // Takes records out of the first lane's last slice.
+  // Takes records out of the first event buffer's last slice.
   void lose(int rank, size_t from, size_t to) {
-    auto& slices = ranks[rank].lanes[0];
+    auto& slices = ranks[rank].event_buffers[0];
     if (slices.empty()) return;
     auto& records = slices.back().records;
     to = std::min(to, records.size());
-    Lane::Slice rest{slices.back().first + to, {records.begin() + static_cast<ptrdiff_t>(to), records.end()}};
+    EventBuffer::Slice rest{slices.back().first + to, {records.begin() + static_cast<ptrdiff_t>(to), records.end()}};
     records.resize(std::min(from, to));
     // What is lost at the very end leaves no trace but in the totals, which then are older too.
     ranks[rank].in_step &= !rest.records.empty();
-    if (rest.records.empty()) ranks[rank].note.fate = Fate::kRunning;
+    if (rest.records.empty()) ranks[rank].metadata.exit_state = ExitState::kRunning;
     slices.push_back(std::move(rest));
   }
 
@@ -148,10 +148,10 @@ class MadeJob {
   std::string take_records(int host) {
     std::string bytes;
     for (Rank& rank : ranks_of(host)) {
-      for (auto& [lane, slices] : rank.lanes) {
+      for (auto& [event_buffer, slices] : rank.event_buffers) {
         for (auto& slice : slices) {
           for (Record& record : slice.records) record.time = hosts[host].clock(record.time);
-          bytes += journal_chunk(rank.note.rank, lane, slice);
+          bytes += journal_chunk(rank.metadata.rank, event_buffer, slice);
         }
         slices = {{slices.back().first + slices.back().records.size()}};
       }
@@ -159,21 +159,22 @@ class MadeJob {
     return bytes;
   }
   std::string header(int host) {
-    HostNote note{fmt::format("node{}", host), "run", hosts[host].wall_offset, true, functions(), hosts[host].cpu_tree};
+    HostMetadata metadata{fmt::format("node{}", host), "run", hosts[host].wall_offset, true, functions(),
+                          hosts[host].cpu_tree};
     for (const Rank& rank : ranks_of(host)) {
-      if (rank.in_step) note.in_step.push_back(rank.note.rank);
+      if (rank.in_step) metadata.in_step.push_back(rank.metadata.rank);
     }
-    return journal_header(note);
+    return journal_header(metadata);
   }
   std::string notes(int host) {
     std::string bytes;
     for (const Rank& rank : ranks_of(host)) {
-      RankNote note = rank.note;
-      note.last_seen = hosts[host].clock(now);
-      for (Span& span : note.spans) span.end = span.end != 0 ? hosts[host].clock(span.end) : 0;
-      for (const auto& total : rank.traffic) note.traffic.push_back(total.second);
+      RankMetadata metadata = rank.metadata;
+      metadata.last_seen = hosts[host].clock(now);
+      for (Span& span : metadata.spans) span.end = span.end != 0 ? hosts[host].clock(span.end) : 0;
+      for (const auto& total : rank.traffic) metadata.traffic.push_back(total.second);
       for (const auto& communicator : rank.communicators) bytes += journal_chunk(communicator);
-      bytes += journal_chunk(note);
+      bytes += journal_chunk(metadata);
     }
     return bytes;
   }

@@ -203,10 +203,10 @@ TEST(Job, ARanksCostDoesNotGrowWithTheSizeOfTheJob) {
   constexpr int kSize = 2'000'000;
   MadeJob made(40);
   for (auto& rank : made.ranks) {
-    const int number = rank.note.rank;
-    rank.note.ranks = kSize;
-    rank.note.peer_transports = {{"near", "0"}, {"far", fmt::format("1-{}", kSize - 1)}};
-    rank.note.findings = {{1, {.id = "same", .ranks = {39 - number}, .hosts = {number < 20 ? "b" : "a"}}}};
+    const int number = rank.metadata.rank;
+    rank.metadata.ranks = kSize;
+    rank.metadata.peer_transports = {{"near", "0"}, {"far", fmt::format("1-{}", kSize - 1)}};
+    rank.metadata.findings = {{1, {.id = "same", .ranks = {39 - number}, .hosts = {number < 20 ? "b" : "a"}}}};
     made.send(number, 0);
     made.send(number, kSize - 1);
   }

@@ -1,4 +1,5 @@
-// Faults that users report on RDMA clusters. A model of each stands in for the hardware, and the real search mends it.
+// Faults that users report on RDMA clusters. A model of each stands in for the hardware, and the real search
+// workarounds it.
 #include "tests/unit/support.h"
 #include "tuner/policy/search.h"
 
@@ -38,7 +39,7 @@ class FaultyCluster : public Lab {
   [[nodiscard]] const Strings& evidence() const { return evidence_; }
 
   // The variables with which the job then runs.
-  Variables mend() {
+  Variables workaround() {
     EXPECT_TRUE(fault_({})) << "no fault";
     const Decision decision = search(*this, situation_);
     EXPECT_THAT(decision.findings, Contains(testing::Field(&Finding::id, "transport-fallback")));
@@ -63,11 +64,11 @@ std::optional<Step> hangs_if(bool condition, Step step) { return condition ? std
 TEST(RdmaFaults, CollectiveOffloadThatDeadlocksIsTurnedOffAndInfiniBandKept) {
   Variables open_mpi = FaultyCluster(MpiFamily::kOpenMpi, Fabric::kInfiniBand, [](const Variables& variables) {
                          return hangs_if(lets_run(variables, "OMPI_MCA_coll", "hcoll"), Step::kCollective);
-                       }).mend();
+                       }).workaround();
   EXPECT_EQ(open_mpi["OMPI_MCA_pml"], "ucx");
   const Variables mpich = FaultyCluster(MpiFamily::kMpich, Fabric::kInfiniBand, [](const Variables& variables) {
                             return hangs_if(!variables.contains("MPIR_CVAR_ENABLE_HCOLL"), Step::kCollective);
-                          }).mend();
+                          }).workaround();
   EXPECT_TRUE(lets_run(mpich, "UCX_TLS", "ib"));
 }
 
@@ -76,23 +77,24 @@ TEST(RdmaFaults, Psm3ThatClaimsAnyCardIsLeftOut) {
     const bool loaded = lets_run(variables, "OMPI_MCA_mtl", "ofi") || lets_run(variables, "OMPI_MCA_btl", "ofi");
     return hangs_if(loaded && lets_run(variables, "FI_PROVIDER", "psm3"), Step::kInit);
   };
-  EXPECT_EQ(FaultyCluster(MpiFamily::kOpenMpi, std::nullopt, psm3).mend()["OMPI_MCA_mtl"], "^ofi");
-  EXPECT_EQ(FaultyCluster(MpiFamily::kOpenMpi, Fabric::kInfiniBand, psm3).mend()["OMPI_MCA_pml"], "ucx");
-  EXPECT_EQ(FaultyCluster(MpiFamily::kOpenMpi, Fabric::kEfa, psm3).mend()["FI_PROVIDER"], "efa");
+  EXPECT_EQ(FaultyCluster(MpiFamily::kOpenMpi, std::nullopt, psm3).workaround()["OMPI_MCA_mtl"], "^ofi");
+  EXPECT_EQ(FaultyCluster(MpiFamily::kOpenMpi, Fabric::kInfiniBand, psm3).workaround()["OMPI_MCA_pml"], "ucx");
+  EXPECT_EQ(FaultyCluster(MpiFamily::kOpenMpi, Fabric::kEfa, psm3).workaround()["FI_PROVIDER"], "efa");
 }
 
 TEST(RdmaFaults, UcxStripingOverAFirewalledInterfaceLosesOnlyTcp) {
-  const Variables mended = FaultyCluster(MpiFamily::kMpich, Fabric::kInfiniBand, [](const Variables& variables) {
-                             return hangs_if(lets_run(variables, "UCX_TLS", "tcp"), Step::kExchange);
-                           }).mend();
-  EXPECT_EQ(mended, (Variables{{"MPIR_CVAR_CH4_NETMOD", "ucx"}, {"UCX_TLS", "^tcp"}}));
+  const Variables with_workaround =
+      FaultyCluster(MpiFamily::kMpich, Fabric::kInfiniBand, [](const Variables& variables) {
+        return hangs_if(lets_run(variables, "UCX_TLS", "tcp"), Step::kExchange);
+      }).workaround();
+  EXPECT_EQ(with_workaround, (Variables{{"MPIR_CVAR_CH4_NETMOD", "ucx"}, {"UCX_TLS", "^tcp"}}));
 }
 
 TEST(RdmaFaults, ADeadFabricIsLeftInTimeAndGpuMemoryKept) {
   FaultyCluster cluster(MpiFamily::kMpich, Fabric::kInfiniBand, [](const Variables& variables) {
     return hangs_if(lets_run(variables, "UCX_TLS", "ib"), Step::kInit);
   });
-  EXPECT_EQ(cluster.with_gpus().mend()["UCX_TLS"], "^ib");
+  EXPECT_EQ(cluster.with_gpus().workaround()["UCX_TLS"], "^ib");
   EXPECT_THAT(cluster.evidence(), Not(Contains(HasSubstr("price"))));
 }
 
@@ -101,13 +103,13 @@ TEST(RdmaFaults, AFallbackThatCostsGpuMemoryComesLastAndSaysSo) {
     return hangs_if(lets_run(variables, "UCX_TLS", "cuda"), Step::kInit);
   };
   FaultyCluster cluster(MpiFamily::kMpich, std::nullopt, gpu_driver_hangs);
-  EXPECT_EQ(cluster.with_gpus().mend()["UCX_TLS"], "self,sm,tcp");
+  EXPECT_EQ(cluster.with_gpus().workaround()["UCX_TLS"], "self,sm,tcp");
   EXPECT_THAT(cluster.evidence(), Contains(HasSubstr("the price: buffers in GPU memory")));
 
   FaultyCluster other(MpiFamily::kMpich, std::nullopt, [&](const Variables& variables) {
     return variables.contains("UCX_NET_DEVICES") ? std::nullopt : gpu_driver_hangs(variables);
   });
-  EXPECT_FALSE(other.with_gpus().mend().contains("UCX_TLS"));
+  EXPECT_FALSE(other.with_gpus().workaround().contains("UCX_TLS"));
 }
 
 }  // namespace

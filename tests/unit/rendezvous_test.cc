@@ -10,9 +10,9 @@ namespace mpitune {
 namespace {
 
 // A launcher's name service: short values, and no second publish.
-class FakeNames : public NameServiceBoard {
+class FakeNames : public NameServiceStore {
  public:
-  FakeNames() : NameServiceBoard("run", kLongest) {}
+  FakeNames() : NameServiceStore("run", kLongest) {}
 
  private:
   static constexpr size_t kLongest = 120;
@@ -35,33 +35,33 @@ void as_ranks(int size, const std::function<void(int)>& body) {
   for (int rank = 0; rank < size; ++rank) ranks.emplace_back(body, rank);
 }
 
-TEST(Board, CarriesAnyBytes) {
+TEST(KeyValueStore, CarriesAnyBytes) {
   EXPECT_TRUE(holds([](const std::vector<char>& bytes, uint8_t copies) {
     std::string value;
     for (int copy = 0; copy < copies % 20; ++copy) value.append(bytes.begin(), bytes.end());
-    FakeNames board;
-    RC_ASSERT(!board.peek("key"));
-    board.post("key", value);
-    board.raise("key");
-    RC_ASSERT(board.peek("key").value() == value);
+    FakeNames store;
+    RC_ASSERT(!store.peek("key"));
+    store.post("key", value);
+    store.raise("key");
+    RC_ASSERT(store.peek("key").value() == value);
   }));
 }
 
 TEST(Group, GathersInOrderAtEverySize) {
   for (int size = 1; size <= 9; ++size) {
-    FakeNames board;
+    FakeNames store;
     as_ranks(size, [&](int rank) {
-      Group group(board, "g", rank, size, [] { return true; });
+      Group group(store, "g", rank, size, [] { return true; });
       EXPECT_EQ(group.all_gather(std::to_string(rank)), std::string("012345678").substr(0, size));
     });
   }
 }
 
 TEST(RollCall, OneRankNamesExactlyTheAbsent) {
-  FakeNames board;
+  FakeNames store;
   std::vector<RollCall> calls(6);
   as_ranks(6, [&](int rank) {
-    if (rank != 0 && rank != 4) calls[rank] = call_the_roll(board, rank, 6, {}, 0.5);
+    if (rank != 0 && rank != 4) calls[rank] = call_the_roll(store, rank, 6, {}, 0.5);
   });
   for (int rank = 0; rank < 6; ++rank)
     EXPECT_EQ(calls[rank].absent, (rank == 1 ? std::vector{0, 4} : std::vector<int>()));
@@ -69,20 +69,20 @@ TEST(RollCall, OneRankNamesExactlyTheAbsent) {
 
 TEST(RollCall, NeverSplitsTheJobHoweverTheTimingFalls) {
   EXPECT_TRUE(holds([](std::array<uint8_t, 4> delays, std::array<uint8_t, 4> patience) {
-    FakeNames board;
+    FakeNames store;
     std::atomic<int> agreed = 0;
     as_ranks(4, [&](int rank) {
       sleep_seconds(delays[rank] * 1e-5);
-      agreed += call_the_roll(board, rank, 4, {}, patience[rank] * 5e-5).roster ? 1 : 0;
+      agreed += call_the_roll(store, rank, 4, {}, patience[rank] * 5e-5).roster ? 1 : 0;
     });
     RC_ASSERT(agreed % 4 == 0);
   }));
 }
 
-TEST(RollCall, ASecondProgramInARankDoesNotTakeTheFirstOnesBoard) {
-  FakeNames board;
-  EXPECT_TRUE(call_the_roll(board, 0, 1, {}, 1).roster);
-  EXPECT_TRUE(call_the_roll(board, 0, 1, {}, 1).repeated);
+TEST(RollCall, ASecondProgramInARankDoesNotTakeTheFirstOnesStore) {
+  FakeNames store;
+  EXPECT_TRUE(call_the_roll(store, 0, 1, {}, 1).roster);
+  EXPECT_TRUE(call_the_roll(store, 0, 1, {}, 1).repeated);
 }
 
 TEST(Roster, TakesAtMostTwoRanksAHostAndPrefersOneThatDiffers) {

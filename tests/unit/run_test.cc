@@ -2,8 +2,8 @@
 #include <sys/stat.h>
 
 #include "tests/unit/support.h"
-#include "tools/launcher/mends.h"
 #include "tools/launcher/state.h"
+#include "tools/launcher/workarounds.h"
 #include "tools/run/forwarding.h"
 
 namespace mpitune {
@@ -147,7 +147,7 @@ TEST(Forwarding, SettingsOnTheCommandLineAreSeen) {
             (Variables{{"MPITUNE_DIR", "d"}, {"MPITUNE_MODE", "off"}, {"MPITUNE_TUNE", "off"}}));
 }
 
-TEST(SlurmWithoutSrun, IsMendedOnlyWhereTheLauncherWouldCallIt) {
+TEST(SlurmWithoutSrun, IsWorkedAroundOnlyWhereTheLauncherWouldCallIt) {
   const auto needs = [](Dialect dialect, const std::string& line, const std::string& nodes, Variables more = {}) {
     more.insert({{"PATH", "/nonexistent"}, {"SLURM_NODELIST", nodes}});
     return needs_missing_srun(line_in(dialect, line), more, "n1.cluster");
@@ -162,10 +162,10 @@ TEST(SlurmWithoutSrun, IsMendedOnlyWhereTheLauncherWouldCallIt) {
 }
 
 TEST(SlurmWithoutSrun, TheProgramKeepsAllOfSlurmsVariables) {
-  LauncherMends mends{{{"SLURM_JOB_ID", "4"}, {"SLURM_ARRAY_TASK_ID", "2"}, {"HYDRA_BOOTSTRAP", "slurm"}}};
-  hide_slurm(mends, "n1");
-  EXPECT_EQ(mends.environment, (Variables{{"SLURM_ARRAY_TASK_ID", "2"}}));
-  EXPECT_EQ(mends.for_ranks, (Variables{{"SLURM_JOB_ID", "4"}}));
+  LauncherWorkarounds workarounds{{{"SLURM_JOB_ID", "4"}, {"SLURM_ARRAY_TASK_ID", "2"}, {"HYDRA_BOOTSTRAP", "slurm"}}};
+  hide_slurm(workarounds, "n1");
+  EXPECT_EQ(workarounds.environment, (Variables{{"SLURM_ARRAY_TASK_ID", "2"}}));
+  EXPECT_EQ(workarounds.for_ranks, (Variables{{"SLURM_JOB_ID", "4"}}));
 }
 
 // Each is the child of the one before.

@@ -2,7 +2,7 @@
 
 #include "common/hash.h"
 #include "tests/unit/fake_lab.h"
-#include "tuner/policy/host_mends.h"
+#include "tuner/policy/host_workarounds.h"
 
 namespace mpitune {
 namespace {
@@ -228,9 +228,9 @@ TEST(Crowding, IsAWarningOnlyWhereCoresAreToSpare) {
   const Roster roster =
       make_roster({{"node1", "0"}, {"node1", "0"}, {"node1", "1-2"}, {"node2", "0-1"}, {"node2", "0-1"}});
   Verdict verdict;
-  mend_crowding(roster.hosts, situation, verdict);
+  work_around_crowding(roster.hosts, situation, verdict);
   situation.hosts[0].cpus = 2;
-  mend_crowding(roster.hosts, situation, verdict);
+  work_around_crowding(roster.hosts, situation, verdict);
   EXPECT_THAT(verdict.yielding_hosts, ElementsAre("node1"));
   EXPECT_THAT(verdict.findings.at(0).ranks, ElementsAre(0, 1));
   EXPECT_EQ(verdict.findings.at(0).severity, Severity::kWarning);

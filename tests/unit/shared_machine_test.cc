@@ -7,10 +7,10 @@
 #include "common/hash.h"
 #include "common/held_file.h"
 #include "common/json.h"
-#include "pmpi/watchdog/exchange.h"
+#include "daemon/watchdog/exchange.h"
 #include "tests/unit/support.h"
 #include "tracing/journal/output_folder.h"
-#include "tuner/rendezvous/board.h"
+#include "tuner/rendezvous/key_value_store.h"
 #include "tuner/trial/prober.h"
 
 namespace mpitune {
@@ -66,15 +66,15 @@ TEST_F(SharedMachine, OnlyTheSiteMayNameWhatIsTrusted) {
   EXPECT_THAT(config.settings.trust, IsEmpty());
 }
 
-TEST_F(SharedMachine, ABoardBelievesNothingThatOthersCouldHavePosted) {
+TEST_F(SharedMachine, AStoreBelievesNothingThatOthersCouldHavePosted) {
   const std::string place = folder.path() + "/board";
-  FolderBoard board(place);
-  board.post("verdict", "x");
-  EXPECT_EQ(board.peek("verdict"), "x");
+  FolderStore store(place);
+  store.post("verdict", "x");
+  EXPECT_EQ(store.peek("verdict"), "x");
   chmod((place + "/" + list_folder(place).at(0)).c_str(), 0666);
-  EXPECT_THROW(board.peek("verdict"), Error);
+  EXPECT_THROW(store.peek("verdict"), Error);
   chmod(place.c_str(), 0777);
-  EXPECT_THROW(FolderBoard{place}, Error);
+  EXPECT_THROW(FolderStore{place}, Error);
 }
 
 TEST_F(SharedMachine, AHostWhoseAnswerOthersCouldHaveWrittenCountsAsSilent) {

@@ -4,7 +4,7 @@
 #include <list>
 #include <random>
 
-#include "pmpi/watchdog/job_view.h"
+#include "daemon/diagnosis/job_view.h"
 
 namespace mpitune {
 

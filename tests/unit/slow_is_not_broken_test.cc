@@ -1,8 +1,8 @@
 // Slowness, one-off events and resource limits say nothing against a transport.
+#include "platform/resource_limits.h"
 #include "tests/unit/fake_lab.h"
+#include "tools/trial/exchange_plan.h"
 #include "tuner/policy/marks.h"
-#include "tuner/trial/exchange_plan.h"
-#include "tuner/trial/resource_limits.h"
 
 namespace mpitune {
 namespace {

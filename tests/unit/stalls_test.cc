@@ -1,6 +1,6 @@
-#include "pmpi/watchdog/diagnosis.h"
-#include "pmpi/watchdog/stack_evidence.h"
-#include "pmpi/watchdog/wait_graph.h"
+#include "daemon/diagnosis/diagnosis.h"
+#include "daemon/diagnosis/stack_evidence.h"
+#include "daemon/diagnosis/wait_graph.h"
 #include "tests/unit/simulated_job.h"
 #include "tests/unit/support.h"
 
@@ -9,9 +9,9 @@ namespace {
 
 using Strands = std::vector<SimulatedJob::Strand>;
 
-Wait receive_from(int peer, int tag = 0) { return {Wait::kReceive, "MPI_Irecv", 0, peer, tag}; }
+Wait receive_from(int peer, int tag = 0) { return {Wait::kReceive, "MPI_Irecv", 0, peer, tag, 0, 0, Wait::kStandard, true}; }
 Wait send_to(int peer, int tag = 0, uint64_t bytes = 1 << 20) {
-  return {Wait::kSend, "MPI_Isend", 0, peer, tag, 0, bytes};
+  return {Wait::kSend, "MPI_Isend", 0, peer, tag, 0, bytes, Wait::kStandard, true};
 }
 Wait barrier() { return {Wait::kCollective, "MPI_Barrier"}; }
 

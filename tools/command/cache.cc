@@ -21,7 +21,7 @@ Strings describe(const CacheEntry& entry) {
   if (entry.kind == EntryKind::kDecision) {
     verdict = entry.decision.candidate.name;
     if (entry.decision.standing == Standing::kUnproven) verdict += " (no trial got through MPI_Init)";
-    if (!entry.decision.window_mend.name.empty()) verdict += ", " + entry.decision.window_mend.name;
+    if (!entry.decision.window_workaround.name.empty()) verdict += ", " + entry.decision.window_workaround.name;
   }
   const std::string until = has_expired(entry) ? "expired" : entry.expires == 0 ? "never" : date_of(entry.expires);
   return {entry.about, entry.hosts.empty() ? "-" : join_some(entry.hosts), verdict, date_of(entry.stored), until};

@@ -6,7 +6,7 @@
 namespace mpitune {
 namespace {
 
-void print_rule(const Rule& rule, const std::string& origin) {
+void print_rule(const SiteRule& rule, const std::string& origin) {
   fmt::print("\nrule \"{}\" ({})\n", printable(rule.name), printable(origin));
   const auto line = [](const char* label, const std::string& text) {
     if (!text.empty()) fmt::print("  {:14} {}\n", label, printable(text));

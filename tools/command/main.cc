@@ -3,8 +3,10 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 
+#include "common/debug_log.h"
 #include "common/layout.h"
 #include "common/log.h"
+#include "platform/host.h"
 #include "tools/command/commands.h"
 
 namespace mpitune {
@@ -67,6 +69,8 @@ int run(int argc, char** argv) {
   if (argc > 1 && argv[1][0] != '-' && !has(known, argv[1])) {
     throw UsageError(fmt::format("{} is not one of {}{}", argv[1], join(known, ", "), did_you_mean(argv[1], known)));
   }
+  start_debug_log({load_config(current_environment(), install_prefix()).settings.debug, argc > 1 ? argv[1] : "mpitune",
+                   host_name({})});
   int status = 0;
   try {
     app.parse(take_launcher_words(app, argc, argv), argv);

@@ -1,6 +1,6 @@
 // mpitune report DIR [--html [FILE]]
 #include "common/files.h"
-#include "pmpi/checks/final_checks.h"
+#include "daemon/diagnosis/final_checks.h"
 #include "tools/command/commands.h"
 #include "tools/report/load.h"
 #include "tools/report/page.h"

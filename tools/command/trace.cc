@@ -1,6 +1,6 @@
 // mpitune trace [--check] DIR
 #include "common/files.h"
-#include "pmpi/checks/final_checks.h"
+#include "daemon/diagnosis/final_checks.h"
 #include "tools/command/commands.h"
 #include "tracing/check/check.h"
 #include "tracing/convert.h"

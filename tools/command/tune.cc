@@ -11,8 +11,8 @@
 #include "tools/command/find_mpi.h"
 #include "tools/command/main.h"
 #include "tools/export/export.h"
-#include "tuner/agent/assignment.h"
 #include "tuner/policy/candidate.h"
+#include "tuner/protocol/assignment.h"
 
 namespace mpitune {
 namespace {
@@ -25,9 +25,9 @@ struct Options {
   std::string thread_level;
 };
 
-struct Survey {
+struct Sweep {
   Trials trials;
-  std::optional<SurveyVerdict> verdict;
+  std::optional<SweepVerdict> verdict;
 };
 
 const Strings& thread_levels() {
@@ -36,7 +36,7 @@ const Strings& thread_levels() {
 }
 
 // The ranks are the least MPI program, with the library preloaded. `env` carries the settings under any launcher.
-Command survey_command(const Options& options, const std::string& output_folder) {
+Command sweep_command(const Options& options, const std::string& output_folder) {
   Command command{options.launcher, current_environment(), {}, SIGTERM};
   command.arguments[0] = find_program(options.launcher[0]);
   std::string library = options.library;
@@ -51,7 +51,7 @@ Command survey_command(const Options& options, const std::string& output_folder)
                                              {"MPITUNE_MODE", "on"},
                                              {"MPITUNE_TUNE", "force"},
                                              {"MPITUNE_TRACE", "off"},
-                                             {kSurveyVariable, "1"}}) {
+                                             {kSweepVariable, "1"}}) {
     forwarded[name] = value;
   }
   forwarded.emplace("MPITUNE_DIR", output_folder);
@@ -63,17 +63,17 @@ Command survey_command(const Options& options, const std::string& output_folder)
   return command;
 }
 
-void read_line(const std::string& line, Survey& survey) {
-  const size_t start = line.find(kSurveyPrefix);  // a launcher may put the rank before it
+void read_line(const std::string& line, Sweep& sweep) {
+  const size_t start = line.find(kSweepPrefix);  // a launcher may put the rank before it
   if (start == std::string::npos) return print_to_stderr(line + "\n");
-  const std::string rest = line.substr(start + kSurveyPrefix.size());
+  const std::string rest = line.substr(start + kSweepPrefix.size());
   const std::string body = rest.substr(rest.find(' ') + 1);
   if (rest.starts_with("progress ")) log_line("trial " + decode<Trial>(body).summary());
-  if (rest.starts_with("trial ")) survey.trials.push_back(decode<Trial>(body));
-  if (rest.starts_with("verdict ")) survey.verdict = decode<SurveyVerdict>(body);
+  if (rest.starts_with("trial ")) sweep.trials.push_back(decode<Trial>(body));
+  if (rest.starts_with("verdict ")) sweep.verdict = decode<SweepVerdict>(body);
 }
 
-std::string format_trials(const Trials& trials, const SurveyVerdict& verdict) {
+std::string format_trials(const Trials& trials, const SweepVerdict& verdict) {
   const auto figure = [](double value, int digits) { return value > 0 ? fmt::format("{:.{}f}", value, digits) : "-"; };
   std::vector<Strings> rows = {
       {"candidate", "outcome", "latency us", "bandwidth GB/s", "init ms", "transport or failure"}};
@@ -89,9 +89,9 @@ std::string format_trials(const Trials& trials, const SurveyVerdict& verdict) {
   return format_table(rows);
 }
 
-Strings remarks_on(const SurveyVerdict& verdict) {
+Strings remarks_on(const SweepVerdict& verdict) {
   Strings remarks = {fmt::format("mpitune's verdict for {}: {}{}{}", verdict.mpi, verdict.candidate,
-                                 verdict.window_mend.empty() ? "" : ", ", verdict.window_mend)};
+                                 verdict.window_workaround.empty() ? "" : ", ", verdict.window_workaround)};
   if (verdict.settings.empty()) remarks.emplace_back("No variable needs to change");
   if (verdict.pads_empty_windows) remarks.emplace_back("Windows of size 0 fail here, which only the library mends");
   if (!verdict.same_on_all_hosts) remarks.emplace_back("These are the first host's values; other hosts need others");
@@ -102,21 +102,21 @@ void tune(const Options& options) {
   load_sound_config();
   // Beside the user's work, where the hosts are likeliest to share it.
   const TemporaryFolder output(access(".", W_OK) == 0 ? absolute_path(".") : temporary_folder(current_environment()));
-  Survey survey;
-  const int status = run_reading_lines(survey_command(options, output.path()),
-                                       [&](const std::string& line) { read_line(line, survey); });
-  if (!survey.verdict || survey.trials.empty())
+  Sweep sweep;
+  const int status = run_reading_lines(sweep_command(options, output.path()),
+                                       [&](const std::string& line) { read_line(line, sweep); });
+  if (!sweep.verdict || sweep.trials.empty())
     throw Error("the job ran no trials; its launcher ended with " + describe_status(status));
-  const SurveyVerdict& verdict = *survey.verdict;
+  const SweepVerdict& verdict = *sweep.verdict;
   const auto format = enum_named<ExportFormat>(lower(options.format));
-  fmt::print(format ? stderr : stdout, "\n{}\n", format_trials(survey.trials, verdict));
+  fmt::print(format ? stderr : stdout, "\n{}\n", format_trials(sweep.trials, verdict));
   if (!verdict.settled) throw Error("no candidate works");
   if (status != 0)
     throw Error("the verdict passed its trial, but the real start ended with " + describe_status(status));
   if (format == ExportFormat::kMca && !verdict.mpi.starts_with("Open MPI"))
     throw UsageError("only Open MPI reads the mca format");
   if (format == ExportFormat::kJson) {
-    fmt::print("{}\n", dump({{"format", 1}, {"verdict", verdict}, {"trials", survey.trials}}, 2));
+    fmt::print("{}\n", dump({{"format", 1}, {"verdict", verdict}, {"trials", sweep.trials}}, 2));
   } else {
     fmt::print("{}", export_settings(format.value_or(ExportFormat::kSh), verdict.settings, remarks_on(verdict)));
   }

@@ -14,10 +14,10 @@
 #include "common/lines.h"
 #include "common/shared_library.h"
 #include "platform/programs.h"
-#include "tools/doctor/errand.h"
+#include "tools/doctor/subprocess.h"
 #include "tools/launcher/watch.h"
 #include "tuner/rendezvous/uplink.h"
-#include "tuner/trial/inquiry.h"
+#include "tuner/trial/discovery.h"
 #include "tuner/trial/prober.h"
 #include "tuner/vendors/vendor.h"
 
@@ -39,7 +39,7 @@ class CheckBatch {
   void collect() {
     for (; !running_.empty(); running_.pop_front()) {
       Running& check = running_.front();
-      const Errand::Outcome outcome = check.errand.finish();
+      const Subprocess::Outcome outcome = check.subprocess.finish();
       if (outcome.answer) {
         check.store(*outcome.answer);
       } else {
@@ -52,10 +52,10 @@ class CheckBatch {
   struct Running {
     Running(std::string own_name, std::function<void(const std::string&)> own_store,
             const std::function<std::string()>& work, double seconds)
-        : name(std::move(own_name)), store(std::move(own_store)), errand(work, seconds) {}
+        : name(std::move(own_name)), store(std::move(own_store)), subprocess(work, seconds) {}
     std::string name;
     std::function<void(const std::string&)> store;
-    Errand errand;
+    Subprocess subprocess;
   };
 
   Examination& examination_;
@@ -200,7 +200,7 @@ std::optional<Strings> ask_srun_for_flavours(const std::string& srun, double sec
     if (status != 0) throw Error(output);
     return output;
   };
-  const auto output = Errand(ask, seconds).finish().answer;
+  const auto output = Subprocess(ask, seconds).finish().answer;
   return output ? std::optional(parse_srun_flavours(*output)) : std::nullopt;
 }
 

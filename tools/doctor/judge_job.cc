@@ -2,7 +2,7 @@
 
 #include "common/files.h"
 #include "tools/doctor/judge.h"
-#include "tuner/policy/host_mends.h"
+#include "tuner/policy/host_workarounds.h"
 #include "tuner/vendors/vendor.h"
 
 namespace mpitune {
@@ -46,20 +46,20 @@ void judge_launcher(const Checkup& checkup, Findings& findings) {
 
 void judge_binding(const Checkup& checkup, Findings& findings) {
   if (checkup.ranks.empty()) return;
-  std::vector<Seat> seats;
-  seats.reserve(checkup.ranks.size());
-  for (const auto& place : checkup.ranks) seats.push_back({.host = place.host, .cpus = place.cpus});
-  Roster roster = make_roster(seats);
+  std::vector<RankInfo> infos;
+  infos.reserve(checkup.ranks.size());
+  for (const auto& place : checkup.ranks) infos.push_back({.host = place.host, .cpus = place.cpus});
+  Roster roster = make_roster(infos);
   Situation situation;
   for (auto& host : roster.hosts) {
-    for (int& seat : host.crowded) seat = checkup.ranks[seat].rank;
+    for (int& info : host.crowded) info = checkup.ranks[info].rank;
     HostFacts& facts = situation.hosts.emplace_back();
     for (const auto& examined : checkup.hosts) {
       if (examined.facts.name == host.name) facts = examined.facts;
     }
   }
   Verdict verdict;
-  mend_crowding(roster.hosts, situation, verdict);
+  work_around_crowding(roster.hosts, situation, verdict);
   for (auto& finding : verdict.findings) {
     finding.message = fmt::format("{} would share cores on {}", name_ranks(finding.ranks), join_some(finding.hosts));
     findings.push_back(finding);

@@ -5,16 +5,17 @@
 #include <map>
 
 #include "common/channel.h"
+#include "common/debug_log.h"
 #include "common/log.h"
 #include "common/process.h"
 #include "common/soft_limits.h"
-#include "pmpi/checks/final_checks.h"
-#include "pmpi/helper/cpu_tree_reader.h"
-#include "pmpi/watchdog/views.h"
-#include "tools/helper/host.h"
+#include "daemon/daemon.h"
+#include "daemon/diagnosis/final_checks.h"
+#include "daemon/recorder/cpu_tree_reader.h"
+#include "daemon/watchdog/views.h"
 #include "tracing/convert.h"
-#include "tuner/agent/assignment.h"
-#include "tuner/trial/inquiry.h"
+#include "tuner/agent/agent.h"
+#include "tuner/trial/discovery.h"
 #include "tuner/trial/stand_in.h"
 
 namespace mpitune {
@@ -24,6 +25,7 @@ int convert_at_job_end(const std::string& folder) {
   std::signal(SIGXFSZ, SIG_IGN);
   try {
     const Conversion conversion = convert_folder(folder, true, examine_job);
+    log_info("converted the journals in {}", folder);
     for (const Findings* findings : {&conversion.examined, &conversion.losses})
       std::for_each(findings->begin(), findings->end(), print_finding);
     return 0;
@@ -39,16 +41,18 @@ int run(const Strings& words) {
   allow_many_descriptors();
   allow_more_processes(RLIM_INFINITY);
   close_descriptors_from(kParentChannel + 1);
+  if (!words.empty()) inherit_debug_log(words[0]);
+  log_debug("started as process {}", getpid());
   if (words.size() == 2 && words[0] == "convert") return convert_at_job_end(words[1]);
-  const std::map<std::string, int (*)()> roles = {{"host", run_host_helper},         {"stacks", run_stack_reader},
-                                                  {"cpu-tree", run_cpu_tree_reader}, {"agent", run_agent},
-                                                  {"inquiry", run_inquiry},          {"pmix-server", run_pmix_server}};
+  const std::map<std::string, int (*)()> roles = {
+      {"daemon", run_daemon}, {"stacks", run_stack_reader}, {"cpu-tree", run_cpu_tree_reader},
+      {"agent", run_agent},   {"discovery", run_discovery}, {"pmix-server", run_pmix_server}};
   if (words.size() != 1 || !roles.contains(words[0])) {
     log_line("this program is for the library's own use");
     return 2;
   }
   // A role may close its channel while it unwinds, before the error is told.
-  const Channel parent{Fd(words[0] == "host" ? -1 : fcntl(kParentChannel, F_DUPFD_CLOEXEC, kParentChannel))};
+  const Channel parent{Fd(words[0] == "daemon" ? -1 : fcntl(kParentChannel, F_DUPFD_CLOEXEC, kParentChannel))};
   try {
     return roles.at(words[0])();
   } catch (const std::exception& error) {

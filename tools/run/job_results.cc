@@ -42,49 +42,50 @@ Strings journal_paths(const std::string& folder) {
   return paths;
 }
 
-// A helper outlives its killed ranks for a moment, to write their last events.
-void await_helpers(const std::string& folder) {
+// A daemon outlives its killed ranks for a moment, to write their last events.
+void await_daemons(const std::string& folder) {
   Stopwatch waited;
   for (Backoff backoff; waited.seconds() < 5 && OutputFolder::has_live_writer(folder);) backoff.pause();
 }
 
-// A later note of a rank replaces the earlier one, so the findings outlast any later conversion.
+// A later metadata of a rank replaces the earlier one, so the findings outlast any later conversion.
 void add_to_first_rank(const Strings& journals, const std::vector<TimedFinding>& findings) {
-  std::optional<std::pair<RankNote, std::string>> first;
+  std::optional<std::pair<RankMetadata, std::string>> first;
   for (const auto& path : journals) {
     try {
       const Journal journal(path);
-      for (const auto& [rank, note] : journal.ranks()) {
-        if (journal.damage().empty() && note.fate != Fate::kWithdrawn && (!first || rank < first->first.rank))
-          first = {note, path};
+      for (const auto& [rank, metadata] : journal.ranks()) {
+        if (journal.damage().empty() && metadata.exit_state != ExitState::kWithdrawn &&
+            (!first || rank < first->first.rank))
+          first = {metadata, path};
       }
     } catch (const std::exception&) {
       continue;  // the conversion names it
     }
   }
   if (!first) throw Error("no journal is sound enough to take the launcher's findings");
-  auto& [note, path] = *first;
+  auto& [metadata, path] = *first;
   // The rank's clock may be another host's, and its part of the trace begins with its first span.
-  const uint64_t start = note.spans.empty() ? note.last_seen : note.spans[0].begin;
+  const uint64_t start = metadata.spans.empty() ? metadata.last_seen : metadata.spans[0].begin;
   for (auto timed = findings.rbegin(); timed != findings.rend(); ++timed)
-    note.findings.insert(note.findings.begin(), {start, timed->finding});
+    metadata.findings.insert(metadata.findings.begin(), {start, timed->finding});
   const Fd file(open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC));
   if (!file) throw_errno("cannot write " + path);
-  write_all(file.get(), journal_chunk(note));
+  write_all(file.get(), journal_chunk(metadata));
 }
 
 // A report and a trace need a rank, so the launcher stands in for the first.
 std::string write_launchers_journal(const std::string& folder, const LauncherRecord& launcher) {
-  const HostNote host{.name = host_name({}), .run = random_token(), .wall_offset_ns = wall_offset_ns()};
-  RankNote note;
-  note.program = launcher.program;
-  note.mpi = "unknown";
-  note.spans = {launcher.span};
-  note.findings = launcher.findings;
-  note.fate = launcher.fate;
-  note.last_seen = launcher.span.end;
+  const HostMetadata host{.name = host_name({}), .run = random_token(), .wall_offset_ns = wall_offset_ns()};
+  RankMetadata metadata;
+  metadata.program = launcher.program;
+  metadata.mpi = "unknown";
+  metadata.spans = {launcher.span};
+  metadata.findings = launcher.findings;
+  metadata.exit_state = launcher.exit_state;
+  metadata.last_seen = launcher.span.end;
   OutputFolder output(folder, host.run, host.name, 0);
-  replace_file(output.journal_path(), journal_header(host) + journal_chunk(note));
+  replace_file(output.journal_path(), journal_header(host) + journal_chunk(metadata));
   output.seal();
   return output.path();
 }
@@ -102,13 +103,13 @@ std::string JobResults::ranks_folder() const {
 
 Findings JobResults::complete(const LauncherRecord& launcher) const {
   std::string folder = ranks_folder();
-  if (!folder.empty()) await_helpers(folder);
+  if (!folder.empty()) await_daemons(folder);
   const Strings journals = folder.empty() ? Strings() : journal_paths(folder);
   if (journals.empty()) {
     if (launcher.findings.empty()) return {};
     return convert_folder(write_launchers_journal(folder_, launcher), true).losses;
   }
-  Fd locked = OutputFolder::lock(folder);  // a helper may be converting
+  Fd locked = OutputFolder::lock(folder);  // a daemon may be converting
   const auto reported = written_at(folder + "/report.json");
   const bool is_stale = any(journals, [&](const std::string& path) { return written_at(path) > reported; });
   if (launcher.findings.empty() && !is_stale) return {};

@@ -4,7 +4,7 @@
 #include <map>
 #include <string>
 
-#include "tracing/journal/notes.h"
+#include "tracing/journal/metadata.h"
 
 namespace mpitune {
 
@@ -12,7 +12,7 @@ namespace mpitune {
 struct LauncherRecord {
   std::string program;
   Span span;
-  Fate fate = Fate::kFinalized;
+  ExitState exit_state = ExitState::kFinalized;
   std::vector<TimedFinding> findings;
 };
 

@@ -3,14 +3,15 @@
 #include <sys/wait.h>
 
 #include "common/config.h"
+#include "common/debug_log.h"
 #include "common/error.h"
 #include "common/files.h"
 #include "common/hash.h"
 #include "common/layout.h"
 #include "common/soft_limits.h"
 #include "platform/programs.h"
-#include "tools/launcher/mends.h"
 #include "tools/launcher/watch.h"
+#include "tools/launcher/workarounds.h"
 #include "tools/run/foreground.h"
 #include "tools/run/job_results.h"
 
@@ -30,19 +31,19 @@ std::string default_folder(const CommandLine& line, const Variables& environment
                                                  allocation.empty() ? "" : ".", random_token().substr(0, 8))));
 }
 
-Cargo pack(const CommandLine& line, const LauncherMends& mends, const std::string& folder) {
-  Cargo cargo{.library = library_path(), .variables = mends.for_ranks};
-  for (const auto& [name, value] : mends.environment) {
+Cargo pack(const CommandLine& line, const LauncherWorkarounds& workarounds, const std::string& folder) {
+  Cargo cargo{.library = library_path(), .variables = workarounds.for_ranks};
+  for (const auto& [name, value] : workarounds.environment) {
     if (name.starts_with("MPITUNE_") && !value.empty())
       cargo.variables[name] = name == "MPITUNE_CONFIG" ? absolute_path(value) : value;
   }
   cargo.variables["MPITUNE_DIR"] = folder;
   // AddressSanitizer ends a program in which any library is loaded before it.
   if (any(needed_libraries(line.program), [](const std::string& name) { return contains(name, "asan"); })) {
-    const std::string options = value_of(mends.environment, "ASAN_OPTIONS");
+    const std::string options = value_of(workarounds.environment, "ASAN_OPTIONS");
     cargo.variables["ASAN_OPTIONS"] = options + (options.empty() ? "" : ":") + "verify_asan_link_order=0";
   }
-  if (line.is_open_mpi()) cargo.open_mpi_files = open_mpi_file_settings(line, mends.environment);
+  if (line.is_open_mpi()) cargo.open_mpi_files = open_mpi_file_settings(line, workarounds.environment);
   return cargo;
 }
 
@@ -61,11 +62,12 @@ class Run {
         results_(folder_),
         record_{.program = program_name(line), .span = {.name = "the launcher", .begin = clock_ns()}} {
     require_loadable(library_path());
-    const LauncherMends mends = may_act() ? mend_launcher(line, environment) : LauncherMends{environment};
-    const Cargo cargo = pack(line, mends, folder_);
-    invocation_ = forward_to_ranks(line, mends.environment, cargo);
-    if (line.dialect == Dialect::kOpenMpi4) copy_appfile(mends.environment, cargo);
-    for (const auto& finding : mends.findings) announce(finding);
+    const LauncherWorkarounds workarounds =
+        may_act() ? work_around_launcher_faults(line, environment) : LauncherWorkarounds{environment};
+    const Cargo cargo = pack(line, workarounds, folder_);
+    invocation_ = forward_to_ranks(line, workarounds.environment, cargo);
+    if (line.dialect == Dialect::kOpenMpi4) copy_appfile(workarounds.environment, cargo);
+    for (const auto& finding : workarounds.findings) announce(finding);
   }
 
   // Gives the wait status for the whole command.
@@ -73,6 +75,7 @@ class Run {
     // The launcher starts its last ranks beside this process and the threads of its first. srun would hand the limit
     // on.
     if (line_.dialect != Dialect::kSrun) allow_more_processes(own_process_count(line_.ranks().value_or(1)));
+    log_info("starting: {}", join(invocation_.words, " "));
     Foreground launcher(invocation_);
     LauncherWatch watch(launcher.pid(), line_);
     std::optional<int> status;
@@ -82,6 +85,7 @@ class Run {
       if (watching_) status = look_at(launcher, watch);
       if (status) break;
     }
+    log_info("the launcher has ended with {}", describe_status(*status));
     launcher.step_back();
     finish(*status);
     return *status;
@@ -145,7 +149,7 @@ class Run {
     if (status == 0) stop_watching();
     record_.span.end = clock_ns();
     record_.span.outcome = "no rank left a journal";
-    record_.fate = reported_ ? Fate::kHung : status == 0 ? Fate::kFinalized : Fate::kAborted;
+    record_.exit_state = reported_ ? ExitState::kHung : status == 0 ? ExitState::kFinalized : ExitState::kAborted;
     std::signal(SIGXFSZ, SIG_IGN);
     try {
       for (const auto& loss : results_.complete(record_)) print_finding(loss);

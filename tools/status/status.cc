@@ -3,10 +3,10 @@
 #include "common/error.h"
 #include "common/files.h"
 #include "common/hash.h"
-#include "platform/symbols.h"
-#include "pmpi/watchdog/diagnosis.h"
-#include "pmpi/watchdog/exchange.h"
-#include "pmpi/watchdog/stack_groups.h"
+#include "daemon/diagnosis/diagnosis.h"
+#include "daemon/diagnosis/source_lines.h"
+#include "daemon/diagnosis/stack_groups.h"
+#include "daemon/watchdog/exchange.h"
 #include "tracing/journal/output_folder.h"
 
 namespace mpitune {

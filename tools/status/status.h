@@ -1,7 +1,7 @@
 // The watchdog's picture of a running job, on demand. The question and the answers are files in its output folder.
 #pragma once
 
-#include "pmpi/watchdog/job_view.h"
+#include "daemon/diagnosis/job_view.h"
 
 namespace mpitune {
 

@@ -8,7 +8,7 @@
 #include "common/shared_library.h"
 #include "tools/trial/leftovers.h"
 #include "tools/trial/ports.h"
-#include "tuner/trial/protocol.h"
+#include "tuner/protocol/trial_order.h"
 
 namespace mpitune {
 namespace {

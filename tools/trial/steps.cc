@@ -9,9 +9,9 @@
 #include "common/channel.h"
 #include "common/clock.h"
 #include "common/process.h"
+#include "tools/trial/exchange_plan.h"
 #include "tuner/policy/candidate.h"
-#include "tuner/trial/exchange_plan.h"
-#include "tuner/trial/protocol.h"
+#include "tuner/protocol/trial_order.h"
 #include "tuner/vendors/vendor.h"
 
 namespace mpitune {

@@ -15,12 +15,12 @@ constexpr size_t kMostPairs = size_t{1} << 20U;  // all those of 1,024 ranks
 double to_seconds(uint64_t ns) { return static_cast<double>(ns) / 1e9; }
 
 report::Tuning tuning_of(const Job& job) {
-  const RankNote& first = *job.ranks.begin()->second.note;
+  const RankMetadata& first = *job.ranks.begin()->second.metadata;
   report::Tuning tuning = report::parse_tuning(first.tuning).value_or(report::Tuning{.source = "skipped"});
   tuning.settings = first.settings;
   std::map<std::string, Variables> differing;
   for (const auto& [number, rank] : job.ranks) {
-    if (rank.note->settings != first.settings) differing[std::to_string(number)] = rank.note->settings;
+    if (rank.metadata->settings != first.settings) differing[std::to_string(number)] = rank.metadata->settings;
   }
   tuning.settings_by_rank = differing.empty() ? std::nullopt : std::optional(std::move(differing));
   return tuning;
@@ -31,17 +31,17 @@ double seconds_of(const Job& job) {
   std::vector<std::pair<uint64_t, uint64_t>> hosts(job.hosts.size(), {UINT64_MAX, 0});
   uint64_t longest = 0;
   for (const auto& [number, rank] : job.ranks) {
-    if (rank.note->spans.empty()) continue;
+    if (rank.metadata->spans.empty()) continue;
     auto& [begin, end] = hosts[rank.host];
-    begin = std::min(begin, rank.note->spans[0].begin);
-    end = std::max({end, begin, rank.note->last_seen});
+    begin = std::min(begin, rank.metadata->spans[0].begin);
+    end = std::max({end, begin, rank.metadata->last_seen});
     longest = std::max(longest, end - begin);
   }
   return to_seconds(longest);
 }
 
 report::JobSummary job_summary_of(const Job& job) {
-  const RankNote& first = *job.ranks.begin()->second.note;
+  const RankMetadata& first = *job.ranks.begin()->second.metadata;
   std::vector<int> recorded;
   recorded.reserve(job.ranks.size());
   for (const auto& rank : job.ranks) recorded.push_back(rank.first);
@@ -59,7 +59,7 @@ std::vector<report::FindingEntry> findings_of(const Job& job) {
 std::map<std::string, report::FunctionTotal> functions_of(const Job& job) {
   std::map<std::string, Total> totals;
   for (const auto& rank : job.ranks) {
-    for (const auto& [function, total] : rank.second.note->totals) totals[function] += total;
+    for (const auto& [function, total] : rank.second.metadata->totals) totals[function] += total;
   }
   std::map<std::string, report::FunctionTotal> functions;
   for (const auto& [name, total] : totals) functions[name] = {total.calls, to_seconds(total.ns), total.bytes};
@@ -80,14 +80,14 @@ std::vector<report::SizeClass> message_sizes_of(const Job& job) {
   for (size_t bits = 0; bits < kSizeClasses; ++bits) {
     uint64_t messages = 0;
     for (const auto& [number, rank] : job.ranks)
-      messages += bits < rank.note->sizes.size() ? rank.note->sizes[bits] : 0;
+      messages += bits < rank.metadata->sizes.size() ? rank.metadata->sizes[bits] : 0;
     if (messages != 0) sizes.push_back({bits == 0 ? 0 : UINT64_MAX >> (64 - bits), messages});
   }
   return sizes;
 }
 
 // Between MPI_Init and MPI_Finalize: all the time, and that in MPI. Threads' calls may overlap, hence the limit.
-std::pair<uint64_t, uint64_t> working_time(const RankNote& metadata) {
+std::pair<uint64_t, uint64_t> working_time(const RankMetadata& metadata) {
   if (metadata.spans.empty() || metadata.spans[0].end == 0) return {0, 0};
   uint64_t whole = metadata.last_seen - std::min(metadata.spans[0].end, metadata.last_seen);
   uint64_t in_mpi = 0;
@@ -107,8 +107,8 @@ std::vector<report::RankTime> ranks_of(const Job& job) {
   std::vector<report::RankTime> ranks;
   ranks.reserve(job.ranks.size());
   for (const auto& [number, rank] : job.ranks) {
-    const auto [whole, in_mpi] = working_time(*rank.note);
-    ranks.push_back({number, job.hosts[rank.host], rank.note->cpus, std::string(name_of(rank.note->fate)),
+    const auto [whole, in_mpi] = working_time(*rank.metadata);
+    ranks.push_back({number, job.hosts[rank.host], rank.metadata->cpus, std::string(name_of(rank.metadata->exit_state)),
                      to_seconds(whole), to_seconds(in_mpi)});
   }
   return ranks;
@@ -121,7 +121,7 @@ report::Traffic traffic_of(const Job& job) {
   for (const auto& [number, rank] : job.ranks) {
     const auto names = job.transports_of(rank);
     for (size_t i = 0; i < names.size(); ++i) {
-      const PeerTotal& to = rank.note->traffic[i];
+      const PeerTotal& to = rank.metadata->traffic[i];
       if (to.sent == 0 || to.peer < 0 || to.peer >= job.size) continue;
       const auto [transport, is_new] = numbers.emplace(*names[i], traffic.transports.size());
       if (is_new) traffic.transports.push_back(*names[i]);

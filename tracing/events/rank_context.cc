@@ -23,7 +23,7 @@ const CallSites::Source* RankContext::source(uint64_t return_address) {
   if (const auto known = sources_.find(return_address); known != sources_.end()) return known->second;
   if (sources_.size() == kMostKept) sources_.clear();
   return sources_[return_address] =
-             return_address != 0 ? sites_.source_at(locate(rank_.note->code, return_address)) : nullptr;
+             return_address != 0 ? sites_.source_at(locate(rank_.metadata->code, return_address)) : nullptr;
 }
 
 }  // namespace mpitune::events

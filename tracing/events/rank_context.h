@@ -33,7 +33,7 @@ class RankContext {
     for (const auto& reader : readers_) reader->finish(end);
   }
 
-  [[nodiscard]] int rank() const { return rank_.note->rank; }
+  [[nodiscard]] int rank() const { return rank_.metadata->rank; }
   RankClock& clock() { return clock_; }
   [[nodiscard]] At at(uint32_t thread, const Record& record) const { return {thread, clock_.at(record.time)}; }
   // The thread's latest event.

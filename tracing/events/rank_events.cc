@@ -24,7 +24,7 @@ class RankEvents {
         threads_(info.threads, {CounterReadings(info.counters.size())}) {}
 
   void run() {
-    emit_start_up(*scan_.rank->note);
+    emit_start_up(*scan_.rank->metadata);
     read_rank(*scan_.rank,
               [this](size_t thread, const Record& record) { take(static_cast<uint32_t>(thread), record); });
     const Time end = context_.clock().at(scan_.last_time);
@@ -101,7 +101,7 @@ class RankEvents {
     }
   }
 
-  void emit_start_up(const RankNote& metadata) {
+  void emit_start_up(const RankMetadata& metadata) {
     const uint64_t end = end_of_start_up(metadata);
     uint64_t now = 0;
     const auto emit = [&](auto method, const Span* span, uint64_t time) {

@@ -7,7 +7,7 @@
 namespace mpitune::events {
 
 std::vector<TimedRemark> remarks_of(const Job& job, const Job::Rank& rank) {
-  const RankNote& metadata = *rank.note;
+  const RankMetadata& metadata = *rank.metadata;
   std::vector<TimedRemark> remarks;
   for (auto [moment, end] = job.moments.equal_range(metadata.rank); moment != end; ++moment) {
     const auto& [time, finding] = moment->second;

@@ -21,8 +21,8 @@ RankInfo describe_rank(int number, const Job::Rank* rank) {
   if (rank == nullptr) return {.rank = number, .is_cut_short = true};
   return {.rank = number,
           .threads = static_cast<uint32_t>(threads_of(*rank).size()),
-          .counters = rank->note->counters,
-          .is_cut_short = rank->note->fate == Fate::kRunning};
+          .counters = rank->metadata->counters,
+          .is_cut_short = rank->metadata->exit_state == ExitState::kRunning};
 }
 
 }  // namespace

@@ -1,6 +1,6 @@
 #include "tracing/job/call_sites.h"
 
-#include "platform/symbols.h"
+#include "platform/inspect/symbols.h"
 
 namespace mpitune {
 namespace {
@@ -34,7 +34,7 @@ class SiteSums {
 CallSites::CallSites(const Job& job, double seconds) {
   SiteSums<std::tuple<uint64_t, std::string_view, std::string_view>> by_address;
   for (const auto& rank : job.ranks) {
-    for (const auto& [function, address, total] : rank.second.note->sites)
+    for (const auto& [function, address, total] : rank.second.metadata->sites)
       by_address.add({address.offset, function, address.module}, function, {address}, total);
   }
   Symbols symbols;

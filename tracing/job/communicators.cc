@@ -31,7 +31,7 @@ const CommunicatorTable::Group* CommunicatorTable::group_of(const std::string& r
   return group.ranks.empty() ? nullptr : &group;
 }
 
-CommunicatorTable::View CommunicatorTable::add(const CommunicatorNote& metadata) {
+CommunicatorTable::View CommunicatorTable::add(const CommunicatorMetadata& metadata) {
   const Group* own = group_of(metadata.members);
   const Group* remote = group_of(metadata.remote);
   if (own == nullptr || !own->has(metadata.rank) || (remote == nullptr && !metadata.remote.empty()))

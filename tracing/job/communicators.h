@@ -57,7 +57,7 @@ class CommunicatorTable {
 
  private:
   const Group* group_of(const std::string& ranges);
-  View add(const CommunicatorNote& metadata);
+  View add(const CommunicatorMetadata& metadata);
 
   std::unordered_map<std::string, Group> groups_;
   std::map<std::tuple<uint64_t, const Group*, const Group*>, uint32_t> indices_;

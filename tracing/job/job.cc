@@ -19,20 +19,20 @@ Finding lost(const std::string& name, const std::string& what) {
 }
 
 std::string outcome_of(const Job& job) {
-  const auto some = [&](Fate fate) {
-    return any(job.ranks, [&](const auto& rank) { return rank.second.note->fate == fate; });
+  const auto some = [&](ExitState exit_state) {
+    return any(job.ranks, [&](const auto& rank) { return rank.second.metadata->exit_state == exit_state; });
   };
-  if (some(Fate::kHung)) return "hung";
-  if (some(Fate::kAborted)) return "aborted";
-  return some(Fate::kKilled) || some(Fate::kRunning) ? "killed" : "completed";
+  if (some(ExitState::kHung)) return "hung";
+  if (some(ExitState::kAborted)) return "aborted";
+  return some(ExitState::kKilled) || some(ExitState::kRunning) ? "killed" : "completed";
 }
 
 Transport transport_of(const Job& job) {
   Transport transport;
-  for (const auto& rank : job.ranks) transport.fill_gaps_from(rank.second.note->transport);
+  for (const auto& rank : job.ranks) transport.fill_gaps_from(rank.second.metadata->transport);
   // Open MPI connects lazily, and a job that hung never recorded its transport.
   for (const auto& rank : job.ranks)
-    transport.fill_gaps_from(rank.second.note->trial_transport, " (inferred from its trial)");
+    transport.fill_gaps_from(rank.second.metadata->trial_transport, " (inferred from its trial)");
   const bool shares_hosts = job.ranks.size() > job.hosts.size();
   transport.fill_gaps_from({shares_hosts ? "unknown" : "", job.hosts.size() > 1 ? "unknown" : ""});
   return transport;
@@ -89,7 +89,7 @@ std::deque<Journal> read_journals(const std::string& folder, Findings& losses) {
     }
   });
   const auto sound = std::find_if(read.begin(), read.end(), [](const auto& one) { return one && !one->lacks_host(); });
-  const HostNote model = sound != read.end() ? (*sound)->host() : HostNote();
+  const HostMetadata model = sound != read.end() ? (*sound)->host() : HostMetadata();
   std::deque<Journal> journals;
   for (size_t i = 0; i < names.size(); ++i) {
     if (read[i] && read[i]->lacks_host()) read[i]->borrow_host(model);
@@ -110,7 +110,7 @@ Job::Job(const std::string& folder) {
   journals = read_journals(folder, losses);
   for (const auto& journal : journals) {
     for (const auto& [number, metadata] : journal.ranks()) {
-      if (metadata.fate == Fate::kWithdrawn) continue;
+      if (metadata.exit_state == ExitState::kWithdrawn) continue;
       ranks[number] = {&journal, &metadata};
       size = std::max(size, metadata.ranks);
     }
@@ -120,10 +120,10 @@ Job::Job(const std::string& folder) {
   std::map<std::string, size_t> host_numbers;
   std::multimap<int64_t, const Finding*> by_time;
   for (auto& [number, rank] : ranks) {
-    const HostNote& host = rank.journal->host();
+    const HostMetadata& host = rank.journal->host();
     rank.host = host_numbers.emplace(host.name, hosts.size()).first->second;
     if (rank.host == hosts.size()) hosts.push_back(host.name);
-    for (const auto& timed : rank.note->findings) {
+    for (const auto& timed : rank.metadata->findings) {
       by_time.emplace(static_cast<int64_t>(timed.time) + host.wall_offset_ns, &timed.finding);
       moments.emplace(number, timed);
     }
@@ -138,13 +138,13 @@ void Job::add_finding(const Finding& finding) {
   merge_finding(findings, finding);
   auto rank = finding.ranks.empty() ? ranks.end() : ranks.find(finding.ranks[0]);
   if (rank == ranks.end()) rank = ranks.begin();
-  moments.emplace(rank->first, TimedFinding{rank->second.note->last_seen, finding});
+  moments.emplace(rank->first, TimedFinding{rank->second.metadata->last_seen, finding});
 }
 
 std::vector<const std::string*> Job::transports_of(const Rank& rank) const {
   static const std::string unknown = "unknown";
   static const std::string self = "self";
-  const RankNote& metadata = *rank.note;
+  const RankMetadata& metadata = *rank.metadata;
   std::map<int, const std::string*> told;
   for (const auto& peer : metadata.traffic) told[peer.peer] = nullptr;
   for (const auto& [name, peers] : metadata.peer_transports) assign_transport(told, peers, name);

@@ -13,7 +13,7 @@ namespace mpitune {
 struct Job {
   struct Rank {
     const Journal* journal;
-    const RankNote* note;
+    const RankMetadata* metadata;
     size_t host = 0;  // its place in `hosts`
   };
 

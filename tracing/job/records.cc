@@ -9,13 +9,13 @@ constexpr size_t kMostHeld = size_t{1} << 17U;
 
 }  // namespace
 
-uint64_t end_of_start_up(const RankNote& metadata) {
+uint64_t end_of_start_up(const RankMetadata& metadata) {
   if (metadata.spans.empty()) return 0;
   return std::max(metadata.spans[0].begin, metadata.spans[0].end != 0 ? metadata.spans[0].end : metadata.last_seen);
 }
 
 std::vector<uint32_t> threads_of(const Job::Rank& rank) {
-  std::vector<uint32_t> buffers = rank.journal->lanes(rank.note->rank);
+  std::vector<uint32_t> buffers = rank.journal->event_buffers(rank.metadata->rank);
   if (!has(buffers, 0U)) buffers.insert(buffers.begin(), 0);
   return buffers;
 }
@@ -23,8 +23,8 @@ std::vector<uint32_t> threads_of(const Job::Rank& rank) {
 ThreadReader::ThreadReader(const Job::Rank& rank, uint32_t buffer)
     : rank_(rank),
       functions_(rank.journal->host().functions.size()),
-      pieces_(rank.journal->pieces(rank.note->rank, buffer)),
-      now_(end_of_start_up(*rank.note)) {}
+      pieces_(rank.journal->pieces(rank.metadata->rank, buffer)),
+      now_(end_of_start_up(*rank.metadata)) {}
 
 bool ThreadReader::refill() {
   records_.erase(records_.begin(), records_.begin() + static_cast<ptrdiff_t>(next_));
@@ -33,14 +33,14 @@ bool ThreadReader::refill() {
     rank_.journal->read_piece(pieces_.front(), slice_);
     pieces_ = pieces_.subspan(1);
     take(slice_);
-    if (pieces_.empty()) close_calls(0, std::max(now_, rank_.note->last_seen));
+    if (pieces_.empty()) close_calls(0, std::max(now_, rank_.metadata->last_seen));
     const bool holds = !open_.empty() && open_[0].place >= given_before_ && records_.size() < kMostHeld;
     ready_ = holds ? open_[0].place - given_before_ : records_.size();
   }
   return ready_ != 0;
 }
 
-void ThreadReader::take(const Lane::Slice& slice) {
+void ThreadReader::take(const EventBuffer::Slice& slice) {
   const uint64_t repeated = expected_ - std::min(expected_, slice.first);
   if (repeated >= slice.records.size()) return;
   if (slice.first > expected_) {

@@ -15,7 +15,7 @@ constexpr auto kGapEnds = static_cast<RecordKind>(0xFF01);
 constexpr int32_t kCallUnfinished = 2;
 
 // No record of the rank's first thread is before this.
-uint64_t end_of_start_up(const RankNote& metadata);
+uint64_t end_of_start_up(const RankMetadata& metadata);
 
 class ThreadReader {
  public:
@@ -32,7 +32,7 @@ class ThreadReader {
   };
 
   bool refill();
-  void take(const Lane::Slice& slice);
+  void take(const EventBuffer::Slice& slice);
   void take(const Record& record);
   void leave(const Record& record);
   void close_calls(size_t depth, uint64_t time);
@@ -40,7 +40,7 @@ class ThreadReader {
   const Job::Rank& rank_;
   size_t functions_;
   std::span<const Journal::Piece> pieces_;
-  Lane::Slice slice_;
+  EventBuffer::Slice slice_;
   uint64_t expected_ = 0;
   uint64_t now_;
   std::vector<Record> records_;

@@ -18,7 +18,7 @@ constexpr uint32_t kLargestChunk = uint32_t{64} << 20U;
 constexpr size_t kRecordsInChunk = 4096;
 constexpr size_t kLargestRecordsChunk = 16 + kRecordsInChunk * Packer::kMostBytes;
 constexpr int kMostRanks = 1 << 22;
-constexpr uint32_t kMostLanes = 1 << 16;
+constexpr uint32_t kMostEventBuffers = 1 << 16;
 
 enum ChunkType : uint32_t { kHost = 1, kRank = 2, kCommunicator = 3, kRecords = 4 };
 
@@ -31,7 +31,7 @@ struct ChunkHeader {
 
 struct RecordsHeader {
   int32_t rank;
-  uint32_t lane;
+  uint32_t event_buffer;
   uint64_t first;
 };
 
@@ -59,7 +59,8 @@ RecordsHeader records_header(const std::string& payload) {
   RecordsHeader header{};
   if (payload.size() < sizeof header || payload.size() > kLargestRecordsChunk) throw Error("it is damaged");
   std::memcpy(&header, payload.data(), sizeof header);
-  if (header.rank < 0 || header.rank >= kMostRanks || header.lane >= kMostLanes) throw Error("it is damaged");
+  if (header.rank < 0 || header.rank >= kMostRanks || header.event_buffer >= kMostEventBuffers)
+    throw Error("it is damaged");
   return header;
 }
 
@@ -104,17 +105,18 @@ class ChunkFile {
   Fd file_;
 };
 
-RankNote decode_rank(const std::string& payload) {
-  auto note = decode<RankNote>(payload);
-  bool sound = note.rank >= 0 && note.rank < note.ranks && note.ranks <= kMostRanks && note.last_seen < kLatestTime;
-  for (const auto& span : note.spans) sound &= span.begin < kLatestTime && span.end < kLatestTime;
-  for (const auto& finding : note.findings) sound &= finding.time < kLatestTime;
+RankMetadata decode_rank(const std::string& payload) {
+  auto metadata = decode<RankMetadata>(payload);
+  bool sound = metadata.rank >= 0 && metadata.rank < metadata.ranks && metadata.ranks <= kMostRanks &&
+               metadata.last_seen < kLatestTime;
+  for (const auto& span : metadata.spans) sound &= span.begin < kLatestTime && span.end < kLatestTime;
+  for (const auto& finding : metadata.findings) sound &= finding.time < kLatestTime;
   if (!sound) throw Error("it is damaged");
-  return note;
+  return metadata;
 }
 
-HostNote decode_host(const std::string& payload) {
-  auto host = decode<HostNote>(payload);
+HostMetadata decode_host(const std::string& payload) {
+  auto host = decode<HostMetadata>(payload);
   constexpr auto kLimit = static_cast<int64_t>(kLatestTime);
   host.wall_offset_ns = std::clamp(host.wall_offset_ns, -kLimit, kLimit);
   return host;
@@ -122,28 +124,30 @@ HostNote decode_host(const std::string& payload) {
 
 }  // namespace
 
-std::string journal_header(const HostNote& host) {
+std::string journal_header(const HostMetadata& host) {
   return std::string(kMagic).append(bytes_of(kJournalFormat)) + journal_chunk(host);
 }
 
-std::string journal_chunk(const HostNote& host) { return chunk(kHost, encode(host)); }
+std::string journal_chunk(const HostMetadata& host) { return chunk(kHost, encode(host)); }
 
-std::string journal_chunk(const RankNote& rank) { return chunk(kRank, encode(rank)); }
+std::string journal_chunk(const RankMetadata& rank) { return chunk(kRank, encode(rank)); }
 
-std::string journal_chunk(const CommunicatorNote& communicator) { return chunk(kCommunicator, encode(communicator)); }
+std::string journal_chunk(const CommunicatorMetadata& communicator) {
+  return chunk(kCommunicator, encode(communicator));
+}
 
-std::string journal_chunk(int rank, uint32_t lane, const Lane::Slice& slice) {
+std::string journal_chunk(int rank, uint32_t event_buffer, const EventBuffer::Slice& slice) {
   std::string bytes;
-  append_records(bytes, rank, lane, slice.first, slice.records, nullptr);
+  append_records(bytes, rank, event_buffer, slice.first, slice.records, nullptr);
   return bytes;
 }
 
-void append_records(std::string& journal, int rank, uint32_t lane, uint64_t first, std::span<const Record> records,
-                    const TickScale* scale) {
+void append_records(std::string& journal, int rank, uint32_t event_buffer, uint64_t first,
+                    std::span<const Record> records, const TickScale* scale) {
   thread_local std::vector<char> payload(kLargestRecordsChunk);
   TickScale::Stretch stretch{};
   for (size_t done = 0; done < records.size(); done += kRecordsInChunk) {
-    const RecordsHeader header{rank, lane, first + done};
+    const RecordsHeader header{rank, event_buffer, first + done};
     std::memcpy(payload.data(), &header, sizeof header);
     Packer packer(payload.data() + sizeof header);
     for (const Record& record : records.subspan(done, std::min(kRecordsInChunk, records.size() - done))) {
@@ -180,7 +184,8 @@ Journal::Journal(const std::string& path) : path_(path) {
   if (!known && ranks_.empty() && pieces_.empty()) throw Error("it is not a journal");
   if (lost != 0) damage_ = fmt::format("{} of its {} bytes could not be read, {}", lost, size, first_loss);
   if (lost == 0 && lacks_host_) damage_ = "it is cut short";
-  for (const auto& [rank, lanes] : pieces_) ranks_.try_emplace(rank, RankNote{.rank = rank, .ranks = rank + 1});
+  for (const auto& [rank, event_buffers] : pieces_)
+    ranks_.try_emplace(rank, RankMetadata{.rank = rank, .ranks = rank + 1});
   if (lacks_host_) host_.name = base_name(path).substr(0, base_name(path).find('.'));
 }
 
@@ -190,38 +195,39 @@ void Journal::index_chunk(uint32_t type, const std::string& payload, uint64_t of
     host_ = decode_host(payload);
     lacks_host_ = false;
   } else if (type == kRank) {
-    RankNote note = decode_rank(payload);
-    ranks_[note.rank] = std::move(note);
+    RankMetadata metadata = decode_rank(payload);
+    ranks_[metadata.rank] = std::move(metadata);
   } else if (type == kCommunicator) {
-    communicators_.push_back(decode<CommunicatorNote>(payload));
+    communicators_.push_back(decode<CommunicatorMetadata>(payload));
   } else if (type == kRecords) {
     const RecordsHeader header = records_header(payload);
-    pieces_[header.rank][header.lane].push_back({offset, static_cast<uint32_t>(payload.size())});
+    pieces_[header.rank][header.event_buffer].push_back({offset, static_cast<uint32_t>(payload.size())});
   }
 }
 
-void Journal::borrow_host(const HostNote& other) {
+void Journal::borrow_host(const HostMetadata& other) {
   host_ = {host_.name, other.run, other.wall_offset_ns, other.wants_trace, other.functions};
 }
 
-std::vector<uint32_t> Journal::lanes(int rank) const {
+std::vector<uint32_t> Journal::event_buffers(int rank) const {
   std::vector<uint32_t> numbers;
   if (!pieces_.contains(rank)) return numbers;
-  for (const auto& lane : pieces_.at(rank)) numbers.push_back(lane.first);
+  for (const auto& event_buffer : pieces_.at(rank)) numbers.push_back(event_buffer.first);
   return numbers;
 }
 
-std::span<const Journal::Piece> Journal::pieces(int rank, uint32_t lane) const {
-  if (!pieces_.contains(rank) || !pieces_.at(rank).contains(lane)) return {};
-  return pieces_.at(rank).at(lane);
+std::span<const Journal::Piece> Journal::pieces(int rank, uint32_t event_buffer) const {
+  if (!pieces_.contains(rank) || !pieces_.at(rank).contains(event_buffer)) return {};
+  return pieces_.at(rank).at(event_buffer);
 }
 
 bool Journal::may_lack_end(int rank) const {
   if (!pieces_.contains(rank)) return last_damage_ != 0;
-  return any(pieces_.at(rank), [this](const auto& lane) { return lane.second.back().offset < last_damage_; });
+  return any(pieces_.at(rank),
+             [this](const auto& event_buffer) { return event_buffer.second.back().offset < last_damage_; });
 }
 
-void Journal::read_piece(Piece piece, Lane::Slice& slice) const {
+void Journal::read_piece(Piece piece, EventBuffer::Slice& slice) const {
   std::string payload;
   if (!ChunkFile(path_).read(piece.offset, piece.size, payload)) throw Error(path_ + " has changed while it was read");
   slice.first = records_header(payload).first;
@@ -233,9 +239,10 @@ void Journal::read_piece(Piece piece, Lane::Slice& slice) const {
   }
 }
 
-void Journal::read_records(int rank, uint32_t lane, const std::function<void(const Lane::Slice&)>& take) const {
-  Lane::Slice slice;
-  for (const Piece piece : pieces(rank, lane)) {
+void Journal::read_records(int rank, uint32_t event_buffer,
+                           const std::function<void(const EventBuffer::Slice&)>& take) const {
+  EventBuffer::Slice slice;
+  for (const Piece piece : pieces(rank, event_buffer)) {
     read_piece(piece, slice);
     take(slice);
   }

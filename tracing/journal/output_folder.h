@@ -1,4 +1,4 @@
-// MPITUNE_DIR, as one host's helper sees it. The hosts may or may not share it, and agree only through files in it.
+// MPITUNE_DIR, as one host's daemon sees it. The hosts may or may not share it, and agree only through files in it.
 #pragma once
 
 #include <string>
@@ -20,10 +20,10 @@ class OutputFolder {
   // For what hosts tell each other while the job runs.
   [[nodiscard]] std::string exchange_path(const std::string& name) const { return exchange_path_in(path_, name); }
   static std::string exchange_path_in(const std::string& folder, const std::string& name);
-  // The helpers, this one included, that have not sealed their journals.
+  // The daemons, this one included, that have not sealed their journals.
   [[nodiscard]] Strings open_journals() const { return open_journals_in(path_); }
   static Strings open_journals_in(const std::string& folder);
-  // A helper holds a lock on its marker, so one that was killed does not count.
+  // A daemon holds a lock on its marker, so one that was killed does not count.
   static bool has_live_writer(const std::string& folder);
   // The names of the files.
   static Strings journals_in(const std::string& folder);

@@ -85,7 +85,7 @@ enum class RecordKind : uint16_t {
   kAccess,
   kAccessDone,  // the window; second: the request
   // The window; peer: the target, or kAny for all; first: 1 for an exclusive lock; second: the number of the
-  // communicator note that holds the group of a post, start, complete or wait. The function tells which it is.
+  // communicator metadata that holds the group of a post, start, complete or wait. The function tells which it is.
   kWindowSync,
   kPolls,  // function; first: how many more calls found nothing and were not recorded singly
   kPause,  // MPI_Pcontrol; this thread's calls are not recorded until kResume
@@ -101,7 +101,7 @@ constexpr int32_t kNoPeer = -2;    // peer
 constexpr int32_t kRootHere = -3;  // MPI_ROOT
 
 struct Record {
-  uint64_t time = 0;  // ticks in a lane; clock_ns in a journal
+  uint64_t time = 0;  // ticks in an event buffer; clock_ns in a journal
   RecordKind kind = RecordKind::kEnter;
   uint16_t function = 0;
   uint32_t communicator = 0;  // this rank's number for it; 0 for none, or one that reaches into another job

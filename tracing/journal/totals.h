@@ -1,16 +1,16 @@
-// Sums the running totals of a rank's lanes into its note.
+// Sums the running totals of a rank's event buffers into its metadata.
 #pragma once
 
-#include "tracing/journal/notes.h"
+#include "tracing/journal/metadata.h"
 #include "tracing/journal/tick_scale.h"
 
 namespace mpitune {
 
 // Fills in `totals`, `sites` and `sizes`. A call that has not returned counts until `last_seen`.
-void sum_calls(RankNote& note, const std::vector<const Lane*>& lanes, const std::vector<FunctionInfo>& functions,
-               const TickScale& scale);
-std::vector<PeerTotal> sum_traffic(const std::vector<const Lane*>& lanes);
+void sum_calls(RankMetadata& metadata, const std::vector<const EventBuffer*>& event_buffers,
+               const std::vector<FunctionInfo>& functions, const TickScale& scale);
+std::vector<PeerTotal> sum_traffic(const std::vector<const EventBuffer*>& event_buffers);
 // Whether its thread has stopped just after a message's record, and so perhaps before it counted that message.
-bool may_lack_a_count(const Lane* lane);
+bool may_lack_a_count(const EventBuffer* event_buffer);
 
 }  // namespace mpitune

@@ -119,7 +119,7 @@ class PartnerFinder {
   [[nodiscard]] PairSide side_for(int rank, int peer, bool sends) const {
     PairSide side{&scans_[rank]};
     if (!side.scan->has_totals) return side;
-    const auto& traffic = side.scan->rank->note->traffic;
+    const auto& traffic = side.scan->rank->metadata->traffic;
     const auto found =
         std::partition_point(traffic.begin(), traffic.end(), [&](const auto& one) { return one.peer < peer; });
     const PeerTotal total = found != traffic.end() && found->peer == peer ? *found : PeerTotal();

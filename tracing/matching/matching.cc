@@ -21,7 +21,7 @@ std::vector<ClockFacts> clock_facts(const std::vector<RankScan>& scans, size_t c
     host.wall_offset = std::max(scan.rank->journal->host().wall_offset_ns, kEarliestWallOffset);
     host.first_time = std::min(host.first_time, scan.first_time);
     host.last_time = std::max(host.last_time, scan.last_time);
-    const auto& spans = scan.rank->note->spans;
+    const auto& spans = scan.rank->metadata->spans;
     // No rank waits for another in MPI_Session_init.
     if (!spans.empty() && spans[0].end != 0 && spans[0].name.starts_with("MPI_Init"))
       host.init_end = std::min(host.init_end.value_or(UINT64_MAX), spans[0].end);

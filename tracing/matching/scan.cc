@@ -13,7 +13,7 @@ class Scanner {
       : scan_(scan),
         log_(scan.log),
         communicators_(communicators),
-        views_(communicators.of_rank(scan.rank->note->rank)),
+        views_(communicators.of_rank(scan.rank->metadata->rank)),
         functions_(scan.rank->journal->host().functions),
         with_sync_points_(with_sync_points),
         threads_(threads_of(*scan.rank).size()) {}
@@ -55,7 +55,8 @@ class Scanner {
     const auto& [journal, metadata, host] = *scan_.rank;
     const bool has_end = !journal->may_lack_end(metadata->rank) && !metadata->has_unrecorded_thread;
     scan_.has_totals = has_end && has(journal->host().in_step, metadata->rank);
-    scan_.is_complete = has_end && scan_.last_segment == 0 && metadata->fate == Fate::kFinalized && !has_unfinished_;
+    scan_.is_complete =
+        has_end && scan_.last_segment == 0 && metadata->exit_state == ExitState::kFinalized && !has_unfinished_;
     scan_.has_all_lengths = scan_.is_complete && !lacks_a_length_ && open_posts_ == 0;
     scan_.has_threads = threads_.size() > 1;
   }
@@ -191,7 +192,7 @@ class Scanner {
 }  // namespace
 
 void scan_rank(RankScan& scan, const CommunicatorTable& communicators, bool with_sync_points) {
-  const RankNote& metadata = *scan.rank->note;
+  const RankMetadata& metadata = *scan.rank->metadata;
   Scanner scanner(scan, communicators, with_sync_points);
   read_rank(*scan.rank, [&](size_t thread, const Record& record) { scanner.take(thread, record); });
   scanner.finish();

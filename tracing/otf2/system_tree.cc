@@ -1,5 +1,7 @@
 #include "tracing/otf2/system_tree.h"
 
+#include "platform/inspect/hwloc_topology.h"
+
 namespace mpitune {
 namespace {
 

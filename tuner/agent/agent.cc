@@ -1,3 +1,5 @@
+#include "tuner/agent/agent.h"
+
 #include "common/hash.h"
 #include "common/process.h"
 #include "tuner/agent/leader.h"
@@ -5,10 +7,10 @@
 namespace mpitune {
 namespace {
 
-// The rank's board, reached through the rank: only that process may talk to the launcher.
-class RelayedBoard : public Board {
+// The rank's key-value store, reached through the rank: only that process may talk to the launcher.
+class RelayedStore : public KeyValueStore {
  public:
-  explicit RelayedBoard(Channel& rank) : rank_(rank) {}
+  explicit RelayedStore(Channel& rank) : rank_(rank) {}
 
   void post(const std::string& key, const std::string& value) override {
     rank_.send("post", Strings{key, to_hex(value)});
@@ -33,15 +35,15 @@ int run_agent() {
   ignore_job_signals();  // only the agent knows which files its trial has made
   Channel rank{Fd(kParentChannel)};
   const auto assignment = rank.expect("assignment", 60).get<Assignment>();
-  RelayedBoard board(rank);
-  Crew crew(board, assignment);
-  if (crew.leads()) {
-    const Verdict verdict = lead_tuning(crew, assignment, rank);
-    crew.dismiss();
+  RelayedStore store(rank);
+  AgentGroup agents(store, assignment);
+  if (agents.leads()) {
+    const Verdict verdict = lead_tuning(agents, assignment, rank);
+    agents.dismiss();
     rank.send("verdict", verdict);
   } else {
-    crew.introduce();
-    crew.follow();
+    agents.introduce();
+    agents.follow();
     rank.send("verdict");
   }
   return 0;

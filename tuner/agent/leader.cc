@@ -2,40 +2,43 @@
 
 #include <set>
 
+#include "common/debug_log.h"
 #include "common/hash.h"
 #include "common/layout.h"
 #include "common/span.h"
 #include "tuner/cache/cache.h"
-#include "tuner/policy/host_mends.h"
+#include "tuner/policy/host_workarounds.h"
 #include "tuner/policy/marks.h"
 #include "tuner/policy/search.h"
-#include "tuner/trial/inquiry.h"
+#include "tuner/trial/discovery.h"
 
 namespace mpitune {
 namespace {
 
 class Leader : public Lab {
  public:
-  Leader(Crew& crew, const Assignment& assignment, const Channel& rank)
-      : crew_(crew), assignment_(assignment), rank_(rank), cache_(assignment.settings) {}
+  Leader(AgentGroup& agents, const Assignment& assignment, const Channel& rank)
+      : agents_(agents), assignment_(assignment), rank_(rank), cache_(assignment.settings) {}
 
   Verdict decide() {
     learn_situation();
     verdict_.base = apply_rules(situation_);
     verdict_.source = Source::kOff;
     if (situation_.settings.tune == Tune::kOff) return verdict_;
-    mend_crowding(assignment_.roster.hosts, situation_, verdict_);
-    mend_hwloc_hang(hwloc_hangs_, verdict_);
+    work_around_crowding(assignment_.roster.hosts, situation_, verdict_);
+    work_around_hwloc_hang(hwloc_hangs_, verdict_);
 
     const CacheKey key = cache_key(situation_);
-    const auto marks = assignment_.survey ? std::vector<BadMark>() : cache_.bad_marks(key.here);
+    const auto marks = assignment_.sweep ? std::vector<BadMark>() : cache_.bad_marks(key.here);
     weigh_marks(marks, situation_);
     marks_ = mark_signature(marks);
     verdict_.cache_entry = marks_entry(key, marks);
     if (situation_.settings.tune == Tune::kForce || !(take_from_cache(key) || take_from_another_job(key))) {
       probe_networks(kFullProbe);
+      log_info("running trials for the cache key {}; the probes say: {}", key.here,
+               probe_signature(situation_.networks));
       verdict_.source = Source::kTrials;
-      verdict_.decision = search(*this, situation_, assignment_.survey);
+      verdict_.decision = search(*this, situation_, assignment_.sweep);
       verdict_.decision.marks = marks_;
       cache_.store(key, situation_, verdict_.decision);
     }
@@ -54,7 +57,7 @@ class Leader : public Lab {
     Trial trial;
     for (int attempt = 0; attempt < 3; ++attempt) {
       const Json details = {{"candidate", candidate}, {"base", verdict_.base}, {"limits", limits}, {"nonce", nonce_}};
-      const auto parts = Json(crew_.order("trial", details)).get<std::vector<RankTrial>>();
+      const auto parts = Json(agents_.order("trial", details)).get<std::vector<RankTrial>>();
       trial = merge_trial(parts, situation_.several_hosts());
       if (trial.outcome != Outcome::kHung || !any(parts, std::mem_fn(&RankTrial::was_held))) break;
     }
@@ -64,6 +67,7 @@ class Leader : public Lab {
     span.latency_us = trial.latency_us;
     end_span(span);
     trial.seconds = static_cast<double>(span.end - span.begin) * 1e-9;
+    log_info("trial {}, in {}", trial.summary(), format_seconds(trial.seconds));
     rank_.send("progress", trial);
     return trial;
   }
@@ -71,7 +75,8 @@ class Leader : public Lab {
   Discovery discover() override {
     Span span = begin_span("discovery");
     std::vector<Discovery> hosts;
-    for (const auto& host : crew_.order("discover", {{"seconds", situation_.settings.trial_limit(situation_.ranks)}})) {
+    for (const auto& host :
+         agents_.order("discover", {{"seconds", situation_.settings.trial_limit(situation_.ranks)}})) {
       if (!host.is_null()) hosts.push_back(host.get<Discovery>());
     }
     end_span(span);
@@ -105,7 +110,7 @@ class Leader : public Lab {
         .cores_shared = any(assignment_.roster.hosts, [](const HostRanks& host) { return !host.crowded.empty(); }),
         .preloads = value_of(environment, "LD_PRELOAD"),
         .settings = assignment_.settings};
-    for (const auto& agent : crew_.introduce()) {
+    for (const auto& agent : agents_.introduce()) {
       situation_.trial_ranks.push_back(agent.settings);
       if (!agent.host) continue;
       situation_.hosts.push_back(*agent.host);
@@ -131,7 +136,7 @@ class Leader : public Lab {
     for (size_t host = 0; host < hosts; ++host)
       targets[host] = targets_on_next_host(networks, host, responders_[(host + 1) % hosts]);
     size_t host = 0;
-    for (const auto& answer : crew_.order("probe", {{"targets", targets}, {"seconds", seconds}})) {
+    for (const auto& answer : agents_.order("probe", {{"targets", targets}, {"seconds", seconds}})) {
       if (answer.is_null()) continue;
       for (size_t i = 0; i < open.size(); ++i) note_probe(*open[i], host, answer.at(i).get<ProbeResult>());
       ++host;
@@ -148,7 +153,10 @@ class Leader : public Lab {
   }
 
   bool still_holds(const Decision& cached) {
-    if (!fits(cached, situation_, marks_)) return false;
+    if (!fits(cached, situation_, marks_)) {
+      log_info("the cached decision for \"{}\" does not fit this start's marks or limits", cached.candidate.name);
+      return false;
+    }
     probe_networks(kQuickProbe);
     if (probe_signature(situation_.networks) != cached.probes) probe_networks(kFullProbe);
     return probe_signature(situation_.networks) == cached.probes && !fault_has_gone(*this, situation_, cached);
@@ -157,6 +165,7 @@ class Leader : public Lab {
   bool take_from_cache(const CacheKey& key) {
     for (auto& cached : cache_.decisions(key)) {
       if (!examined_.insert(encode(cached)).second || !still_holds(cached)) continue;
+      log_info("the cached decision for \"{}\" still holds", cached.candidate.name);
       verdict_.source = Source::kCache;
       verdict_.decision = std::move(cached);
       return true;
@@ -170,7 +179,7 @@ class Leader : public Lab {
     return take_from_cache(key);
   }
 
-  Crew& crew_;
+  AgentGroup& agents_;
   const Assignment& assignment_;
   const Channel& rank_;
   Cache cache_;
@@ -186,8 +195,8 @@ class Leader : public Lab {
 
 }  // namespace
 
-Verdict lead_tuning(Crew& crew, const Assignment& assignment, const Channel& rank) {
-  return Leader(crew, assignment, rank).decide();
+Verdict lead_tuning(AgentGroup& agents, const Assignment& assignment, const Channel& rank) {
+  return Leader(agents, assignment, rank).decide();
 }
 
 }  // namespace mpitune

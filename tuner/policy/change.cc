@@ -1,6 +1,6 @@
 #include "tuner/policy/change.h"
 
-#include "common/rule.h"
+#include "common/site_rule.h"
 
 namespace mpitune {
 namespace {

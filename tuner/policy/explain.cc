@@ -186,17 +186,18 @@ Finding explain_slow_init(const Trials& trials) {
   return finding;
 }
 
-Finding explain_windows(const Situation& situation, const Trial& failed, const Candidate& mend, const Trial& mended) {
+Finding explain_windows(const Situation& situation, const Trial& failed, const Candidate& fix,
+                        const Trial& with_workaround) {
   Finding finding{.id = "no-working-transport",
                   .message = "the program makes a window, and no candidate could make one",
                   .evidence = {"trial " + failed.summary()},
                   .remedy = "see what each candidate gives with `mpitune tune -- LAUNCHER ARGS`",
                   .subject = "windows"};
-  if (mend.name.empty()) return finding;
+  if (fix.name.empty()) return finding;
   finding.id = "transport-fallback";
-  finding.message = fmt::format("as configured, no one-sided component can make a window; using \"{}\"", mend.name);
-  finding.evidence.push_back("trial " + mended.summary());
-  finding.remedy = remedy_for(mend.changes, situation);
+  finding.message = fmt::format("as configured, no one-sided component can make a window; using \"{}\"", fix.name);
+  finding.evidence.push_back("trial " + with_workaround.summary());
+  finding.remedy = remedy_for(fix.changes, situation);
   return finding;
 }
 

@@ -14,8 +14,9 @@ Finding explain_no_way(const Situation& situation, const Trials& trials);
 Finding explain_limit(const Trial& stopped);
 Finding explain_slow_init(const Trials& trials);
 Finding explain_forbidden(const Transport& transport, const Strings& forbid);
-// `mend` has no name if none was found.
-Finding explain_windows(const Situation& situation, const Trial& failed, const Candidate& mend, const Trial& mended);
+// `workaround` has no name if none was found.
+Finding explain_windows(const Situation& situation, const Trial& failed, const Candidate& fix,
+                        const Trial& with_workaround);
 Finding explain_empty_window(const Situation& situation, const Trial& refused, bool padded);
 
 }  // namespace mpitune

@@ -56,7 +56,7 @@ std::vector<Variables> effects_of(const Candidate& candidate, const Situation& s
 }
 
 bool site_allows(const Candidate& candidate, const std::vector<Variables>& effects, const Situation& situation) {
-  return all(situation.settings.rules, [&](const Rule& rule) {
+  return all(situation.settings.rules, [&](const SiteRule& rule) {
     const auto changed = [&](const std::string& pinned) {
       return any(effects, [&](const Variables& edits) { return edits.contains(pinned); });
     };

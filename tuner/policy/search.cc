@@ -43,11 +43,11 @@ class Search {
     decision_.transport = best->trial.transport;
     decision_.standing = standing();
     decision_.findings = explain_choice(situation_, configured_.trial, best->candidate, best->trial);
-    mend_windows(*best);
+    work_around_windows(*best);
     return decision_;
   }
 
-  Trials survey() {
+  Trials sweep() {
     discover();
     for (const auto& candidate : list_candidates(situation_)) {
       // On a network that has been given up, every other candidate would only show that fault again.
@@ -262,11 +262,11 @@ class Search {
     return probed ? Standing::kProbeFault : Standing::kTrialFault;
   }
 
-  void mend_windows(Tried chosen) {
+  void work_around_windows(Tried chosen) {
     // Otherwise the job as configured has shown the same fault, and has had its second look.
     if (chosen.trial.step != configured_.trial.step && needs_second_look(chosen.trial)) look_again(chosen);
     Tried best = chosen;
-    Candidate& mend = decision_.window_mend;
+    Candidate& fix = decision_.window_workaround;
     // Only one-sided settings may change, and messages must go the same way as before.
     const auto gets_further = [&](const Candidate& candidate) {
       const Tried tried = attempt(combine(best.candidate, candidate), patience_.full());
@@ -276,14 +276,14 @@ class Search {
     };
     if (best.trial.step == Step::kWindow) {
       for (const auto& candidate : candidates_for(Aspect::kWindows, situation_)) {
-        if (best.trial.step == Step::kWindow && patience_.may_search() && gets_further(candidate)) mend = candidate;
+        if (best.trial.step == Step::kWindow && patience_.may_search() && gets_further(candidate)) fix = candidate;
       }
-      decision_.window_findings.push_back(explain_windows(situation_, chosen.trial, mend, best.trial));
+      decision_.window_findings.push_back(explain_windows(situation_, chosen.trial, fix, best.trial));
     }
     if (best.trial.step == Step::kEmptyWindow) {
       const Trial refused = best.trial;
-      mend.pad_empty_windows = gets_further({.name = "empty windows padded", .pad_empty_windows = true});
-      decision_.window_findings.push_back(explain_empty_window(situation_, refused, mend.pad_empty_windows));
+      fix.pad_empty_windows = gets_further({.name = "empty windows padded", .pad_empty_windows = true});
+      decision_.window_findings.push_back(explain_empty_window(situation_, refused, fix.pad_empty_windows));
     }
   }
 
@@ -298,11 +298,11 @@ class Search {
 
 }  // namespace
 
-Decision search(Lab& lab, Situation situation, bool survey) {
+Decision search(Lab& lab, Situation situation, bool sweep) {
   Search searcher(lab, std::move(situation));
   Decision decision = searcher.decide();
-  if (!survey) return decision;
-  decision.trials = searcher.survey();
+  if (!sweep) return decision;
+  decision.trials = searcher.sweep();
   if (decision.standing == Standing::kUnproven) decision.standing = Standing::kUnsettled;
   return decision;
 }

@@ -18,8 +18,8 @@ class Lab {
   virtual Discovery discover() = 0;
 };
 
-// With `survey`, it goes on to try every candidate, for `mpitune tune`. The decision is the same.
-Decision search(Lab& lab, Situation situation, bool survey = false);
+// With `sweep`, it goes on to try every candidate, for `mpitune tune`. The decision is the same.
+Decision search(Lab& lab, Situation situation, bool sweep = false);
 
 // Whether a cached decision still stands, as far as that shows without a probe or a trial. `marks` is their signature.
 bool fits(const Decision& cached, const Situation& situation, const std::string& marks);

@@ -58,7 +58,7 @@ bool allocation_is_larger(const Variables& environment, size_t hosts) {
   });
 }
 
-bool rule_matches(const Rule& rule, const Situation& situation) {
+bool rule_matches(const SiteRule& rule, const Situation& situation) {
   const auto matches = [](const Strings& patterns, std::string_view text) {
     return patterns.empty() ||
            any(patterns, [&](const std::string& pattern) { return matches_glob(pattern, std::string(text)); });
@@ -77,8 +77,8 @@ bool rule_matches(const Rule& rule, const Situation& situation) {
 }
 
 Changes apply_rules(Situation& situation) {
-  std::vector<Rule> matching = situation.settings.rules;
-  std::erase_if(matching, [&](const Rule& rule) { return !rule_matches(rule, situation); });
+  std::vector<SiteRule> matching = situation.settings.rules;
+  std::erase_if(matching, [&](const SiteRule& rule) { return !rule_matches(rule, situation); });
   situation.settings.rules = matching;
   Changes defaults;
   for (const auto& rule : matching) {

@@ -81,7 +81,7 @@ struct Situation {
 // Whether the scheduler's variables show more hosts than the job has.
 bool allocation_is_larger(const Variables& environment, size_t hosts);
 
-bool rule_matches(const Rule& rule, const Situation& situation);
+bool rule_matches(const SiteRule& rule, const Situation& situation);
 // Drops the rules that do not match, and returns the defaults that the others set, which it adds to each rank's
 // settings as if they came from a file.
 Changes apply_rules(Situation& situation);

@@ -22,7 +22,7 @@ MPITUNE_ENUM_NAMES(Standing, "healthy", "probe-fault", "trial-fault", "job-fault
 struct Decision {
   Standing standing = Standing::kUnsettled;
   Candidate candidate;
-  Candidate window_mend{.name = ""};
+  Candidate window_workaround{.name = ""};
   Transport transport;  // as the trial saw it
   Trials trials;
   Findings findings;         // announced at start-up
@@ -30,8 +30,9 @@ struct Decision {
   std::string probes;        // the probes' signature
   std::string marks;         // the signature of the marks that were known
   double trial_limit = 0;    // seconds
-  MPITUNE_FIELDS(standing, candidate, window_mend, transport, trials, findings, window_findings, probes, marks,
-                 trial_limit)
+  MPITUNE_FIELDS_WITH_KEYS(
+      "standing, candidate, window_mend, transport, trials, findings, window_findings, probes, marks, trial_limit",
+      standing, candidate, window_workaround, transport, trials, findings, window_findings, probes, marks, trial_limit)
 
   // The candidate to avoid if the real job fails. One that only starts sooner is the job as configured.
   [[nodiscard]] std::string answerable() const {
@@ -47,7 +48,7 @@ MPITUNE_ENUM_NAMES(Source, "skipped", "off", "trials", "cache")
 struct Verdict {
   Source source = Source::kSkipped;
   Decision decision;
-  Changes base;                   // the site's defaults, and mends that need no trial
+  Changes base;                   // the site's defaults, and workarounds that need no trial
   Findings findings;              // about this start alone
   Strings yielding_hosts;         // where waiting ranks must yield the core
   std::string cache_entry;        // under which a failure of the real job is remembered
@@ -58,7 +59,7 @@ struct Verdict {
   [[nodiscard]] Changes changes() const {
     Changes every = base;
     append(every, decision.candidate.changes);
-    append(every, decision.window_mend.changes);
+    append(every, decision.window_workaround.changes);
     return every;
   }
 };

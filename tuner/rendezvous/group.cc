@@ -25,7 +25,7 @@ Strings unpack(std::string_view packed) {
 }  // namespace
 
 std::string Group::await(const std::string& key) {
-  auto value = board_.await(key, keep_waiting_);
+  auto value = store_.await(key, keep_waiting_);
   if (!value) throw GaveUp();
   return std::move(*value);
 }
@@ -37,14 +37,14 @@ Strings Group::gather(const std::string& value) {
   for (int distance = 1; (index_ & distance) == 0 && index_ + distance < size_; distance *= 2) {
     append(values, unpack(await(key_of(index_ + distance))));
   }
-  if (index_ != 0) board_.post(key_of(index_), pack(values));
+  if (index_ != 0) store_.post(key_of(index_), pack(values));
   return values;
 }
 
 std::string Group::broadcast(const std::string& value) {
   const std::string key = fmt::format("{}/{}", name_, step_++);
   if (index_ != 0) return await(key);
-  if (size_ > 1) board_.post(key, value);
+  if (size_ > 1) store_.post(key, value);
   return value;
 }
 

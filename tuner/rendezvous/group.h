@@ -1,4 +1,4 @@
-// Collective steps on a board, over a binomial tree, so that no member's requests grow faster than log(size).
+// Collective steps on a key-value store, over a binomial tree, so that no member's requests grow faster than log(size).
 #pragma once
 
 #include <functional>
@@ -6,7 +6,7 @@
 
 #include "common/error.h"
 #include "common/text.h"
-#include "tuner/rendezvous/board.h"
+#include "tuner/rendezvous/key_value_store.h"
 
 namespace mpitune {
 
@@ -18,8 +18,8 @@ class GaveUp : public Error {
 
 class Group {
  public:
-  Group(Board& board, std::string name, int index, int size, std::function<bool()> keep_waiting)
-      : board_(board), name_(std::move(name)), index_(index), size_(size), keep_waiting_(std::move(keep_waiting)) {}
+  Group(KeyValueStore& store, std::string name, int index, int size, std::function<bool()> keep_waiting)
+      : store_(store), name_(std::move(name)), index_(index), size_(size), keep_waiting_(std::move(keep_waiting)) {}
 
   // Member 0 gets everybody's value, in order; the others get a part. All members must make the same calls.
   Strings gather(const std::string& value);
@@ -33,7 +33,7 @@ class Group {
  private:
   std::string await(const std::string& key);
 
-  Board& board_;
+  KeyValueStore& store_;
   std::string name_;
   int index_;
   int size_;

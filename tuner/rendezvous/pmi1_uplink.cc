@@ -39,10 +39,10 @@ void relay(int launcher, int mpi) {
   }
 }
 
-class Pmi1Names : public NameServiceBoard {
+class Pmi1Names : public NameServiceStore {
  public:
   using Ask = std::function<Variables(const std::string&)>;
-  Pmi1Names(const std::string& run, Ask ask) : NameServiceBoard(run, kLongestValue), ask_(std::move(ask)) {}
+  Pmi1Names(const std::string& run, Ask ask) : NameServiceStore(run, kLongestValue), ask_(std::move(ask)) {}
 
  private:
   static bool succeeded(const Variables& reply) {
@@ -79,7 +79,7 @@ class Pmi1Uplink : public Uplink {
     names_ = std::make_unique<Pmi1Names>(launcher.run, [this](const std::string& request) { return ask(request); });
   }
 
-  Board& name_service() override { return *names_; }
+  KeyValueStore& name_service() override { return *names_; }
 
   void hand_over() override {
     // The answer to a request that timed out must not reach the MPI.

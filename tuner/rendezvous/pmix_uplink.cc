@@ -19,10 +19,10 @@ int initialized_but_for_the_first_time() {
   return std::exchange(asked, true) ? real_initialized() : 0;
 }
 
-class PmixNames : public NameServiceBoard {
+class PmixNames : public NameServiceStore {
  public:
   PmixNames(const std::string& run, const SharedLibrary& library)
-      : NameServiceBoard(run, size_t{1} << 20U), library_(library) {}
+      : NameServiceStore(run, size_t{1} << 20U), library_(library) {}
 
  private:
   void publish(const std::string& name, const std::string& text) override {
@@ -64,7 +64,7 @@ class PmixUplink : public Uplink {
     names_ = std::make_unique<PmixNames>(launcher.run, library_);
   }
 
-  Board& name_service() override { return *names_; }
+  KeyValueStore& name_service() override { return *names_; }
 
   void hand_over() override {
     redirect_import([](std::string_view file) { return file.starts_with("libmpi.so"); }, "PMIx_Initialized",

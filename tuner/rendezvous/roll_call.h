@@ -6,12 +6,12 @@
 
 #include "common/fields.h"
 #include "common/finding.h"
-#include "tuner/rendezvous/board.h"
+#include "tuner/rendezvous/key_value_store.h"
 
 namespace mpitune {
 
 // What a rank says of itself.
-struct Seat {
+struct RankInfo {
   std::string host;
   std::string cpus;
   std::string transport;  // a digest of its transport settings
@@ -42,17 +42,17 @@ struct Roster {
   [[nodiscard]] std::vector<int> trial_ranks() const;
 };
 
-// `seats` is indexed by rank.
-Roster make_roster(const std::vector<Seat>& seats);
+// `infos` is indexed by rank.
+Roster make_roster(const std::vector<RankInfo>& infos);
 
 struct RollCall {
   std::optional<Roster> roster;  // if every rank came
   std::vector<int> absent;       // filled in on one rank only, which reports them
-  bool repeated = false;         // this is the rank's second MPI program, and the board is the first one's
+  bool repeated = false;         // this is the rank's second MPI program, and the key-value store is the first one's
 };
 
 // Whether the rank has come, however late.
-bool has_answered(Board& board, int rank);
-RollCall call_the_roll(Board& board, int rank, int size, const Seat& seat, double timeout);
+bool has_answered(KeyValueStore& store, int rank);
+RollCall call_the_roll(KeyValueStore& store, int rank, int size, const RankInfo& info, double timeout);
 
 }  // namespace mpitune

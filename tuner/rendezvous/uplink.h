@@ -7,7 +7,7 @@
 
 #include "platform/launcher.h"
 #include "platform/mpi_identity.h"
-#include "tuner/rendezvous/board.h"
+#include "tuner/rendezvous/key_value_store.h"
 
 namespace mpitune {
 
@@ -19,7 +19,7 @@ class Uplink {
   virtual ~Uplink() = default;
 
   // The launcher's name service. It may refuse every post, and must not be used after hand_over.
-  virtual Board& name_service() = 0;
+  virtual KeyValueStore& name_service() = 0;
   // Makes the connection look unused to the MPI's init.
   virtual void hand_over() = 0;
   // Asks the launcher to end the job with this status. Any thread may call it, at any time.

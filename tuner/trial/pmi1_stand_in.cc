@@ -23,7 +23,7 @@ class Pmi1StandIn : public StandIn {
  public:
   explicit Pmi1StandIn(const TrialContext& context)
       : context_(context),
-        ranks_(context.board, context.name + "/barrier", context.order.rank, context.order.size(),
+        ranks_(context.store, context.name + "/barrier", context.order.rank, context.order.size(),
                context.keep_waiting) {
     std::tie(ours_, theirs_) = socket_pair();
     known_["PMI_process_mapping"] = process_mapping(context.order.ranks_per_host);
@@ -52,11 +52,11 @@ class Pmi1StandIn : public StandIn {
     const std::string key = value_of(request, "key");
     if (command == "put") {
       known_[key] = value_of(request, "value");
-      context_.board.raise(context_.name + "/key/" + key, known_[key]);
+      context_.store.raise(context_.name + "/key/" + key, known_[key]);
       return "cmd=put_result rc=0 msg=success\n";
     }
     if (command == "get") {
-      const auto value = known_.contains(key) ? known_[key] : context_.board.peek(context_.name + "/key/" + key);
+      const auto value = known_.contains(key) ? known_[key] : context_.store.peek(context_.name + "/key/" + key);
       return value ? fmt::format("cmd=get_result rc=0 msg=success value={}\n", *value)
                    : "cmd=get_result rc=-1 msg=key_not_found value=unknown\n";
     }

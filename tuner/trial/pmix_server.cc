@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "common/channel.h"
+#include "common/debug_log.h"
 #include "common/hash.h"
 #include "common/shared_library.h"
 #include "tuner/rendezvous/pmix_support.h"
@@ -38,6 +39,7 @@ pmix_status_t forward(std::string_view type, std::string_view data) noexcept {
 pmix_status_t on_fence(const pmix_proc_t* /*members*/, size_t /*count*/, const pmix_info_t* /*options*/,
                        size_t /*option_count*/, char* data, size_t size, pmix_modex_cbfunc_t done, void* request) {
   const std::lock_guard held(shared().lock);
+  log_debug("a fence with {} bytes", size);
   shared().fences.emplace_back(done, request);
   return forward("fence", {data, size});
 }

@@ -1,5 +1,6 @@
 // Starts a private PMIx server on each host for a trial, and carries its fences between hosts.
 #include "common/channel.h"
+#include "common/debug_log.h"
 #include "common/hash.h"
 #include "common/layout.h"
 #include "tuner/rendezvous/group.h"
@@ -13,7 +14,7 @@ class PmixStandIn : public StandIn {
  public:
   explicit PmixStandIn(const TrialContext& context)
       : context_(context),
-        hosts_(context.board, context.name + "/fence", context.order.host(), context.order.hosts(),
+        hosts_(context.store, context.name + "/fence", context.order.host(), context.order.hosts(),
                context.keep_waiting) {}
 
   void prepare(Command& command) override {
@@ -23,10 +24,10 @@ class PmixStandIn : public StandIn {
     std::vector<Variables> of_ranks;
     if (context_.order.leads_host()) {
       of_ranks = start_server(environment);
-      if (of_ranks.size() > 1) context_.board.post(key, encode(of_ranks));
+      if (of_ranks.size() > 1) context_.store.post(key, encode(of_ranks));
     } else {
-      context_.board.post(locality_key(), encode(context_.locality));
-      const auto posted = context_.board.await(key, context_.keep_waiting);
+      context_.store.post(locality_key(), encode(context_.locality));
+      const auto posted = context_.store.await(key, context_.keep_waiting);
       if (!posted) throw GaveUp();
       of_ranks = decode<std::vector<Variables>>(*posted);
     }
@@ -67,7 +68,7 @@ class PmixStandIn : public StandIn {
   [[nodiscard]] std::vector<Variables> localities_on_host() const {
     std::vector<Variables> localities = {context_.locality};
     if (context_.order.ranks_per_host[context_.order.host()] == 1) return localities;
-    const auto posted = context_.board.await(locality_key(), context_.keep_waiting);
+    const auto posted = context_.store.await(locality_key(), context_.keep_waiting);
     if (!posted) throw GaveUp();
     localities.push_back(decode<Variables>(*posted));
     return localities;
@@ -78,6 +79,7 @@ class PmixStandIn : public StandIn {
     Command command = helper_command("pmix-server", theirs.get());
     command.environment = environment;
     command.environment.erase("LD_PRELOAD");
+    pass_on_debug_log(command.environment);
     command.environment["HWLOC_COMPONENTS"] = "-gl,-opencl,-cuda,-nvml,-rsmi,-levelzero,-pci";
     server_.emplace(command);
     theirs.reset();

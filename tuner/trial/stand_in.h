@@ -6,13 +6,13 @@
 
 #include "common/error.h"
 #include "common/process.h"
-#include "tuner/rendezvous/board.h"
-#include "tuner/trial/protocol.h"
+#include "tuner/protocol/trial_order.h"
+#include "tuner/rendezvous/key_value_store.h"
 
 namespace mpitune {
 
 struct TrialContext {
-  Board& board;
+  KeyValueStore& store;
   std::string name;  // unique to this trial of this job; also a prefix for keys
   TrialOrder order;
   Strings hosts;

@@ -7,10 +7,11 @@
 
 #include "common/channel.h"
 #include "common/clock.h"
+#include "common/debug_log.h"
 #include "common/files.h"
 #include "common/layout.h"
+#include "platform/resource_limits.h"
 #include "tuner/rendezvous/group.h"
-#include "tuner/trial/resource_limits.h"
 
 namespace mpitune {
 namespace {
@@ -50,7 +51,7 @@ class Supervisor {
       program_->wait(0.05);  // its last words may follow the request
       end_as(Outcome::kFailed, "it aborted");
     }
-    if (result_.trial.outcome != Outcome::kOk && !result_.stopped) context_.board.raise(context_.name + "/stop");
+    if (result_.trial.outcome != Outcome::kOk && !result_.stopped) context_.store.raise(context_.name + "/stop");
     result_.trial.hosts = {context_.hosts[context_.order.host()]};
     return result_;
   }
@@ -79,7 +80,7 @@ class Supervisor {
   }
 
   void serve() {
-    Group ranks(context_.board, context_.name + "/ready", context_.order.rank, context_.order.size(),
+    Group ranks(context_.store, context_.name + "/ready", context_.order.rank, context_.order.size(),
                 context_.keep_waiting);
     while (is_running()) {
       std::array<pollfd, 2> inputs = {
@@ -98,9 +99,9 @@ class Supervisor {
     const auto keep_waiting = [this] {
       if (since_look_.seconds() < 0.05) return true;
       since_look_.restart();
-      return idle_.seconds() < limits_.step + 1 && !context_.board.peek(context_.name + "/stop");
+      return idle_.seconds() < limits_.step + 1 && !context_.store.peek(context_.name + "/stop");
     };
-    Group(context_.board, context_.name + "/done", context_.order.rank, context_.order.size(), keep_waiting)
+    Group(context_.store, context_.name + "/done", context_.order.rank, context_.order.size(), keep_waiting)
         .all_gather("");
   }
 
@@ -112,6 +113,7 @@ class Supervisor {
         if (message->type == "ready") ready_ = true;
         if (message->type != "progress" || ended_) continue;
         result_.trial = message->body.get<Trial>();
+        log_debug("the trial has reached {}", name_of(result_.trial.step));
         idle_.restart();
       }
     } catch (const ChannelClosed&) {
@@ -131,7 +133,7 @@ class Supervisor {
     if (idle_.seconds() > (step == Step::kInit ? limits_.init : limits_.step)) return end_as(Outcome::kHung, "");
     if (since_look_.seconds() < 0.05) return true;
     since_look_.restart();
-    result_.stopped = context_.board.peek(context_.name + "/stop").has_value();
+    result_.stopped = context_.store.peek(context_.name + "/stop").has_value();
     result_.was_held |= now_seconds() - awake_at_ > 1;
     return !result_.stopped || end_as(Outcome::kFailed, "");
   }
@@ -143,6 +145,8 @@ class Supervisor {
     trial.outcome = outcome;
     std::string output(size_t{16} << 10U, '\0');
     output.resize(static_cast<size_t>(std::max<ssize_t>(0, pread(output_.get(), output.data(), output.size(), 0))));
+    log_info("the trial {} in {}", name_of(outcome), name_of(trial.step));
+    for (const auto& line : split(output, "\n")) log_debug("the trial wrote: {}", line);
     if (trial.detail.empty()) trial.detail = telling_line(output);
     if (trial.detail.empty()) trial.detail = otherwise;
     if (trial.limit.empty()) trial.limit = limit_behind(trial.detail + "\n" + output);

@@ -1,0 +1,45 @@
+// MPITUNE_DEBUG: each process of mpitune tells its decisions on the job's stderr, one line each.
+#pragma once
+
+#include <fmt/format.h>
+
+#include "common/environment.h"
+#include "common/fields.h"
+
+namespace mpitune {
+
+enum class DebugLevel { kOff, kInfo, kDebug };
+MPITUNE_ENUM_NAMES(DebugLevel, "off", "info", "debug")
+
+// Who is writing. It is set once, before any other thread of mpitune's starts.
+struct DebugSource {
+  DebugLevel level = DebugLevel::kOff;
+  std::string role;
+  std::string host;
+  int rank = -1;  // of the process, or of the rank that has started it; -1 for none
+};
+void start_debug_log(DebugSource source);
+DebugLevel debug_level();
+
+// A helper process takes its level, host and rank from the process that starts it, through its environment.
+void pass_on_debug_log(Variables& environment);
+void inherit_debug_log(const std::string& role);
+
+// "mpitune: info 2025-01-31T12:00:00.123456Z node1 agent 3: TEXT"
+std::string format_debug_line(const DebugSource& source, DebugLevel level, uint64_t wall_ns, std::string_view text);
+void write_debug_line(DebugLevel level, fmt::string_view format, fmt::format_args arguments) noexcept;
+
+// For a decision, with its reason.
+template <class... Values>
+void log_info(fmt::format_string<Values...> format, Values&&... values) {
+  if (debug_level() >= DebugLevel::kInfo) write_debug_line(DebugLevel::kInfo, format, fmt::make_format_args(values...));
+}
+
+// For the steps and messages that lead to it.
+template <class... Values>
+void log_debug(fmt::format_string<Values...> format, Values&&... values) {
+  if (debug_level() >= DebugLevel::kDebug)
+    write_debug_line(DebugLevel::kDebug, format, fmt::make_format_args(values...));
+}
+
+}  // namespace mpitune

@@ -1,0 +1,2 @@
+mpitune_add_layer(mpitune_diagnosis diagnosis LINK mpitune_protocol mpitune_events)
+mpitune_add_layer(mpitune_daemon . recorder watchdog LINK mpitune_diagnosis)

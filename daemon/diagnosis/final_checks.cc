@@ -1,0 +1,126 @@
+#include "daemon/diagnosis/final_checks.h"
+
+#include "daemon/diagnosis/source_lines.h"
+#include "protocol/collective_mismatch.h"
+
+namespace mpitune {
+namespace {
+
+// A rank leaves balances only if it checks, and has followed all its calls.
+bool has_every_balance(const Job& job) {
+  return std::ssize(job.ranks) == job.size &&
+         all(job.ranks, [](const auto& rank) { return !rank.second.metadata->balances.empty(); });
+}
+
+struct Unbalanced {
+  uint64_t communicator = 0;
+  std::map<uint64_t, std::vector<int>> ranks_by_calls;
+};
+
+// A communicator that only some members have freed stands in two places, so only the sum of all tells.
+std::optional<Unbalanced> find_unbalanced(const Job& job) {
+  Balance whole;
+  std::map<uint64_t, std::pair<Balance, Unbalanced>> by_id;
+  for (const auto& [number, rank] : job.ranks) {
+    for (const auto& [id, balance] : rank.metadata->balances) {
+      whole += balance;
+      by_id[id].first += balance;
+      by_id[id].second.communicator = id;
+      if (id != 0) by_id[id].second.ranks_by_calls[balance.calls].push_back(number);
+    }
+  }
+  const auto is_off = [](const Balance& sum) { return sum.shape != 0 || (sum.types != 0 && !sum.untyped); };
+  if (!is_off(whole)) return std::nullopt;
+  for (auto entry = by_id.rbegin(); entry != by_id.rend(); ++entry) {
+    if (is_off(entry->second.first)) return entry->second.second;
+  }
+  return Unbalanced();
+}
+
+CollectiveCalls latest_collective_calls(const Job& job) {
+  constexpr size_t kRecordsKept = 8192;
+  const size_t kept = std::clamp<size_t>((size_t{1} << 20U) / job.ranks.size(), 64, kRecordsKept);
+  std::map<int, std::map<uint32_t, CommunicatorMetadata>> communicators;
+  for (const auto& journal : job.journals) {
+    for (const auto& metadata : journal.communicators()) communicators[metadata.rank][metadata.number] = metadata;
+  }
+  CollectiveCalls calls;
+  for (const auto& [number, rank] : job.ranks) {
+    for (const uint32_t event_buffer : rank.journal->event_buffers(number)) {
+      std::vector<Record> latest;
+      rank.journal->read_records(number, event_buffer, [&](const EventBuffer::Slice& slice) {
+        append(latest, slice.records);
+        if (latest.size() > kept) latest.erase(latest.begin(), latest.end() - static_cast<ptrdiff_t>(kept));
+      });
+      add_collective_calls(calls, latest, *rank.metadata, rank.journal->host().functions, communicators[number]);
+    }
+  }
+  return calls;
+}
+
+Announcement explain_unbalanced(const Unbalanced& unbalanced, const CollectiveCalls& calls) {
+  Announcement announcement{{.id = "collective-mismatch",
+                             .message = "the ranks' collective calls on some communicator did not match",
+                             .remedy = "export MPITUNE_CHECK=strict  # to stop at the call, with its source lines"}};
+  Finding& finding = announcement.finding;
+  if (unbalanced.ranks_by_calls.size() < 2) {
+    finding.evidence = {"it was a call with a count for each rank, or one that is older than the events kept"};
+    return announcement;
+  }
+  finding.message = "ranks made different numbers of collective calls on one communicator";
+  const auto& [fewest, behind] = *unbalanced.ranks_by_calls.begin();
+  finding.ranks = behind;
+  for (const auto& [count, ranks] : unbalanced.ranks_by_calls)
+    finding.evidence.push_back(fmt::format("{}: {} calls", name_ranks(ranks), count));
+  for (const auto& call : calls) {
+    if (call.communicator != unbalanced.communicator || call.number != fewest + 1) continue;
+    finding.evidence.push_back(
+        fmt::format("the first one left out is {}, at {}", call.function, announcement.mention(call.site)));
+    break;
+  }
+  return announcement;
+}
+
+std::optional<Finding> find_unreceived(const Job& job) {
+  std::map<std::pair<int, int>, UnderWay> left;  // by sender and receiver
+  for (const auto& [number, rank] : job.ranks) {
+    for (const auto& total : rank.metadata->traffic)
+      total.count_in(left[{number, total.peer}], left[{total.peer, number}]);
+  }
+  Finding finding{.id = "message-mismatch",
+                  .message = "some messages were sent and never received",
+                  .remedy = "give each send a receive with the same communicator and tag"};
+  for (const auto& [route, messages] : left) {
+    if (messages.count < 0) return std::nullopt;  // some sends went past the wrappers
+    if (messages.count == 0) continue;
+    if (finding.ranks.empty() || finding.ranks.back() != route.first) finding.ranks.push_back(route.first);
+    if (finding.evidence.size() >= 6) continue;
+    finding.evidence.push_back(
+        fmt::format("{} from rank {} to rank {}{}", messages.count, route.first, route.second,
+                    messages.count == 1 ? fmt::format(", with tag {}", tag_in(messages.envelopes)) : ""));
+  }
+  return finding.ranks.empty() ? std::nullopt : std::optional(finding);
+}
+
+}  // namespace
+
+Findings examine_job(const Job& job) {
+  Findings findings;
+  if (!all(job.ranks, [](const auto& rank) { return rank.second.metadata->checks; })) return findings;
+  const bool whole = has_every_balance(job);
+  if (const auto unreceived = whole ? find_unreceived(job) : std::nullopt) findings.push_back(*unreceived);
+  const auto unbalanced = whole ? find_unbalanced(job) : std::nullopt;
+  const bool known = any(job.findings, [](const Finding& finding) { return finding.id == "collective-mismatch"; });
+  if (known || (!unbalanced && job.outcome == "completed")) return findings;
+  const CollectiveCalls calls = latest_collective_calls(job);
+  const auto mismatches = find_mismatches(calls);
+  Symbols symbols;
+  if (!mismatches.empty()) {
+    findings.push_back(with_source_lines(mismatches[0].announcement, symbols));
+  } else if (unbalanced) {
+    findings.push_back(with_source_lines(explain_unbalanced(*unbalanced, calls), symbols));
+  }
+  return findings;
+}
+
+}  // namespace mpitune

@@ -1,0 +1,60 @@
+// What the watchdog sees of a job.
+#pragma once
+
+#include "platform/stack.h"
+#include "protocol/collective_mismatch.h"
+#include "protocol/messages.h"
+#include "protocol/snapshot.h"
+
+namespace mpitune {
+
+struct ThreadView {
+  int rank = 0;
+  std::string host;
+  Phase phase = Phase::kRunning;
+  std::string call;  // empty outside MPI
+  double waited = 0;
+  std::vector<Wait> waits;  // none if mpitune does not follow what this call waits for
+  bool any_will_do = false;
+  bool polls = false;  // it may give up whenever it likes
+  bool joins = false;  // outside MPI, it waits for another thread to end
+  // It waits for a file, another job or a callback of the program's. That says nothing of the ranks or the network.
+  bool waits_elsewhere = false;
+  bool stopped = false;
+  bool traced = false;
+  Stack stack;
+  MPITUNE_FIELDS(rank, host, phase, call, waited, waits, any_will_do, polls, joins, waits_elsewhere, stopped, traced,
+                 stack)
+};
+using ThreadViews = std::vector<ThreadView>;
+
+struct RankView {
+  int rank = 0;
+  Snapshot snapshot;
+  std::vector<PeerTotal> traffic;
+  CollectiveCalls latest_collectives;
+  MPITUNE_FIELDS(rank, snapshot, traffic, latest_collectives)
+};
+
+// Of one host, or of all that have answered.
+struct JobView {
+  MpiIdentity mpi;
+  int ranks = 0;
+  Attendance attendance = Attendance::kNotTaken;
+  Transport transport;
+  double limit = 0;
+  ThreadViews threads;
+  std::vector<RankView> states;
+  MPITUNE_FIELDS(mpi, ranks, attendance, transport, threads, states)
+
+  void add(const JobView& host) {
+    append(threads, host.threads);
+    append(states, host.states);
+    transport.fill_gaps_from(host.transport);
+  }
+  [[nodiscard]] bool is_held(const ThreadView& thread) const {
+    return !thread.call.empty() && thread.waited >= limit / 2;
+  }
+};
+
+}  // namespace mpitune

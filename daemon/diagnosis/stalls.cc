@@ -1,0 +1,156 @@
+// The diagnosis of a job that has started, and does not move.
+#include "daemon/diagnosis/diagnosis.h"
+#include "daemon/diagnosis/stack_evidence.h"
+#include "daemon/diagnosis/stack_groups.h"
+#include "daemon/diagnosis/wait_graph.h"
+
+namespace mpitune {
+namespace {
+
+void blame_ranks(Finding& finding, const JobView& job, const std::vector<int>& sorted) {
+  blame(finding, job.threads,
+        [&](const ThreadView& thread) { return std::binary_search(sorted.begin(), sorted.end(), thread.rank); });
+  finding.ranks = sorted;
+}
+
+// Only a difference at or before a call that somebody is held in can explain the stall.
+std::vector<Mismatch> mismatches_in(const JobView& job) {
+  CollectiveCalls calls;
+  for (const auto& state : job.states) append(calls, state.latest_collectives);
+  std::map<uint64_t, uint64_t> held_at;
+  for (const auto& thread : job.threads) {
+    for (const auto& wait : job.is_held(thread) ? thread.waits : std::vector<Wait>())
+      held_at[wait.communicator] = std::max(held_at[wait.communicator], wait.number);
+  }
+  std::vector<Mismatch> mismatches = find_mismatches(std::move(calls));
+  std::erase_if(mismatches, [&](const Mismatch& mismatch) {
+    const uint64_t number = held_at[mismatch.communicator];
+    return mismatch.cannot_match ? number < mismatch.number : number != mismatch.number;
+  });
+  return mismatches;
+}
+
+Finding explain_deadlock(const JobView& job, const WaitGraph& graph) {
+  Finding finding{.id = "deadlock",
+                  .severity = Severity::kError,
+                  .remedy = "reorder these calls, correct their ranks and tags, or make one of them non-blocking"};
+  blame_ranks(finding, job, graph.culprits);
+  finding.message = fmt::format("{} can never go on: nothing that is under way or still to come can end the wait",
+                                name_ranks(graph.culprits));
+  if (const size_t behind = graph.stuck.size() - graph.culprits.size(); behind > 0)
+    finding.message += fmt::format(" ({} more wait behind)", behind);
+  for (const auto& thread : job.threads) {
+    if (finding.evidence.size() < 6 && job.is_held(thread) &&
+        std::binary_search(graph.culprits.begin(), graph.culprits.end(), thread.rank))
+      finding.evidence.push_back(fmt::format("rank {}: {} {}", thread.rank, thread.call, describe_waits(thread)));
+  }
+  append(finding.evidence, graph.strays);
+  return finding;
+}
+
+Finding explain_left_out(const JobView& job, const WaitGraph& graph) {
+  Finding finding{
+      .id = "collective-mismatch",
+      .severity = Severity::kError,
+      .message = fmt::format("{} came to MPI_Finalize without the collective call that rank {} waits for in {}",
+                             name_ranks(graph.left_out), graph.left_waiting->rank, graph.left_waiting->call),
+      .remedy = "make all members of the communicator call the same collectives, in the same order"};
+  blame_ranks(finding, job, graph.left_out);
+  return finding;
+}
+
+Finding explain_transport_stall(const JobView& job, const std::vector<const ThreadView*>& matched) {
+  Finding finding{
+      .id = "transport-stall",
+      .remedy =
+          "start the job again with tuning on, or see which transports work with `mpitune tune -- LAUNCHER ARGS`"};
+  std::set<int> ranks;
+  for (const ThreadView* thread : matched) {
+    ranks.insert(thread->rank);
+    for (const auto& wait : thread->waits) {
+      if (wait.peer >= 0) ranks.insert(wait.peer);
+    }
+  }
+  blame_ranks(finding, job, {ranks.begin(), ranks.end()});
+  const std::string& transport = finding.hosts.size() > 1 ? job.transport.inter_node : job.transport.intra_node;
+  finding.message =
+      fmt::format("the calls of {} on {} match, and nothing has moved for {}{}", name_ranks(finding.ranks),
+                  join_some(finding.hosts), format_seconds(job.limit), transport.empty() ? "" : " over " + transport);
+  return finding;
+}
+
+// If every rank has come to MPI_Finalize, only the MPI can be keeping them there.
+std::vector<const ThreadView*> held_in_finalize(const JobView& job) {
+  std::vector<const ThreadView*> held;
+  if (std::ssize(job.states) < job.ranks ||
+      !all(job.states, [](const RankView& state) { return state.snapshot.is_finalizing; }))
+    return held;
+  for (const auto& thread : job.threads) {
+    if (thread.call.empty()) continue;
+    if (!job.is_held(thread)) return {};
+    held.push_back(&thread);
+  }
+  return held;
+}
+
+Finding explain_plain_stall(const JobView& job, const WaitGraph& graph) {
+  Finding finding{.id = "stall", .remedy = "if such waits are normal here, raise MPITUNE_STALL_TIMEOUT"};
+  std::set<int> held;
+  for (const auto& thread : job.threads) {
+    if (job.is_held(thread)) held.insert(thread.rank);
+  }
+  if (graph.awaited.empty()) {
+    blame(finding, job.threads, [&](const ThreadView& thread) { return !held.contains(thread.rank); });
+  } else {
+    blame_ranks(finding, job, graph.awaited);
+  }
+  finding.message = fmt::format("{} waited for {}", name_ranks({held.begin(), held.end()}), format_seconds(job.limit));
+  finding.message +=
+      finding.ranks.empty() ? " in calls that neither match nor prove a deadlock" : " for " + name_ranks(finding.ranks);
+  if (finding.ranks.empty()) finding.ranks.assign(held.begin(), held.end());
+  return finding;
+}
+
+// The same proof, in which a thread is free unless its stack shows it inside the MPI.
+bool stacks_confirm(JobView job, const std::set<uint64_t>& unmatchable) {
+  for (auto& thread : job.threads) {
+    if (whereabouts_in(thread.stack) != Whereabouts::kInMpi) thread.waits.clear();
+  }
+  return !analyse_waits(job, unmatchable).stuck.empty();
+}
+
+}  // namespace
+
+Diagnosis diagnose_stall(const JobView& job) {
+  if (!any(job.threads, [&](const ThreadView& thread) { return job.is_held(thread); })) return {};
+  const std::vector<Mismatch> mismatches = mismatches_in(job);
+  std::set<uint64_t> unmatchable;
+  for (const auto& mismatch : mismatches) {
+    if (mismatch.cannot_match) unmatchable.insert(mismatch.communicator);
+  }
+  const WaitGraph graph = analyse_waits(job, unmatchable);
+  Diagnosis diagnosis{.is_proven = !graph.stuck.empty()};
+  diagnosis.is_confirmed = diagnosis.is_proven && stacks_confirm(job, unmatchable);
+  Finding finding;
+  if (!mismatches.empty()) {
+    finding = mismatches[0].announcement.finding;
+    finding.severity = Severity::kError;
+    diagnosis.sites = mismatches[0].announcement.sites;
+  } else if (diagnosis.is_proven) {
+    finding = graph.left_waiting != nullptr ? explain_left_out(job, graph) : explain_deadlock(job, graph);
+  } else if (const auto finalizing = held_in_finalize(job); !graph.matched.empty() || !finalizing.empty()) {
+    finding = explain_transport_stall(job, finalizing.empty() ? graph.matched : finalizing);
+    diagnosis.blames_transport = finalizing.empty();  // it has carried the whole job
+  } else {
+    finding = explain_plain_stall(job, graph);
+  }
+  if (diagnosis.is_proven && !diagnosis.is_confirmed)
+    finding.evidence.emplace_back(
+        "this rests on the ranks' records alone: their stacks could not be read to confirm it");
+  append(finding.evidence, describe_groups(group_by_stack(job.threads)));
+  mention_unseen(finding, job);
+  diagnosis.finding = finding;
+  return diagnosis;
+}
+
+}  // namespace mpitune

@@ -1,0 +1,45 @@
+// The diagnosis of a start-up that does not end.
+#include "daemon/diagnosis/diagnosis.h"
+#include "daemon/diagnosis/stack_groups.h"
+
+namespace mpitune {
+
+Diagnosis diagnose_start_up(const JobView& job) {
+  const std::vector<int> absent = job.attendance == Attendance::kAllPresent ? std::vector<int>() : unseen_ranks(job);
+  const auto groups = group_by_stack(job.threads);
+  const auto stuck = std::find_if(groups.begin(), groups.end(), [](const StackGroup& group) {
+    return group.example->phase != Phase::kRunning && cause_of(group.example->stack) != nullptr;
+  });
+  Diagnosis diagnosis{.may_be_late = !absent.empty() || any(job.threads, [&](const ThreadView& thread) {
+                        return thread.phase != Phase::kRunning && thread.waited < job.limit / 2;
+                      })};
+  Finding finding{.severity = Severity::kError, .evidence = describe_groups(groups)};
+  if (!absent.empty() && stuck == groups.end()) {
+    if (job.attendance == Attendance::kSomeAbsent) return diagnosis;  // the roll call has named them
+    finding.id = "ranks-absent";
+    finding.ranks = absent;
+    finding.message =
+        fmt::format("MPI_Init has waited {}, and {} cannot be seen", format_seconds(job.limit), name_ranks(absent));
+    finding.remedy = "check that they start and reach MPI_Init, load mpitune, and share MPITUNE_DIR with this host";
+    diagnosis.finding = finding;
+    return diagnosis;
+  }
+  if (diagnosis.may_be_late && stuck == groups.end()) return diagnosis;
+  const Cause* cause = stuck != groups.end() ? cause_of(stuck->example->stack) : nullptr;
+  blame(finding, job.threads, [&](const ThreadView& thread) {
+    return cause != nullptr ? cause_of(thread.stack) == cause : has(groups[0].ranks, thread.rank);
+  });
+  finding.id = "init-hang";
+  finding.message =
+      fmt::format("MPI_Init has not returned after {}; {} ({} on {})", format_seconds(job.limit),
+                  cause != nullptr ? fmt::format("likely cause: {}", cause->what) : "the stacks show no known cause",
+                  name_ranks(finding.ranks), join_some(finding.hosts));
+  finding.remedy =
+      cause == nullptr ? "see which transports start with `mpitune tune -- LAUNCHER ARGS`" : cause->remedy_on(job.mpi);
+  mention_unseen(finding, job);
+  diagnosis.finding = finding;
+  diagnosis.blames_transport = !diagnosis.may_be_late;
+  return diagnosis;
+}
+
+}  // namespace mpitune

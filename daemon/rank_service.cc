@@ -1,0 +1,129 @@
+#include "daemon/rank_service.h"
+
+#include <sys/syscall.h>
+
+#include "common/debug_log.h"
+#include "daemon/diagnosis/source_lines.h"
+#include "daemon/guard.h"
+
+namespace mpitune {
+
+WatchedRank& RankService::add_rank(Fd socket, pid_t pid) {
+  WatchedRank& rank = host_.ranks.emplace_back();
+  rank.channel = Channel(std::move(socket));
+  rank.pid = pid;
+  try {
+    const Fd self(static_cast<int>(syscall(SYS_pidfd_open, getpid(), 0)));
+    rank.channel.send(Ready(), self.get());
+  } catch (const ChannelClosed&) {
+    rank.channel = Channel();
+  }
+  return rank;
+}
+
+void RankService::serve(WatchedRank& rank) {
+  try {
+    while (auto message = rank.channel.receive(0)) {
+      log_debug("process {} sends {}", rank.pid, message->type);
+      dispatch(*message, std::type_identity<RankMessage>(), [&]<class Type>(const Type& typed) {
+        if (rank.greeted == std::is_same_v<Type, Hello>) throw Error(message->type + " has come out of turn");
+        rank.metadata_changed |= !std::is_same_v<Type, DefineCommunicator>;
+        if constexpr (has_descriptor<Type>) {
+          this->handle(rank, typed, std::move(message->fd));
+        } else {
+          this->handle(rank, typed);
+        }
+      });
+    }
+  } catch (const std::exception& error) {
+    log_info("the connection to process {} ends: {}", rank.pid, error.what());
+    rank.channel = Channel();
+  }
+}
+
+void RankService::handle(WatchedRank& rank, const Hello& hello, Fd error_stream) {
+  // The launcher stops forwarding a rank's output when it goes, and rank 0 is the likeliest to stay.
+  if (error_stream && (!host_.recorder || hello.launcher.rank == 0)) dup2(error_stream.get(), STDERR_FILENO);
+  if (!host_.recorder) {
+    host_.watchdog.emplace(host_.recorder.emplace(hello, host_.ranks), host_.ranks);
+    if (hello.settings.mode == Mode::kOn) host_.recorder->open_folder();
+  }
+  log_info("process {} is rank {} of {}", rank.pid, hello.launcher.rank, hello.launcher.size);
+  rank.greeted = true;
+  rank.metadata = {.rank = hello.launcher.rank,
+                   .ranks = std::max(hello.launcher.size, hello.launcher.rank + 1),
+                   .program = hello.program,
+                   .mpi = hello.mpi.name(),
+                   .checks = hello.settings.check != Check::kOff};
+  const OutputFolder* folder = host_.recorder->folder();
+  rank.channel.send(Welcome{folder != nullptr ? folder->exchange_path("") : ""});
+}
+
+// This socket is nearly silent, unlike the rank's channel, and closes with the rank.
+void RankService::handle(WatchedRank& rank, const OpenOrders& /*message*/, Fd socket) {
+  wake_on_hangup(socket.get());
+  rank.orders = Channel(std::move(socket));
+}
+
+void RankService::handle(WatchedRank& rank, const AddEventBuffer& /*message*/, Fd memory) {
+  rank.event_buffers.emplace_back(std::move(memory));
+}
+
+void RankService::handle(WatchedRank& rank, const RankState& state) { rank.state = state; }
+
+void RankService::handle(WatchedRank& rank, const RecordSpan& message) {
+  std::vector<Span>& spans = rank.metadata.spans;
+  const auto begun = std::find_if(spans.begin(), spans.end(), [&](const Span& other) {
+    return other.begin == message.span.begin && other.name == message.span.name;
+  });
+  (begun != spans.end() ? *begun : spans.emplace_back()) = message.span;
+}
+
+void RankService::handle(WatchedRank& rank, const UpdateMetadata& update) {
+  const auto take = [](auto& member, const auto& given) {
+    if (given) member = *given;
+  };
+  RankMetadata& metadata = rank.metadata;
+  take(metadata.ranks, update.ranks);
+  take(metadata.tuning, update.tuning);
+  take(metadata.settings, update.settings);
+  take(metadata.transport, update.transport);
+  take(metadata.trial_transport, update.trial_transport);
+  take(metadata.peer_transports, update.peer_transports);
+  take(metadata.cpus, update.cpus);
+  take(metadata.counters, update.counters);
+  take(metadata.code, update.code);
+  take(metadata.balances, update.balances);
+  take(metadata.has_unrecorded_thread, update.has_unrecorded_thread);
+}
+
+void RankService::handle(WatchedRank& rank, const DefineCommunicator& message) {
+  host_.recorder->add_communicator(rank, message.communicator);
+}
+
+void RankService::handle(WatchedRank& rank, const RaiseFinding& message) {
+  const Finding finding = with_source_lines(message.announcement, symbols_);
+  const bool is_first = host_.recorder->add_finding(rank, finding);
+  rank.channel.send(FindingToPrint{is_first ? std::optional(finding) : std::nullopt});
+}
+
+void RankService::handle(WatchedRank& rank, const AskForRanks& message) {
+  rank.channel.send(RanksSeen{host_.recorder->has_met(message.ranks)});
+}
+
+void RankService::handle(WatchedRank& rank, const Leave& message) {
+  log_info("rank {} leaves: {}", rank.metadata.rank, name_of(message.exit_state));
+  if (message.ends_job) {
+    rank.channel.send(Farewell{true});
+    host_.watchdog->write_last_results(message.exit_state);
+    return rank.channel.send(ResultsWritten());
+  }
+  if (rank.is_live()) {
+    host_.watchdog->note_finish(rank);
+    rank.metadata.last_seen = clock_ns();
+    rank.metadata.exit_state = message.exit_state;
+  }
+  rank.channel.send(Farewell{!host_.has_live_rank()});  // the last rank waits until this process exits
+}
+
+}  // namespace mpitune

@@ -1,0 +1,184 @@
+#include "daemon/recorder/journal_writer.h"
+
+#include <fcntl.h>
+
+#include <set>
+
+#include "common/files.h"
+#include "tracing/journal/file.h"
+#include "tracing/journal/totals.h"
+
+namespace mpitune {
+namespace {
+
+// Between the final writes, a flight journal has only this many of each thread's records, to spare the file system.
+constexpr uint64_t kRecordsEachSecond = 256;
+constexpr size_t kLargestWrite = size_t{1} << 20U;
+
+std::vector<uint64_t> ends_of(const std::vector<const EventBuffer*>& event_buffers) {
+  std::vector<uint64_t> ends;
+  ends.reserve(event_buffers.size());
+  for (const EventBuffer* event_buffer : event_buffers) ends.push_back(event_buffer->written());
+  return ends;
+}
+
+// Those that are used, and those that they were made from. A parent is defined before its children.
+std::string communicator_chunks(const WatchedRank& rank, const std::set<uint32_t>& used) {
+  std::vector<const CommunicatorMetadata*> wanted;
+  std::set<uint64_t> parents;
+  for (auto entry = rank.communicators.rbegin(); entry != rank.communicators.rend(); ++entry) {
+    const CommunicatorMetadata& metadata = entry->second;
+    if (parents.erase(metadata.id) == 0 && !used.contains(metadata.number)) continue;
+    wanted.push_back(&metadata);
+    if (metadata.parent != 0) parents.insert(metadata.parent);
+  }
+  std::string bytes;
+  for (auto metadata = wanted.rbegin(); metadata != wanted.rend(); ++metadata) bytes += journal_chunk(**metadata);
+  return bytes;
+}
+
+}  // namespace
+
+JournalWriter::JournalWriter(const Hello& job, std::list<WatchedRank>& ranks)
+    : ranks_(ranks),
+      host_{.name = job.host,
+            .run = job.launcher.run,
+            .wall_offset_ns = wall_offset_ns(),
+            .wants_trace = job.settings.trace != Trace::kOff,
+            .functions = job.functions},
+      full_(job.settings.traces_in_full()) {
+  read_clocks();
+}
+
+void JournalWriter::open(const std::string& path) {
+  if (full_) {
+    file_.reset(::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOFOLLOW, 0644));
+    if (!file_) throw_errno("cannot write " + path);
+    pending_ = journal_header(host_);
+  }
+  path_ = path;
+}
+
+void JournalWriter::add_communicator(const CommunicatorMetadata& metadata) {
+  if (file_) pending_ += journal_chunk(metadata);
+}
+
+void JournalWriter::set_cpu_tree(CpuTree tree) {
+  host_.cpu_tree = std::move(tree);
+  if (!file_) return;
+  HostMetadata so_far = host_;
+  so_far.in_step.clear();
+  pending_ += journal_chunk(so_far);
+}
+
+void JournalWriter::write(bool all_metadata) { full_ ? append_new(all_metadata) : replace(false); }
+
+void JournalWriter::close() {
+  read_clocks();
+  if (full_) {
+    append_new(true);
+    write_all(file_.get(), journal_chunk(host_));
+    // NFS reports a full disk only at the close.
+    if (::close(file_.release()) != 0) throw_errno("cannot write " + path_);
+  } else {
+    replace(true);
+  }
+  path_.clear();
+}
+
+void JournalWriter::give_up() {
+  path_.clear();
+  file_.reset();
+  pending_.clear();
+}
+
+const TickScale* JournalWriter::scale_for(const EventBuffer& event_buffer) const {
+  return event_buffer.clock() == EventBuffer::Clock::kCounter ? &scale_ : nullptr;
+}
+
+std::vector<uint64_t> JournalWriter::refresh(WatchedRank& rank) {
+  if (rank.is_live()) rank.metadata.last_seen = clock_ns();
+  rank.metadata_changed = false;
+  const std::vector<const EventBuffer*> event_buffers = rank.all_event_buffers();
+  sum_calls(rank.metadata, event_buffers, host_.functions, scale_);
+  std::erase(host_.in_step, rank.metadata.rank);
+  std::vector<uint64_t> ends = ends_of(event_buffers);
+  for (int tries = 0; tries < 3; ++tries) {
+    rank.metadata.traffic = sum_traffic(event_buffers);
+    if (const auto before = std::exchange(ends, ends_of(event_buffers));
+        before == ends && !any(event_buffers, may_lack_a_count)) {
+      host_.in_step.push_back(rank.metadata.rank);
+      break;
+    }
+  }
+  read_clocks();
+  return ends;
+}
+
+// A flight journal stays bounded because each write replaces it.
+void JournalWriter::replace(bool whole_rings) {
+  std::string bytes;
+  for (auto& rank : ranks_) {
+    if (!rank.greeted) continue;
+    const std::vector<uint64_t> ends = refresh(rank);
+    std::set<uint32_t> used;
+    for (uint32_t number = 0; host_.wants_trace && number < ends.size(); ++number) {
+      const EventBuffer& event_buffer = rank.event_buffers[number].event_buffer;
+      if (!event_buffer.is_recorded()) continue;
+      const uint64_t end = ends[number];
+      auto slice =
+          event_buffer.read(end - std::min(end, whole_rings ? EventBuffer::kFlightRecords : kRecordsEachSecond));
+      // A thread that is still running may have overwritten all of them by now.
+      if (slice.first < end) slice.records.resize(std::min<uint64_t>(slice.records.size(), end - slice.first));
+      if (slice.first + slice.records.size() != end) std::erase(host_.in_step, rank.metadata.rank);
+      append_records(bytes, rank.metadata.rank, number, slice.first, slice.records, scale_for(event_buffer));
+      for (const auto& record : slice.records) {
+        used.insert(record.communicator);
+        if (record.kind == RecordKind::kWindowSync) used.insert(static_cast<uint32_t>(record.second));
+      }
+    }
+    bytes += journal_chunk(rank.metadata) + communicator_chunks(rank, used);
+  }
+  // Damage to the one metadata would cost all the records, so the last write has it twice.
+  replace_file(path_, journal_header(host_) + bytes + (whole_rings ? journal_chunk(host_) : ""));
+}
+
+void JournalWriter::append_events(int rank, uint32_t number, EventBuffer& event_buffer, uint64_t until) {
+  for (uint64_t next = event_buffer.consumed(); next < until; event_buffer.consume(next)) {
+    // The ring wraps at a multiple of this, so these records lie in a row.
+    const uint64_t end = std::min(until, (next / EventBuffer::kFlightRecords + 1) * EventBuffer::kFlightRecords);
+    const size_t before = pending_.size();
+    append_records(pending_, rank, number, next, {&event_buffer.record(next), end - next}, scale_for(event_buffer));
+    std::atomic_thread_fence(std::memory_order_acquire);
+    if (!event_buffer.is_lossless()) {  // its thread no longer waits for us, and may have overwritten them
+      pending_.resize(before);
+      const auto slice = event_buffer.read(next);
+      append_records(pending_, rank, number, slice.first, slice.records, scale_for(event_buffer));
+      return event_buffer.consume(slice.first + slice.records.size());
+    }
+    next = end;
+  }
+}
+
+void JournalWriter::append_new(bool all_metadata) {
+  const auto write_pending = [this] {
+    write_all(file_.get(), pending_);
+    pending_.clear();
+  };
+  for (auto& rank : ranks_) {
+    if (!rank.greeted) continue;
+    const bool with_metadata = all_metadata || rank.metadata_changed;
+    const std::vector<uint64_t> ends = with_metadata ? refresh(rank) : ends_of(rank.all_event_buffers());
+    read_clocks();
+    for (uint32_t number = 0; number < ends.size(); ++number) {
+      EventBuffer& event_buffer = rank.event_buffers[number].event_buffer;
+      if (event_buffer.is_recorded()) append_events(rank.metadata.rank, number, event_buffer, ends[number]);
+    }
+    // After the records, so that a journal which is cut short never claims that it is whole.
+    if (with_metadata) pending_ += journal_chunk(rank.metadata);
+    if (pending_.size() > kLargestWrite) write_pending();
+  }
+  write_pending();
+}
+
+}  // namespace mpitune

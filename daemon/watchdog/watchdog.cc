@@ -1,0 +1,348 @@
+#include "daemon/watchdog/watchdog.h"
+
+#include <sys/wait.h>
+
+#include <csignal>
+#include <limits>
+
+#include "common/debug_log.h"
+#include "common/files.h"
+#include "daemon/diagnosis/source_lines.h"
+#include "daemon/watchdog/exchange.h"
+#include "daemon/watchdog/views.h"
+#include "platform/processes.h"
+#include "protocol/launcher_mismatch.h"
+#include "tuner/cache/cache.h"
+
+namespace mpitune {
+namespace {
+
+constexpr double kLookEvery = 0.25;
+constexpr double kHostsAnswerWithin = 4;
+constexpr double kTimeoutsUntilEnd = 5;
+constexpr const char* kEnding = "ending";
+
+std::string query_name(int number) { return fmt::format("query-{}", number); }
+
+// Not by Ctrl-C, a time limit, the launcher or the kernel's want of memory. In doubt it did not.
+bool failed_by_itself(const WatchedRank& rank) {
+  const std::optional<int> status = rank.exit ? rank.exit->status() : std::nullopt;
+  if (!status) return false;
+  if (WIFSIGNALED(*status)) return has(std::array{SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT}, WTERMSIG(*status));
+  return WEXITSTATUS(*status) != 0 && !rank.state.handles_cancellation;
+}
+
+}  // namespace
+
+double Watchdog::limit_for(const WatchedRank& rank) const {
+  const Settings& settings = recorder_.job().settings;
+  switch (rank.state.phase) {
+    case Phase::kRollCall:  // both have limits of their own, which must run out first
+      return 2 * settings.init_limit(rank.metadata.ranks) + 5;
+    case Phase::kTuning:
+      return settings.tuning_limit(rank.metadata.ranks) + 30;
+    case Phase::kInit:
+      return settings.init_limit(rank.metadata.ranks);
+    case Phase::kRunning:
+      break;
+  }
+  return settings.stall_timeout;
+}
+
+void Watchdog::track_progress() {
+  bool waiting = false;
+  for (auto& rank : ranks_) {
+    for (auto& watched : rank.event_buffers) {
+      const uint64_t progress = rank.progress_of(watched);
+      const uint64_t polls = watched.event_buffer.polls().get();
+      const bool was_polling = watched.is_polling();
+      const bool has_polled = std::exchange(watched.polls_seen, polls) != polls;
+      if (has_polled) watched.polled_at = now_seconds();
+      if (has_polled && !was_polling) watched.still.restart();
+      if (std::exchange(watched.seen, progress) != progress) {
+        watched.polled_at = 0;
+        watched.still.restart();
+        watched.next_look = 1;
+        if (reported_ && reported_->event_buffer == &watched) clear_report();
+      }
+      waiting |= watched.still.seconds() > 2 * kLookEvery;
+    }
+  }
+  // A rank that is suspended, or sits at a breakpoint, holds up the others through no fault of the job's.
+  if (!waiting || !any(ranks_, [](const WatchedRank& rank) { return rank.is_live() && process_is_stopped(rank.pid); }))
+    return;
+  for (auto& rank : ranks_) {
+    for (auto& watched : rank.event_buffers) watched.still.restart();
+  }
+}
+
+void Watchdog::look() {
+  for (auto& rank : ranks_) {
+    if (!rank.exit) rank.exit.emplace(rank.pid);
+  }
+  if (over_ || now_seconds() - looked_at_ < kLookEvery) return;
+  looked_at_ = now_seconds();
+  track_progress();
+  follow_other_hosts();
+  if (++looks_ % 4 == 0) answer_status();
+  // Rank 0's host goes first, since its cache is the one that the next start reads.
+  const double delay =
+      any(ranks_, [](const WatchedRank& rank) { return rank.greeted && rank.metadata.rank == 0; }) ? 0 : 1;
+  for (auto& rank : ranks_) {
+    for (auto& watched : rank.event_buffers) {
+      if (!over_ && rank.is_live() && watched.still.seconds() >= watched.next_look * limit_for(rank) + delay &&
+          is_waiting(recorder_.job(), rank, watched)) {
+        return investigate(rank, watched);
+      }
+    }
+  }
+}
+
+void Watchdog::follow_other_hosts() {
+  if (std::ssize(ranks_) >= recorder_.job().launcher.size) return;
+  // In `observe` the folder may be an earlier run's.
+  if (recorder_.folder() == nullptr && read_fact(recorder_.exchange_path("run")) != recorder_.job().launcher.run)
+    return;
+  if (const std::string exit_state = read_believed(recorder_.exchange_path(kEnding)); !exit_state.empty()) {
+    settle_exit_states(enum_named<ExitState>(exit_state).value_or(ExitState::kKilled));
+  } else if (exists(recorder_.exchange_path(query_name(queries_)))) {
+    recorder_.open_folder();
+    const std::string prefix = query_name(queries_++);
+    if (const OutputFolder* folder = recorder_.folder())
+      replace_file(folder->exchange_path(prefix + "-" + folder->name()), encode(view_host()));
+  }
+}
+
+void Watchdog::answer_status() {
+  const OutputFolder* folder = recorder_.folder();
+  const std::string token =
+      folder != nullptr && !over_ ? file_name_for(read_fact(folder->exchange_path(kStatusQuestion))) : "";
+  if (token.size() < 8 || std::exchange(status_answered_, token) == token) return;
+  replace_file(folder->exchange_path(status_answer_prefix(token) + folder->name()),
+               encode(view_ranks(ranks_, recorder_.job())));
+}
+
+// Whatever has waited long by now is covered by this query, and starts no other.
+JobView Watchdog::view_host() {
+  for (auto& rank : ranks_) {
+    for (auto& watched : rank.event_buffers) {
+      const double timeouts = watched.still.seconds() / limit_for(rank);
+      if (timeouts < 0.5 || !is_waiting(recorder_.job(), rank, watched)) continue;
+      const bool look_again = rank.state.phase != Phase::kRunning && timeouts < kTimeoutsUntilEnd - 0.5;
+      watched.next_look = look_again ? kTimeoutsUntilEnd : std::numeric_limits<double>::infinity();
+    }
+  }
+  return view_ranks(ranks_, recorder_.job());
+}
+
+JobView Watchdog::gather_views() {
+  const std::string prefix = query_name(queries_++) + "-";
+  JobView job = view_host();
+  const OutputFolder* folder = recorder_.folder();
+  if (folder == nullptr) return job;
+  // In `observe`, the other hosts make themselves known only now.
+  if (recorder_.job().settings.mode == Mode::kObserve && std::ssize(ranks_) < recorder_.job().launcher.size)
+    sleep_seconds(4 * kLookEvery);
+  Strings awaited = folder->open_journals();
+  std::erase(awaited, folder->name());
+  for (const auto& view : await_views(folder->path(), prefix, awaited, kHostsAnswerWithin)) job.add(view);
+  return job;
+}
+
+// Nothing if another host was quicker, which this one then answers, or if a rank is stopped.
+std::optional<JobView> Watchdog::look_at_job(const WatchedRank& rank, WatchedThread& event_buffer) {
+  recorder_.open_folder();
+  try {
+    if (recorder_.folder() != nullptr && !claim_file(recorder_.exchange_path(query_name(queries_))))
+      return std::nullopt;
+  } catch (const Error&) {
+    // With a full disk, each host reports what it sees.
+  }
+  JobView job = gather_views();
+  job.attendance = rank.state.attendance;
+  job.limit = limit_for(rank);
+  if (!any(job.threads, [](const ThreadView& thread) { return thread.stopped; })) return job;
+  event_buffer.still.restart();
+  event_buffer.next_look = 1;
+  return std::nullopt;
+}
+
+void Watchdog::investigate(WatchedRank& rank, WatchedThread& event_buffer) {
+  log_info("rank {} has not moved for {}; looking at the whole job", rank.metadata.rank,
+           format_seconds(event_buffer.still.seconds()));
+  std::optional<JobView> job = look_at_job(rank, event_buffer);
+  if (!job) return;
+  if (rank.state.phase != Phase::kRunning) return act_on(diagnose_start_up(*job), *job, rank, event_buffer);
+  Diagnosis diagnosis = diagnose_stall(*job);
+  if (diagnosis.is_proven) {
+    // A proof may end the job, so it must hold again when everything has been read anew.
+    sleep_seconds(kLookEvery);
+    track_progress();
+    if (job = look_at_job(rank, event_buffer); !job) return;
+    diagnosis = diagnose_stall(*job);
+  }
+  if (diagnosis.finding) act_on(diagnosis, *job, rank, event_buffer);
+}
+
+void Watchdog::act_on(const Diagnosis& diagnosis, const JobView& job, WatchedRank& rank, WatchedThread& event_buffer) {
+  const bool starting = rank.state.phase != Phase::kRunning;
+  if (diagnosis.finding) {
+    Symbols symbols;
+    Finding finding = with_source_lines({*diagnosis.finding, diagnosis.sites}, symbols);
+    // A program that waits long in a loop is reported once for each call that it waits in.
+    if (!starting && finding.severity != Severity::kError)
+      finding.subject = current_call(recorder_.job(), event_buffer);
+    if (diagnosis.blames_transport) mark_bad(rank, starting ? "hung in MPI_Init" : "stalled with matching calls");
+    recorder_.announce(rank, finding);
+    reported_ = Report{&rank, &event_buffer, finding.subject};
+  }
+  const Settings& settings = recorder_.job().settings;
+  const bool hopeless = diagnosis.is_confirmed || (starting && !diagnosis.may_be_late &&
+                                                   event_buffer.still.seconds() >= kTimeoutsUntilEnd * job.limit);
+  const bool debugged = any(job.threads, [](const ThreadView& thread) { return thread.traced; });
+  log_info("the diagnosis is {}: proven {}, confirmed {}, under a debugger {}",
+           diagnosis.finding ? diagnosis.finding->id : "nothing", diagnosis.is_proven, diagnosis.is_confirmed,
+           debugged);
+  if (settings.mode == Mode::kOn && !debugged &&
+      (settings.on_hang == OnHang::kAbort || (settings.on_hang == OnHang::kAuto && hopeless))) {
+    if (starting) confirm_mark(rank);
+    end_job(rank);
+  }
+}
+
+void Watchdog::mark_bad(const WatchedRank& rank, const std::string& what) {
+  if (rank.state.cache_entry.empty()) return;
+  log_info("marking \"{}\" in the cache: it {}", rank.state.candidate.candidate, what);
+  mark_ = rank.state.candidate;
+  mark_->what = what;
+  Cache(recorder_.job().settings).mark_bad(rank.state.cache_entry, *mark_);
+}
+
+// The init will now never turn out to have been slow.
+void Watchdog::confirm_mark(const WatchedRank& rank) {
+  if (!mark_) return;
+  mark_->confirmed = true;
+  Cache(recorder_.job().settings).mark_bad(rank.state.cache_entry, *mark_);
+}
+
+void Watchdog::clear_report() {
+  const Report report = *std::exchange(reported_, std::nullopt);
+  if (mark_)
+    Cache(recorder_.job().settings).unmark(report.rank->state.cache_entry, *std::exchange(mark_, std::nullopt));
+  recorder_.announce(*report.rank, {.id = "stall-cleared",
+                                    .severity = Severity::kNote,
+                                    .message = "the job has moved on; it was slow, not stuck",
+                                    .remedy = "raise MPITUNE_INIT_TIMEOUT or MPITUNE_STALL_TIMEOUT if this is normal",
+                                    .subject = report.subject});
+}
+
+void Watchdog::note_finish(const WatchedRank& rank) {
+  if (reported_ && reported_->rank == &rank) clear_report();
+}
+
+// The launcher ends all ranks when one has died, and another's death may be complete sooner than that one's.
+std::vector<int> Watchdog::first_to_go() const {
+  std::map<uint64_t, std::vector<int>> by_time;
+  for (const auto& rank : ranks_) {
+    if (rank.greeted) by_time[rank.hung_up_at].push_back(rank.metadata.rank);
+  }
+  return by_time.begin()->second;
+}
+
+void Watchdog::explain_early_death(WatchedRank& rank) {
+  const auto& spans = rank.metadata.spans;
+  const auto step = std::find_if(spans.begin() + std::min<ptrdiff_t>(std::ssize(spans), 1), spans.end(),
+                                 [](const Span& span) { return span.end == 0; });
+  if (step == spans.end()) return;
+  const std::string& host = recorder_.job().host;
+  recorder_.announce(
+      rank, {.id = "init-failed",
+             .severity = Severity::kError,
+             .message = fmt::format("the job ended during mpitune's {}, before the MPI's own MPI_Init", step->name),
+             .evidence = {fmt::format("on {}, the first seen to go: {}", host, name_ranks(first_to_go()))},
+             .remedy = "see what the launcher says ended it; to rule out mpitune: export MPITUNE_MODE=off",
+             .subject = "before the init"});
+}
+
+void Watchdog::note_death(WatchedRank& rank) {
+  log_info("rank {} has gone without MPI_Finalize (phase: {})", rank.metadata.rank, name_of(rank.state.phase));
+  // The launcher ends the others, wherever they are, and that says nothing about their settings.
+  const bool is_first =
+      !any(ranks_, [](const WatchedRank& other) { return other.metadata.exit_state == ExitState::kKilled; });
+  rank.metadata.last_seen = clock_ns();
+  rank.metadata.exit_state =
+      reported_ || (queries_ > 0 && rank.state.phase != Phase::kRunning) ? ExitState::kHung : ExitState::kKilled;
+  if (over_ || rank.state.phase == Phase::kRunning || queries_ > 0) return;
+  // With a rank missing, the others were only waiting for it when the launcher ended them.
+  const bool some_absent = rank.state.attendance == Attendance::kSomeAbsent;
+  if (rank.state.phase == Phase::kInit && !mark_ && !some_absent && rank.state.speaks_to_launcher &&
+      failed_by_itself(rank))
+    mark_bad(rank, "died in MPI_Init");
+  if (!is_first) return;
+  if (rank.state.phase != Phase::kInit) return explain_early_death(rank);
+  const Hello& job = recorder_.job();
+  if (!rank.state.speaks_to_launcher)
+    return recorder_.announce(rank, explain_launcher_mismatch(job.launcher, job.mpi, 0));
+  if (some_absent) return;
+  recorder_.announce(
+      rank,
+      {.id = "init-failed",
+       .severity = Severity::kError,
+       .message = fmt::format("the job ended inside the MPI's own MPI_Init, on {} first", job.host),
+       .remedy = mark_ ? fmt::format("start it again; if this happens twice, \"{}\" will be avoided", mark_->candidate)
+                       : "see which transports start with `mpitune tune -- LAUNCHER ARGS`",
+       .ranks = {rank.metadata.rank},
+       .hosts = {job.host}});
+}
+
+void Watchdog::settle_exit_states(ExitState exit_state) {
+  over_ = true;
+  for (auto& rank : ranks_) {
+    if (!rank.is_live()) continue;
+    rank.metadata.last_seen = clock_ns();
+    rank.metadata.exit_state = exit_state;
+  }
+  recorder_.seal();
+}
+
+// Several hosts may be asked at once. One converts, and the others keep their ranks waiting until it has.
+void Watchdog::write_last_results(ExitState exit_state) {
+  const OutputFolder* folder = recorder_.folder();
+  bool converts = !over_;
+  try {
+    if (folder != nullptr) converts = claim_file(folder->exchange_path("converter"));
+    if (folder != nullptr && converts) replace_file(folder->exchange_path(kEnding), name_of(exit_state));
+  } catch (const Error&) {
+    folder = nullptr;
+  }
+  if (!over_) settle_exit_states(exit_state);
+  if (folder == nullptr) return converts ? recorder_.convert() : void();
+  const auto wait_while = [](double limit, const std::function<bool()>& holds) {
+    for (Stopwatch waited; holds() && waited.seconds() < limit;) sleep_seconds(0.02);
+  };
+  if (!converts)
+    return wait_while(kLongestConversion, [&] { return !has(list_folder(folder->exchange_path("")), "converted"); });
+  wait_while(kHostsAnswerWithin, [&] { return !folder->open_journals().empty(); });
+  recorder_.convert();
+  // Linked rather than made, which needs no room on a full disk. The claim must stand for hosts that come later.
+  if (link(folder->exchange_path("converter").c_str(), folder->exchange_path("converted").c_str()) != 0) {
+    claim_file(folder->exchange_path("converted"));
+  }
+}
+
+void Watchdog::end_job(WatchedRank& rank) {
+  const OutputFolder* folder = recorder_.folder();
+  recorder_.announce(
+      rank, {.id = "job-ended",
+             .severity = Severity::kError,
+             .message = fmt::format("ending the hung job with status {}{}", kExitHang,
+                                    folder != nullptr ? "; its report and trace are in " + folder->path() : ""),
+             .remedy = "export MPITUNE_ON_HANG=report  # to keep a hung job for a debugger"});
+  write_last_results(ExitState::kHung);
+  // One request is enough where the launcher listens. The others are for ranks that are jobs of their own.
+  rank.order(kExitHang);
+  for (Stopwatch waited; process_is_alive(rank.pid) && waited.seconds() < 2;) sleep_seconds(0.02);
+  for (const auto& other : ranks_) other.order(kExitHang);
+}
+
+}  // namespace mpitune

@@ -1,0 +1,54 @@
+// What a host's daemon holds of each of its ranks.
+#pragma once
+
+#include <deque>
+#include <list>
+
+#include "common/channel.h"
+#include "common/clock.h"
+#include "platform/exit_watch.h"
+#include "protocol/messages.h"
+
+namespace mpitune {
+
+struct WatchedThread {
+  explicit WatchedThread(Fd memory) : event_buffer(std::move(memory)) {}
+  EventBuffer event_buffer;
+  uint64_t seen = 0;  // its progress when the watchdog last looked
+  Stopwatch still;
+  double next_look = 1;  // in timeouts
+  uint64_t polls_seen = 0;
+  double polled_at = 0;  // when it was last seen to have polled in vain, and done nothing else
+
+  // A thread that computes, and polls now and then, is not waiting.
+  [[nodiscard]] bool is_polling() const { return now_seconds() - polled_at < 1.5; }
+};
+
+struct WatchedRank {
+  Channel channel;
+  Channel orders;
+  pid_t pid = 0;
+  std::optional<ExitWatch> exit;
+  bool greeted = false;
+  uint64_t hung_up_at = UINT64_MAX;  // the same for all whose channels one poll found closed
+  RankMetadata metadata;
+  RankState state;
+  std::deque<WatchedThread> event_buffers;
+  std::map<uint32_t, CommunicatorMetadata> communicators;
+  bool metadata_changed = true;
+
+  // A rank that has gone needs no order.
+  void order(unsigned char what) const { static_cast<void>(!write(orders.fd(), &what, 1)); }
+  [[nodiscard]] uint64_t progress_of(const WatchedThread& watched) const {
+    return watched.event_buffer.progress().get() + static_cast<uint64_t>(state.phase);
+  }
+  [[nodiscard]] std::vector<const EventBuffer*> all_event_buffers() const {
+    std::vector<const EventBuffer*> plain;
+    plain.reserve(event_buffers.size());
+    for (const auto& watched : event_buffers) plain.push_back(&watched.event_buffer);
+    return plain;
+  }
+  [[nodiscard]] bool is_live() const { return greeted && metadata.exit_state == ExitState::kRunning; }
+};
+
+}  // namespace mpitune

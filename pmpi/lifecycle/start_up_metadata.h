@@ -1,0 +1,21 @@
+// What the start-up tells the daemon, the report and `mpitune tune`.
+#pragma once
+
+#include "protocol/messages.h"
+#include "tuner/policy/verdict.h"
+#include "tuner/protocol/assignment.h"
+#include "tuner/vendors/vendor.h"
+
+namespace mpitune {
+
+Hello make_hello(const Settings& settings, const Launcher& launcher, const MpiIdentity& mpi,
+                 const Variables& environment, const FunctionTable& table);
+// The report's "tuning" object, but for the settings.
+std::string describe_tuning(const Verdict& verdict);
+Finding explain_absence(const std::vector<int>& absent, double waited, bool remembered, bool by_folder);
+// From the roll call, or else from the launcher's variables.
+Neighbours find_neighbours(const std::optional<Roster>& roster, const Launcher& launcher, const Variables& environment);
+bool lie_on_one_of_several_hosts(const std::vector<int>& ranks, const Roster& roster);
+void print_sweep(const Verdict& verdict, const Assignment& assignment);
+
+}  // namespace mpitune

@@ -1,0 +1,2 @@
+mpitune_add_layer(mpitune_protocol . LINK mpitune_tuner mpitune_journal)
+mpitune_cold(mpitune_protocol)

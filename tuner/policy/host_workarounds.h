@@ -1,0 +1,14 @@
+// Workarounds that need no trial, and are decided anew at each start.
+#pragma once
+
+#include "tuner/policy/situation.h"
+#include "tuner/policy/verdict.h"
+#include "tuner/rendezvous/roll_call.h"
+
+namespace mpitune {
+
+void work_around_crowding(const std::vector<HostRanks>& hosts, const Situation& situation, Verdict& verdict);
+// `ports` has the hosts on which hwloc hangs.
+void work_around_hwloc_hang(const std::map<std::string, int>& ports, Verdict& verdict);
+
+}  // namespace mpitune
