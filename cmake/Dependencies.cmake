@@ -9,6 +9,8 @@ find_path(TOMLPLUSPLUS_INCLUDE_DIR toml++/toml.h REQUIRED)
 
 pkg_check_modules(HWLOC REQUIRED IMPORTED_TARGET hwloc>=2)
 pkg_check_modules(OTF2 REQUIRED IMPORTED_TARGET otf2>=3)
+pkg_check_modules(ZMQ REQUIRED IMPORTED_TARGET libzmq>=4.3)
+find_path(CPPZMQ_INCLUDE_DIR zmq_addon.hpp REQUIRED)
 pkg_check_modules(LIBDW REQUIRED IMPORTED_TARGET libdw)
 
 macro(mpitune_find_optional name package)

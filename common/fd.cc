@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "common/error.h"
+#include "common/clock.h"
 
 namespace mpitune {
 namespace {
@@ -29,6 +30,7 @@ std::pair<Fd, Fd> socket_pair() {
 }
 
 bool wait_readable(int fd, double seconds) {
+  const PlannedWait planned(seconds);
   pollfd wanted{fd, POLLIN, 0};
   return poll(&wanted, 1, static_cast<int>(std::ceil(seconds * 1e3))) > 0;
 }

@@ -10,6 +10,8 @@
 #include "common/error.h"
 #include "common/fd.h"
 #include "common/hash.h"
+#include <linux/magic.h>
+#include <sys/vfs.h>
 
 namespace mpitune {
 
@@ -145,6 +147,13 @@ bool same_owner(const std::string& one, const std::string& other) {
   struct stat first {};
   struct stat second {};
   return stat(one.c_str(), &first) == 0 && stat(other.c_str(), &second) == 0 && first.st_uid == second.st_uid;
+}
+
+bool is_on_local_file_system(const std::string& path) {
+  struct statfs facts {};
+  return statfs(path.c_str(), &facts) == 0 &&
+         has(std::array<uint32_t, 6>{TMPFS_MAGIC, RAMFS_MAGIC, EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC, BTRFS_SUPER_MAGIC, OVERLAYFS_SUPER_MAGIC},
+             static_cast<uint32_t>(facts.f_type));
 }
 
 TemporaryFolder::TemporaryFolder(const std::string& parent) : path_(parent + "/mpitune.XXXXXX") {

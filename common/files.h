@@ -36,6 +36,9 @@ bool others_can_write(const std::string& path);
 bool everybody_can_write(const std::string& path);
 bool same_owner(const std::string& one, const std::string& other);
 
+// Whether it lies on a kind of file system that other hosts cannot mount, such as tmpfs or ext4.
+bool is_on_local_file_system(const std::string& path);
+
 // A private folder, removed with all its content.
 class TemporaryFolder {
  public:

@@ -115,7 +115,7 @@ constexpr std::array kRows = {
                assign_list<&Settings::papi>},
     SettingRow{
         "ports", "any, or a range such as 20200-20299", "any",
-        "The TCP ports that mpitune itself may listen on, for its probes and the doctor. It never takes one from "
+        "The TCP ports that mpitune itself may listen on, for the overlay, its probes and the doctor. It never takes one from "
         "a range that the MPI was given for its ranks.",
         assign_ports},
     SettingRow{
@@ -153,6 +153,9 @@ double parse_duration(std::string_view text) {
 
 double Settings::trial_limit(int ranks) const { return trial_timeout.value_or(5 * growth(ranks)); }
 double Settings::init_limit(int ranks) const { return init_timeout.value_or(60 * growth(ranks)); }
+
+// A lost SYN is sent again after a second.
+double Settings::connect_limit(int ranks) { return 1.5 * growth(ranks); }
 
 bool Settings::trusts(const std::string& path) const {
   if (!others_can_write(path)) return true;

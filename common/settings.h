@@ -49,6 +49,8 @@ struct Settings {
   // The limits in seconds for a job of this size.
   [[nodiscard]] double trial_limit(int ranks) const;
   [[nodiscard]] double init_limit(int ranks) const;
+  // For a TCP connection between two daemons.
+  [[nodiscard]] static double connect_limit(int ranks);
   // After this, even a tuner that works has given up.
   [[nodiscard]] double tuning_limit(int ranks) const { return 120 + 60 * trial_limit(ranks); }
   // Whether the file or folder may steer a job: only its user and root can write it, or the site has named it.

@@ -5,6 +5,7 @@
 #include <array>
 
 #include "common/error.h"
+#include <unistd.h>
 
 namespace mpitune {
 
@@ -31,6 +32,13 @@ int listen_on_any_port(int socket) {
   if (listen(socket, SOMAXCONN) != 0 || getsockname(socket, reinterpret_cast<sockaddr*>(&own), &size) != 0)
     throw_errno("cannot listen on a TCP port");
   return ntohs(own.sin_port);
+}
+
+std::optional<pid_t> peer_of_this_user(int socket) {
+  ucred peer{};
+  socklen_t size = sizeof peer;
+  if (getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0 || peer.uid != geteuid()) return std::nullopt;
+  return peer.pid;
 }
 
 }  // namespace mpitune

@@ -5,6 +5,7 @@
 #include <sys/un.h>
 
 #include <string>
+#include <optional>
 
 namespace mpitune {
 
@@ -26,5 +27,8 @@ bool connect_to(int socket, const Address& address) {
 
 // Makes a TCP socket listen, and returns the port that it has got. Throws if that fails.
 int listen_on_any_port(int socket);
+
+// The process at the other end of a Unix socket, if it runs as this user.
+std::optional<pid_t> peer_of_this_user(int socket);
 
 }  // namespace mpitune

@@ -7,6 +7,7 @@
 #include "common/log.h"
 #include "common/process.h"
 #include "platform/processes.h"
+#include "common/sockets.h"
 
 namespace mpitune {
 

@@ -5,6 +5,7 @@
 #include "common/files.h"
 #include "common/hash.h"
 #include "platform/processes.h"
+#include "common/sockets.h"
 
 namespace mpitune {
 namespace {
@@ -79,6 +80,21 @@ int most_ranks_on_host(const Launcher& launcher, const Variables& environment) {
   if (const auto ranks = integer_of(environment, name)) return *ranks;
   constexpr int kMostOnAnyHost = 1024;
   return launcher.size == 0 ? kMostOnAnyHost : std::min(launcher.size, kMostOnAnyHost);
+}
+
+LocalPlace local_place(const Launcher& launcher, const Variables& environment) {
+  const auto is = [&](const char* name, int value) { return integer_of(environment, name) == value; };
+  if (launcher.size == 1) return {true, true};
+  switch (launcher.kind) {
+    case LauncherKind::kOpenMpi:
+      return {is("OMPI_COMM_WORLD_LOCAL_RANK", 0), is("OMPI_COMM_WORLD_LOCAL_SIZE", launcher.size)};
+    case LauncherKind::kSlurm:
+      return {is("SLURM_LOCALID", 0), is("SLURM_STEP_NUM_NODES", 1)};
+    case LauncherKind::kFlux:
+      return {is("FLUX_TASK_LOCAL_ID", 0), is("FLUX_JOB_NNODES", 1)};
+    default:
+      return {is("MPI_LOCALRANKID", 0), is("MPI_LOCALNRANKS", launcher.size)};
+  }
 }
 
 void name_job(Launcher& launcher) {

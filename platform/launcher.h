@@ -32,6 +32,13 @@ struct Launcher {
 Launcher detect_launcher(const Variables& environment, bool prefer_pmix);
 // No fewer than there are on this host.
 int most_ranks_on_host(const Launcher& launcher, const Variables& environment);
+// What the launcher's variables say of this host. None of it is sure, since ranks may have a container each.
+struct LocalPlace {
+  bool is_first_on_host = false;
+  bool job_has_one_host = false;
+};
+LocalPlace local_place(const Launcher& launcher, const Variables& environment);
+
 // Fills in `job` and `run` where the environment left them empty, from the process that serves PMI_FD.
 void name_job(Launcher& launcher);
 

@@ -59,11 +59,5 @@ pid_t thread_seen_from_here(pid_t pid, pid_t own_id) {
   return pid;
 }
 
-std::optional<pid_t> peer_of_this_user(int socket) {
-  ucred peer{};
-  socklen_t size = sizeof peer;
-  if (getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0 || peer.uid != geteuid()) return std::nullopt;
-  return peer.pid;
-}
 
 }  // namespace mpitune

@@ -32,7 +32,5 @@ bool process_is_stopped(pid_t pid);
 bool process_is_traced(pid_t pid);
 // Our id for the thread that the process, perhaps in another PID namespace, knows as `own_id`.
 pid_t thread_seen_from_here(pid_t pid, pid_t own_id);
-// The process at the other end of a Unix socket, if it runs as this user.
-std::optional<pid_t> peer_of_this_user(int socket);
 
 }  // namespace mpitune

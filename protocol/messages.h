@@ -62,9 +62,21 @@ struct Hello {
   MPITUNE_MESSAGE(Hello, settings, launcher, mpi, host, program, folder, functions, call_kinds)
 };
 
+// It comes with a file in memory that all ranks of this daemon share, for the resolution of their Rendezvous.
 struct Welcome {
-  std::string exchange_folder;  // where hosts that share the output folder can leave files for each other, or ""
-  MPITUNE_MESSAGE(Welcome, exchange_folder)
+  std::string overlay_name;        // of the socket for an Exchange; "" if the daemon could not start its overlay
+  bool is_second_program = false;  // this rank has been here before
+  std::string exchange_folder;     // as in ExchangeFolder, if it is open already
+  MPITUNE_MESSAGE(Welcome, overlay_name, is_second_program, exchange_folder)
+};
+
+// Has the daemon open the output folder. The answer is an ExchangeFolder.
+struct AskForFolder {
+  MPITUNE_MESSAGE(AskForFolder)
+};
+struct ExchangeFolder {
+  std::string path;  // where hosts that share the output folder can leave files for each other, or ""
+  MPITUNE_MESSAGE(ExchangeFolder, path)
 };
 
 enum class Phase { kRollCall, kTuning, kInit, kRunning };
@@ -161,7 +173,7 @@ struct ResultsWritten {
 };
 
 using RankMessage = std::variant<Hello, OpenOrders, AddEventBuffer, RankState, RecordSpan, DefineCommunicator,
-                                 UpdateMetadata, RaiseFinding, AskForRanks, Leave>;
+                                 UpdateMetadata, RaiseFinding, AskForRanks, AskForFolder, Leave>;
 
 template <class Type>
 constexpr bool has_descriptor =

@@ -1,6 +1,5 @@
 add_executable(mpitune-helper helper/main.cc)
 target_link_libraries(mpitune-helper PRIVATE mpitune_daemon mpitune_agent mpitune_tracing)
-target_link_options(mpitune-helper PRIVATE -static-libstdc++)  # it starts sooner
 mpitune_place(mpitune-helper libexec/mpitune)
 
 add_executable(mpitune-trial trial/main.cc trial/leftovers.cc trial/ports.cc)

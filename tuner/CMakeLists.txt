@@ -1,7 +1,6 @@
 # What a rank needs of the tuning.
 mpitune_add_layer(mpitune_tuner cache observe policy protocol rendezvous vendors LINK mpitune_platform)
 target_include_directories(mpitune_tuner SYSTEM PUBLIC ${PMIX_INCLUDE_DIRS})
-target_link_libraries(mpitune_tuner PRIVATE ZLIB::ZLIB)
 mpitune_cold(mpitune_tuner)
 
 # What runs in the agents.

@@ -29,7 +29,7 @@ Communicator& communicator_behind(MPI_Comm handle) {
 void talk_between_hosts(Lifecycle& lifecycle) {
   MPI_Comm own = MPI_COMM_NULL;
   PMPI_Comm_dup(MPI_COMM_WORLD, &own);
-  const int partner = lifecycle.agreement().roster()->hosts[1].ranks[0];
+  const int partner = lifecycle.agreement().second_hosts_rank();
   char byte = 0;
   if (lifecycle.rank() == 0 || lifecycle.rank() == partner) {
     const int peer = partner - lifecycle.rank();

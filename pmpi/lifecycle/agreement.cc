@@ -11,6 +11,7 @@
 #include "tuner/cache/cache.h"
 #include "tuner/observe/idle_hook.h"
 #include "tuner/vendors/vendor.h"
+#include "platform/resource_limits.h"
 
 namespace mpitune {
 namespace {
@@ -25,76 +26,118 @@ RankInfo info_of(const OwnRank& self, bool can_follow_calls) {
           .shared = fmt::format("{}, {}{}", self.mpi.name(), self.settings().shared_part(),
                                 self.early_start.empty() ? "" : ", after " + self.early_start),
           .problems = digest(join(self.config.problems)),
-          .has_rules = !self.settings().rules.empty(),
+          .wants_tuning = self.settings().tune != Tune::kOff || !self.settings().rules.empty(),
           .can_follow_calls = can_follow_calls};
 }
 
 }  // namespace
 
-void Agreement::reach(LauncherContact& contact, int thread_level, bool can_follow_calls) {
-  if (self_.settings().mode == Mode::kObserve || self_.settings().tune == Tune::kOff) verdict_.source = Source::kOff;
-  KeyValueStore* const store = contact.choose_store();
-  if (store == nullptr) return;
-  take_roll(*store, contact.store_is_a_folder(), can_follow_calls);
-  if (is_unanimous()) tune(*store, thread_level);
+RendezvousSetup Agreement::set_up(LauncherContact& contact, int host_page) {
+  const Launcher& launcher = self_.launcher;
+  const Settings& settings = self_.settings();
+  const Variables transport = read_rank_settings(self_.mpi, self_.environment, launcher.rank).effective();
+  return {.rank = launcher.rank,
+          .size = launcher.size,
+          .local = local_place(launcher, self_.environment),
+          .overlay_name = self_.link.welcome().overlay_name,
+          .host_page = host_page,
+          .ports = {settings.ports, rank_ports(transport)},
+          .connect_limit = Settings::connect_limit(launcher.size),
+          .tuning_limit = settings.tuning_limit(launcher.size),
+          .roll_limit = settings.init_limit(launcher.size),
+          .open_store = [&contact]() -> KeyValueStore& { return contact.open_store(); },
+          .own_roll_limit = [this] { return limit_of_roll_call(); }};
 }
 
-void Agreement::take_roll(KeyValueStore& store, bool by_folder, bool can_follow_calls) {
+// One rank a host asks the cache.
+double Agreement::limit_of_roll_call() {
   const Launcher& launcher = self_.launcher;
-  Span span = self_.begin_span("roll call");
   job_signature_ = fmt::format("{} {} {} {}", own_program(), self_.mpi.build, name_of(launcher.kind), launcher.size);
   Cache cache(self_.settings());
-  const bool was_partial = launcher.size > 1 && cache.is_partial_job(job_signature_);
+  was_partial_ = launcher.size > 1 && cache.is_partial_job(job_signature_);
   if (cache.has_hung()) self_.announce_for_job(cache.findings().back());  // the tuning tells of its other faults
-  const double limit = std::min(self_.settings().init_limit(launcher.size), was_partial ? kShortRollCall : 1e9);
-  RollCall roll = call_the_roll(store, launcher.rank, launcher.size, info_of(self_, can_follow_calls), limit);
-  self_.end_span(span);
-
-  log_info("the roll call has {}", roll.roster ? "found every rank" : "failed");
-  roster_ = std::move(roll.roster);
-  if (roster_) {
-    self_.state.attendance = Attendance::kAllPresent;
-    if (was_partial) cache.set_partial_job(job_signature_, "", false);
-    for (const auto& objection : roster_->objections) self_.announce_for_job(objection);
-    return;
-  }
-  // Hosts that share no folder each see all others absent, and only rank 0 can be sure to be alone in saying so.
-  if (!roll.repeated && (!by_folder || has_answered(store, 0))) self_.state.attendance = Attendance::kSomeAbsent;
-  absent_ = std::move(roll.absent);
-  if (!absent_.empty() && (!by_folder || launcher.rank == 0))
-    self_.announce({explain_absence(absent_, limit, was_partial, by_folder)});
+  return was_partial_ ? kShortRollCall : self_.settings().init_limit(launcher.size);
 }
 
-void Agreement::tune(KeyValueStore& store, int thread_level) {
-  if (self_.settings().tune == Tune::kOff && !roster_->has_rules) return;
-  if (!self_.early_start.empty()) {
-    return self_.announce_for_job(
-        feature_off("tuning", fmt::format("the program called {} first, which fixes the settings", self_.early_start)));
-  }
-  if (native_protocol(self_.mpi) == Protocol::kNone) {
-    return self_.announce_for_job(feature_off(
-        "tuning", fmt::format("trials need PMI-1 or PMIx, and this {} was built for another PMI", self_.mpi.name())));
-  }
-  const bool is_sweep = self_.environment.contains(kSweepVariable);
-  const Assignment assignment{self_.settings(),  self_.launcher, self_.mpi, *roster_,
-                              self_.environment, thread_level,   is_sweep};
-  self_.enter(Phase::kTuning);
-  Span span = self_.begin_span("tuning");
-  verdict_ = agree_on_verdict(store, assignment, [this](const Span& inner) { self_.link.send(RecordSpan{inner}); });
+void Agreement::reach(LauncherContact& contact, int thread_level, bool can_follow_calls) {
+  const Fd host_page = self_.link.take_host_page();
+  if (self_.settings().mode == Mode::kObserve || self_.settings().tune == Tune::kOff) verdict_.source = Source::kOff;
+  if (!contact.can_agree() || self_.link.welcome().is_second_program) return;
+
+  Span span = self_.begin_span("roll call");
+  Rendezvous rendezvous(set_up(contact, host_page.get()));
+  place_ = rendezvous.call_the_roll(info_of(self_, can_follow_calls));
   self_.end_span(span);
-  if (is_sweep && self_.number() == 0) print_sweep(verdict_, assignment);
+
+  const bool tunes = place_ && place_->is_tuned;
+  Verdict own = verdict_;
+  std::string shared;
+  self_.guarded("tuning", [&] {
+    if (!tunes) return;
+    self_.state.attendance = Attendance::kAllPresent;
+    self_.enter(Phase::kTuning);
+    span = self_.begin_span("tuning");
+    own = tune(rendezvous, thread_level);
+    if (self_.number() == 0) shared = share_verdict(own);
+  });
+  resolution_ = rendezvous.resolve(shared);
+  if (!resolution_.verdict.empty()) {
+    const auto agreed = decode<SharedVerdict>(resolution_.verdict);
+    verdict_ = self_.number() == 0 ? own : agreed.verdict;
+    answerable_ = agreed.answerable;
+    crowded_hosts_yield_ = agreed.crowded_hosts_yield;
+    // If such a rank fails, its limits are the likelier cause, so it leaves no mark against the transport.
+    if (!low_limit(own_limits(), 0).empty()) verdict_.cache_entry.clear();
+  }
+  if (tunes) self_.end_span(span);
+  report_roll_call(rendezvous, contact.store_is_a_folder());
+}
+
+void Agreement::report_roll_call(const Rendezvous& rendezvous, bool by_folder) {
+  log_info("the roll call has {}", resolution_.all_present ? "found every rank" : "failed");
+  if (!rendezvous.why_no_tree().empty()) self_.announce({explain_no_tree(rendezvous.why_no_tree())});
+  if (resolution_.all_present) {
+    self_.state.attendance = Attendance::kAllPresent;
+    if (!rendezvous.roster()) return;
+    if (was_partial_) Cache(self_.settings()).set_partial_job(job_signature_, "", false);
+    for (const auto& objection : rendezvous.roster()->objections) self_.announce({objection});
+    return;
+  }
+  self_.state.attendance = Attendance::kSomeAbsent;
+  if (rendezvous.is_second_program())
+    self_.announce({feature_off("tuning", "these ranks have run another MPI program before this one")});
+  const auto& failure = rendezvous.failure();
+  if (failure && !failure->cause.empty()) self_.announce({feature_off("tuning", failure->cause)});
+  if (!failure || failure->absent.empty()) return;
+  self_.announce({explain_absence(failure->absent.list(), failure->waited, was_partial_, by_folder)});
+  if (!by_folder) absent_ = failure->absent.list();
+}
+
+Verdict Agreement::tune(Rendezvous& rendezvous, int thread_level) {
+  const auto untuned = [this](const std::string& cause) { return Verdict{.source = verdict_.source, .findings = {feature_off("tuning", cause)}}; };
+  if (!self_.early_start.empty()) return untuned(fmt::format("the program called {} first, which fixes the settings", self_.early_start));
+  if (native_protocol(self_.mpi) == Protocol::kNone)
+    return untuned(fmt::format("trials need PMI-1 or PMIx, and this {} was built for another PMI", self_.mpi.name()));
+  if (!has(place_->trial_ranks, self_.number())) return {};
+
+  const Assignment assignment{self_.settings(), self_.launcher, self_.mpi, self_.link.welcome().overlay_name, *place_,
+                              rendezvous.roster().value_or(Roster()), self_.environment, thread_level,
+                              self_.environment.contains(kSweepVariable)};
+  Verdict verdict = run_tuning(rendezvous, assignment, [this](const Span& inner) { self_.link.send(RecordSpan{inner}); });
+  if (assignment.sweep && self_.number() == 0) print_sweep(verdict, assignment);
+  return verdict;
 }
 
 void Agreement::report_bad_settings() {
   const Strings& problems = self_.config.problems;
-  if (!problems.empty() && (self_.number() == 0 || !roster_ || roster_->problems != digest(join(problems))))
+  if (!problems.empty() && (self_.number() == 0 || !resolution_.all_present || resolution_.problems != digest(join(problems))))
     self_.announce({bad_setting_finding(problems)});
 }
 
 void Agreement::apply() {
   report_bad_settings();
   const Vendor& vendor = vendor_of(self_.mpi.family);
-  const bool yield = has(verdict_.yielding_hosts, host_name(self_.environment));
+  const bool yield = yields();
   Changes changes = yield ? vendor.yield_changes() : Changes();
   append(changes, verdict_.changes());
   if (!changes.empty()) edits_ = resolve(changes, read_rank_settings(self_.mpi, self_.environment, self_.number()));
@@ -107,7 +150,7 @@ void Agreement::apply() {
   const Decision& decision = verdict_.decision;
   if (decision.standing != Standing::kUnsettled) {
     self_.state.cache_entry = verdict_.cache_entry;
-    self_.state.candidate = {decision.answerable(), decision.transport};
+    self_.state.candidate = {answerable_, decision.transport};
   }
   self_.update({.tuning = self_.number() == 0 ? describe_tuning(verdict_) : "",
                 .settings = edits_,
@@ -118,8 +161,7 @@ void Agreement::apply() {
 
 // Open MPI's setting makes it yield in every poll. Where the user has set it, that is what was asked for.
 void Agreement::hook_yields() const {
-  const bool yields = has(verdict_.yielding_hosts, host_name(self_.environment));
-  if (yields && edits_.contains("OMPI_MCA_mpi_yield_when_idle")) hook_open_mpi_yields();
+  if (yields() && edits_.contains("OMPI_MCA_mpi_yield_when_idle")) hook_open_mpi_yields();
 }
 
 // A program may start another MPI job, and what suited this one need not suit that. Open MPI has read its variables.
@@ -148,7 +190,7 @@ void Agreement::announce_window_findings(bool is_empty, bool speaks, const std::
       const bool about_empty = finding.id == "empty-window";
       if (about_empty) finding.ranks = {self_.number()};
       if (about_empty ? is_empty && !told_of_empty_window_.exchange(true)
-                      : speaks && !lie_on_one_of_several_hosts(members, *roster_) && !told_of_window_.exchange(true))
+                      : speaks && !lie_on_one_of_several_hosts(members, place_) && !told_of_window_.exchange(true))
         self_.announce({finding});
     }
   });

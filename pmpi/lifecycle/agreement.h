@@ -3,7 +3,7 @@
 
 #include "pmpi/lifecycle/launcher_contact.h"
 #include "tuner/policy/verdict.h"
-#include "tuner/rendezvous/roll_call.h"
+#include "tuner/rendezvous/rendezvous.h"
 
 namespace mpitune {
 
@@ -24,17 +24,27 @@ class Agreement {
   void announce_window_findings(bool is_empty, bool speaks, const std::vector<int>& members) noexcept;
 
   // Whether every rank has the library, with the same settings.
-  [[nodiscard]] bool is_unanimous() const { return roster_ && roster_->objections.empty(); }
-  [[nodiscard]] const std::optional<Roster>& roster() const { return roster_; }
+  [[nodiscard]] bool is_unanimous() const { return resolution_.may_act_together; }
+  [[nodiscard]] bool all_are_present() const { return resolution_.all_present; }
+  // The first rank of the second host; 0 if there is none, or the roll call has failed.
+  [[nodiscard]] int second_hosts_rank() const { return resolution_.second_hosts_rank; }
+  [[nodiscard]] const std::optional<HostPlace>& place() const { return place_; }
   [[nodiscard]] const Verdict& verdict() const { return verdict_; }
 
  private:
-  void take_roll(KeyValueStore& store, bool by_folder, bool can_follow_calls);
-  void tune(KeyValueStore& store, int thread_level);
+  RendezvousSetup set_up(LauncherContact& contact, int host_page);
+  double limit_of_roll_call();
+  Verdict tune(Rendezvous& rendezvous, int thread_level);
+  void report_roll_call(const Rendezvous& rendezvous, bool by_folder);
+  [[nodiscard]] bool yields() const { return crowded_hosts_yield_ && place_ && place_->is_crowded; }
   void report_bad_settings();
 
   OwnRank& self_;
-  std::optional<Roster> roster_;
+  Resolution resolution_;
+  std::optional<HostPlace> place_;
+  bool was_partial_ = false;
+  std::string answerable_;
+  bool crowded_hosts_yield_ = false;
   std::vector<int> absent_;
   std::string job_signature_;
   Verdict verdict_;

@@ -73,7 +73,9 @@ void DaemonLink::join(const Hello& hello) {
       // Even unread, our stderr would stay open, and the launcher waiting, for as long as a daemon hangs in loading.
       Message ready = await_greeting(channel_, Ready::kMessageType);
       channel_.send(hello, fcntl(STDERR_FILENO, F_GETFD) >= 0 && channel_.fd() != STDERR_FILENO ? STDERR_FILENO : -1);
-      exchange_folder_ = await_greeting(channel_, Welcome::kMessageType).body.get<Welcome>().exchange_folder;
+      Message welcome = await_greeting(channel_, Welcome::kMessageType);
+      welcome_ = welcome.body.get<Welcome>();
+      host_page_ = std::move(welcome.fd);
       daemon_ = move_above_soft_limit(std::move(ready.fd)).release();
       return;
     } catch (const ChannelClosed&) {
@@ -155,6 +157,11 @@ std::optional<Answer> DaemonLink::ask(const Question& question, bool may_be_busy
   return std::nullopt;
 }
 
+std::string DaemonLink::open_exchange_folder() {
+  if (const auto answer = ask<ExchangeFolder>(AskForFolder())) welcome_.exchange_folder = answer->path;
+  return welcome_.exchange_folder;
+}
+
 bool DaemonLink::has_seen(const std::vector<int>& ranks) {
   return ask<RanksSeen>(AskForRanks{ranks}).value_or(RanksSeen()).any;
 }
@@ -173,7 +180,7 @@ bool DaemonLink::announce_alone(const Announcement& announcement) {
   try {
     if (!announcement.sites.empty()) {
       const SpareDescriptors spare;
-      if (!exchange_folder_.empty() && !claim_file(exchange_folder_ + "said-" + digest(finding.id + finding.subject)))
+      if (!welcome_.exchange_folder.empty() && !claim_file(welcome_.exchange_folder + "said-" + digest(finding.id + finding.subject)))
         return false;
       Channel reader = spawn_helper("stacks");
       reader.send(RaiseFinding{announcement});

@@ -19,8 +19,11 @@ class DaemonLink {
   void speak_for_job(bool speaks) { speaks_for_job_ = speaks; }
   // Joins the daemon, or starts it. `end_job` is called on another thread, with the status.
   void connect(const Hello& hello, std::function<void(int)> end_job);
+  [[nodiscard]] const Welcome& welcome() const { return welcome_; }
+  // The file that came with it.
+  Fd take_host_page() { return std::move(host_page_); }
   // Where hosts that share the output folder can leave files for each other, or "".
-  [[nodiscard]] const std::string& exchange_folder() const { return exchange_folder_; }
+  std::string open_exchange_folder();
 
   template <TypedMessage Type>
   void send(const Type& message, int fd = -1) {
@@ -68,7 +71,8 @@ class DaemonLink {
   std::atomic<Snapshot (*)()> describe_ = nullptr;
   std::atomic<bool> is_blind_ = false;
   bool speaks_for_job_ = false;
-  std::string exchange_folder_;
+  Welcome welcome_;
+  Fd host_page_;
   std::vector<std::unique_ptr<EventBuffer>> event_buffers_;
 };
 

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include "common/clock.h"
+#include "common/debug_log.h"
+#include "tuner/rendezvous/helper_store.h"
 
 namespace mpitune {
 
@@ -23,16 +25,26 @@ void LauncherContact::connect() {
   name_job(launcher);
 }
 
-KeyValueStore* LauncherContact::choose_store() {
+bool LauncherContact::can_agree() const {
   const Launcher& launcher = self_.launcher;
   // A spawned job must suit its parent, which no trial of its own can show.
-  if (self_.settings().mode != Mode::kOn || launcher.spawned) return nullptr;
-  if (launcher.size == 1) return (own_store_ = std::make_unique<MemoryStore>()).get();
+  if (self_.settings().mode != Mode::kOn || launcher.spawned) return false;
   const bool shares_a_protocol = uplink_ || !no_uplink_because_.empty() || launcher.kind == LauncherKind::kFlux;
-  if (launcher.size == 0 || self_.launcher_in_use || !shares_a_protocol) return nullptr;
-  if (uplink_ && has_name_service(*uplink_, launcher)) return &uplink_->name_service();
-  if (self_.link.exchange_folder().empty()) return nullptr;
-  return (own_store_ = std::make_unique<FolderStore>(self_.link.exchange_folder() + "board")).get();
+  return launcher.size == 1 || (launcher.size > 1 && !self_.launcher_in_use && shares_a_protocol);
+}
+
+KeyValueStore& LauncherContact::open_store() {
+  if (uplink_ && has_name_service(*uplink_, self_.launcher)) return uplink_->name_service();
+  try {
+    if (const std::string invitation = value_of(self_.environment, kStoreVariable); !invitation.empty())
+      return *(own_store_ = std::make_unique<HelperStore>(OpenStore{invitation, self_.launcher.run}));
+  } catch (const Error& error) {
+    log_info("trying the output folder: {}", error.what());
+  }
+  const std::string folder = self_.link.open_exchange_folder();
+  if (folder.empty()) throw Error("this launcher has no name service, and the output folder cannot be used in its place");
+  store_is_a_folder_ = true;
+  return *(own_store_ = std::make_unique<HelperStore>(OpenStore{.folder = folder + "store"}));
 }
 
 std::string LauncherContact::why_there_is_no_store() const {
@@ -41,6 +53,7 @@ std::string LauncherContact::why_there_is_no_store() const {
 }
 
 void LauncherContact::hand_over() {
+  own_store_.reset();
   if (uplink_) uplink_->hand_over();
 }
 

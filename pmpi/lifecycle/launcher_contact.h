@@ -12,9 +12,11 @@ class LauncherContact {
 
   // Fills in the rank's launcher, whether or not mpitune can speak to it.
   void connect();
-  // Null if the ranks cannot agree, or should not.
-  KeyValueStore* choose_store();
-  [[nodiscard]] bool store_is_a_folder() const { return own_store_ != nullptr && self_.launcher.size > 1; }
+  // False if the ranks cannot agree before MPI_Init, or should not. All ranks get the same answer.
+  [[nodiscard]] bool can_agree() const;
+  // The launcher's name service, or else the store of `mpitune run`, or else one in the output folder.
+  KeyValueStore& open_store();
+  [[nodiscard]] bool store_is_a_folder() const { return store_is_a_folder_; }
   [[nodiscard]] std::string why_there_is_no_store() const;
 
   // Before the MPI's own init, and after its finalize.
@@ -27,6 +29,7 @@ class LauncherContact {
   std::string no_uplink_because_;
   std::unique_ptr<Uplink> uplink_;
   std::unique_ptr<KeyValueStore> own_store_;
+  bool store_is_a_folder_ = false;
   std::atomic<bool> is_released_ = false;
 };
 

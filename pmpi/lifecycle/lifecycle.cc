@@ -125,7 +125,7 @@ bool Lifecycle::after_session_init(bool succeeded) noexcept {
 }
 
 bool Lifecycle::must_show_transport() const {
-  return !settings().forbid.empty() && agreement_.is_unanimous() && agreement_.roster()->hosts.size() > 1 &&
+  return !settings().forbid.empty() && agreement_.is_unanimous() && agreement_.second_hosts_rank() != 0 &&
          agreement_.verdict().decision.transport.inter_node.empty();
 }
 
@@ -133,12 +133,12 @@ void Lifecycle::note_transport(bool enforce) noexcept {
   const SpareDescriptors spare;
   self_.guarded("recording the transport", [&] {
     const MpiIdentity& mpi = self_.mpi;
-    const Neighbours neighbours = find_neighbours(agreement_.roster(), self_.launcher, self_.environment);
+    const Neighbours neighbours = find_neighbours(agreement_.place(), self_.launcher, self_.environment);
     const Transport transport = vendor_of(mpi.family).transport_in_use(mpi, neighbours);
     log_info("the transport in use is {}", encode(transport));
     if (transport != Transport()) self_.update({.transport = transport});
     if (mpi.is_open_mpi() && !enforce) self_.update({.peer_transports = open_mpi_peer_transports()});
-    if (forbidden_word(transport, settings().forbid).empty() || (agreement_.roster() && rank() != 0)) return;
+    if (forbidden_word(transport, settings().forbid).empty() || (agreement_.all_are_present() && rank() != 0)) return;
     self_.announce({explain_forbidden(transport, settings().forbid)});
     if (enforce && settings().mode == Mode::kOn) end_job(kExitError);
   });

@@ -51,17 +51,23 @@ Finding explain_absence(const std::vector<int>& absent, double waited, bool reme
                               : "they are late, stuck before MPI_Init, or run without the library"},
       .remedy = "check that they reach MPI_Init with LD_PRELOAD set; if they are only slow, raise MPITUNE_INIT_TIMEOUT",
       .ranks = absent};
-  if (by_folder)
-    finding.evidence.emplace_back("this launcher has no name service, so all hosts must also share MPITUNE_DIR");
+  if (by_folder) {
+    finding.evidence.insert(finding.evidence.begin(), "this launcher has no name service, so the hosts must share MPITUNE_DIR to meet; if they do:");
+    finding.remedy = "start the job with `mpitune run`, or put MPITUNE_DIR on a file system that all hosts share";
+  }
   return finding;
 }
 
-Neighbours find_neighbours(const std::optional<Roster>& roster, const Launcher& launcher,
+Finding explain_no_tree(const std::string& cause) {
+  Finding finding = feature_off("the overlay between the hosts", cause + "; they use the launcher and the output folder instead");
+  finding.remedy = "set MPITUNE_PORTS to a few open TCP ports that the ranks do not use";
+  return finding;
+}
+
+Neighbours find_neighbours(const std::optional<HostPlace>& place, const Launcher& launcher,
                            const Variables& environment) {
   if (launcher.size == 1) return {};
-  for (const auto& host : roster ? roster->hosts : std::vector<HostRanks>()) {
-    if (has(host.ranks, launcher.rank)) return {host.ranks.size() > 1, roster->hosts.size() > 1};
-  }
+  if (place) return {place->ranks.size() > 1, place->hosts > 1};
   for (const char* name : {"OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS"}) {
     if (const auto local = integer_of(environment, name)) return {*local > 1, *local < launcher.size};
   }
@@ -69,10 +75,9 @@ Neighbours find_neighbours(const std::optional<Roster>& roster, const Launcher& 
   return {hosts < launcher.size, hosts != 1};
 }
 
-bool lie_on_one_of_several_hosts(const std::vector<int>& ranks, const Roster& roster) {
-  return roster.hosts.size() > 1 && !ranks.empty() && any(roster.hosts, [&](const HostRanks& host) {
-           return all(ranks, [&](int rank) { return std::binary_search(host.ranks.begin(), host.ranks.end(), rank); });
-         });
+bool lie_on_one_of_several_hosts(const std::vector<int>& ranks, const std::optional<HostPlace>& place) {
+  return place && place->hosts > 1 && !ranks.empty() &&
+         all(ranks, [&](int rank) { return std::binary_search(place->ranks.begin(), place->ranks.end(), rank); });
 }
 
 void print_sweep(const Verdict& verdict, const Assignment& assignment) {

@@ -1,108 +1,71 @@
 #include "pmpi/lifecycle/tuning.h"
 
-#include "common/channel.h"
-#include "common/clock.h"
-#include "common/hash.h"
 #include "common/layout.h"
 #include "common/log.h"
-#include "platform/resource_limits.h"
 
 namespace mpitune {
 namespace {
 
-void answer_for_store(KeyValueStore& store, const Message& request, const Channel& agent) {
-  Json answer;
-  try {
-    if (request.type == "post") {
-      store.post(request.body.at(0), from_hex(request.body.at(1).get<std::string>()));
-    } else if (const auto value = store.peek(request.body)) {
-      answer = to_hex(*value);
-    }
-  } catch (const Error& error) {
-    return agent.send("error", error.what());
-  }
-  agent.send("answer", answer);
-}
-
 // Closing the channel, by return or by exception, ends the agent and with it its trial.
-Json serve_agent(KeyValueStore& store, const Assignment& assignment, const std::function<void(const Span&)>& on_span) {
+std::optional<Verdict> serve_agent(Rendezvous& rendezvous, const Assignment& assignment, const std::function<void(const Span&)>& on_span) {
   Channel agent = spawn_helper("agent");
-  agent.send("assignment", assignment);
+  agent.send(assignment);
   const double limit = assignment.settings.tuning_limit(assignment.launcher.size);
-  for (Stopwatch waited; waited.seconds() < limit;) {
-    auto message = agent.receive(0.25);
-    if (!message) continue;
-    if (message->type == "verdict") return std::move(message->body);
-    if (message->type == "error") throw Error(message->body.get<std::string>());
-    if (message->type == "span") on_span(message->body.get<Span>());
-    if (message->type == "post" || message->type == "peek") answer_for_store(store, *message, agent);
-    if (message->type == "progress" && assignment.sweep) {
-      print_to_stderr(fmt::format("{}progress {}\n", kSweepPrefix, dump(message->body)));
+  std::optional<Verdict> verdict;
+  const Overloads handle{[&](const TuningSpan& message) { on_span(message.span); },
+                         [&](const TrialResult& message) {
+                           if (assignment.sweep) print_to_stderr(fmt::format("{}progress {}\n", kSweepPrefix, encode(message.trial)));
+                         },
+                         [&](const FinalVerdict& message) { verdict = message.verdict; }};
+  for (Stopwatch waited; !verdict && rendezvous.attend(agent.fd());) {
+    if (waited.seconds() > limit) throw Error("it did not finish in " + format_seconds(limit));
+    for (std::optional<Message> message; !verdict && (message = agent.receive(0));) {
+      if (message->type == "error") throw Error(message->body.get<std::string>());
+      dispatch(*message, std::type_identity<AgentMessage>(), handle);
     }
   }
-  throw Error("it did not finish in " + format_seconds(limit));
+  return verdict;
 }
 
-Verdict untuned(const std::string& cause) { return {.findings = {feature_off("tuning", cause)}}; }
-
-// Returns the cause that the first rank to fail gave.
-std::string declare_broken(KeyValueStore& store, const std::string& cause) {
-  try {
-    store.raise(kTuningBroken, cause);
-    return store.peek(kTuningBroken).value_or(cause);
-  } catch (const Error&) {
-    return cause;  // the other agents have time limits of their own
+// A member that is missing keeps its default.
+void drop_empty_members(Json& json) {
+  for (Json& member : json) {
+    if (member.is_structured()) drop_empty_members(member);
   }
-}
-
-// The other ranks wait for it, so a verdict that cannot be posted gives way to the shortest one.
-Verdict post_verdict(KeyValueStore& store, const Json& verdict) {
-  try {
-    if (const auto cause = store.peek(kTuningBroken)) throw Error(*cause);
-    auto own = verdict.get<Verdict>();
-    store.post(kVerdictKey, dump(verdict));
-    return own;
-  } catch (const std::exception& error) {
-    store.raise(kVerdictKey, "{}");
-    return untuned(error.what());
-  }
-}
-
-// A rank that gives up says so first, which keeps rank 0 from using a verdict alone.
-Verdict await_verdict(KeyValueStore& store, const Assignment& assignment) {
-  const double limit = assignment.settings.tuning_limit(assignment.launcher.size) + 15;
-  // All ranks poll, hence less often in a large job.
-  const double pause = std::clamp(assignment.launcher.size * 1e-3, 0.02, 1.0);
-  Stopwatch waited;
-  const auto keep_waiting = [&] { return waited.seconds() < limit; };
-  auto posted = store.await(kVerdictKey, keep_waiting, pause);
-  if (!posted) {
-    declare_broken(store, fmt::format("rank {} got no verdict in {}", assignment.launcher.rank, format_seconds(limit)));
-    posted = store.peek(kVerdictKey);
-  }
-  return decode<Verdict>(posted.value_or("{}"));
+  for (auto member = json.begin(); json.is_object() && member != json.end();)
+    member = member->empty() || *member == "" ? json.erase(member) : std::next(member);
 }
 
 }  // namespace
 
-Verdict agree_on_verdict(KeyValueStore& store, const Assignment& assignment,
-                         const std::function<void(const Span&)>& on_span) {
-  const int rank = assignment.launcher.rank;
-  Json verdict = Json::object();
+Verdict run_tuning(Rendezvous& rendezvous, const Assignment& assignment, const std::function<void(const Span&)>& on_span) {
+  std::string cause;
   try {
-    if (has(assignment.roster.trial_ranks(), rank)) verdict = serve_agent(store, assignment, on_span);
+    if (auto verdict = serve_agent(rendezvous, assignment, on_span)) return std::move(*verdict);
+    cause = rendezvous.interruption();
   } catch (const std::exception& error) {
     const bool died = dynamic_cast<const ChannelClosed*>(&error) != nullptr;
-    const std::string cause = fmt::format("rank {}: {}", rank, died ? "its helper process died" : error.what());
-    verdict = untuned(declare_broken(store, cause));
+    cause = fmt::format("rank {}: {}", assignment.launcher.rank, died ? "its agent died" : error.what());
   }
-  const int ranks = assignment.launcher.size;
-  Verdict agreed = ranks == 1  ? verdict.get<Verdict>()
-                   : rank == 0 ? post_verdict(store, verdict)
-                               : await_verdict(store, assignment);
-  // If such a rank fails, its limits are the likelier cause, so it leaves no mark against the transport.
-  if (!low_limit(own_limits(), 0).empty()) agreed.cache_entry.clear();
-  return agreed;
+  if (!cause.empty()) rendezvous.interrupt(cause);
+  return {.findings = {feature_off("tuning", cause)}};
+}
+
+std::string share_verdict(Verdict verdict) {
+  SharedVerdict shared{.answerable = verdict.decision.answerable(), .crowded_hosts_yield = !verdict.yielding_hosts.empty()};
+  Decision& decision = verdict.decision;
+  shared.verdict = {.source = verdict.source,
+                    .decision = {.standing = decision.standing,
+                                 .candidate = std::move(decision.candidate),
+                                 .window_workaround = std::move(decision.window_workaround),
+                                 .transport = decision.transport,
+                                 .window_findings = std::move(decision.window_findings)},
+                    .base = std::move(verdict.base),
+                    .cache_entry = verdict.cache_entry,
+                    .end_job = verdict.end_job};
+  Json json = shared;
+  drop_empty_members(json);
+  return dump(json);
 }
 
 }  // namespace mpitune

@@ -1,17 +1,22 @@
 // The rank's side of the tuning.
 #pragma once
 
-#include <functional>
-
-#include "common/span.h"
-#include "tuner/policy/verdict.h"
 #include "tuner/protocol/assignment.h"
+#include "tuner/rendezvous/rendezvous.h"
 
 namespace mpitune {
 
-// Every rank calls this after a full roll call, and all get the same verdict. If the tuning fails, the verdict
-// changes nothing and says why.
-Verdict agree_on_verdict(KeyValueStore& store, const Assignment& assignment,
-                         const std::function<void(const Span&)>& on_span);
+// A trial rank calls this after a full roll call. It runs an agent until the tuning is over. On rank 0 it returns the
+// verdict, which changes nothing and says why if the tuning has failed.
+Verdict run_tuning(Rendezvous& rendezvous, const Assignment& assignment, const std::function<void(const Span&)>& on_span);
+
+// What the other ranks need of a verdict. It is small, since it is also recorded with the launcher.
+struct SharedVerdict {
+  Verdict verdict;
+  std::string answerable;  // as Decision::answerable, which needs the trials
+  bool crowded_hosts_yield = false;
+  MPITUNE_FIELDS(verdict, answerable, crowded_hosts_yield)
+};
+std::string share_verdict(Verdict verdict);
 
 }  // namespace mpitune

@@ -1,52 +1,79 @@
-// The agents of a job, one for each trial rank. Rank 0's gives orders, and all carry them out in step.
+// The agents of a job, one for each trial rank. Rank 0's gives orders, and all carry them out in step. Orders and
+// results go over the overlay.
 #pragma once
 
-#include "common/channel.h"
 #include "common/clock.h"
-#include "tuner/policy/situation.h"
+#include "common/exchange/exchange.h"
+#include "tuner/agent/introduction.h"
+#include "tuner/policy/patience.h"
 #include "tuner/protocol/assignment.h"
 #include "tuner/protocol/trial_order.h"
-#include "tuner/rendezvous/group.h"
 #include "tuner/trial/prober.h"
 
 namespace mpitune {
 
-// An agent's first report. The host's part is filled in only by the host's first agent.
-struct Introduction {
-  RankSettings settings;
-  std::optional<HostFacts> host;
-  ProbeAddresses probe;
-  int hwloc_hang_port = 0;
-  MPITUNE_FIELDS(settings, host, probe, hwloc_hang_port)
+// Every agent answers with a RankTrial.
+struct RunTrial {
+  Candidate candidate;
+  Changes base;
+  TrialLimits limits;
+  std::string name;  // new for each trial of any job
+  MPITUNE_MESSAGE(RunTrial, candidate, base, limits, name)
+};
+// Each host's first agent answers with a ProbeResult for each network.
+struct ProbeNetworks {
+  Strings selectors;
+  double seconds = 0;
+  MPITUNE_MESSAGE(ProbeNetworks, selectors, seconds)
+};
+// Each host's first agent answers with a Discovery.
+struct DiscoverHost {
+  double seconds = 0;
+  MPITUNE_MESSAGE(DiscoverHost, seconds)
 };
 
 class AgentGroup {
  public:
-  AgentGroup(KeyValueStore& store, const Assignment& assignment);
+  // Any call throws once `rank` has closed its channel, or the daemon has gone.
+  AgentGroup(const Assignment& assignment, Channel& rank);
 
-  [[nodiscard]] bool leads() const { return group_.index() == 0; }
-  // All agents call this first. The leader gets everybody's.
-  std::vector<Introduction> introduce();
-  // For the leader: returns each agent's result.
-  std::vector<Json> order(const std::string& type, const Json& details);
-  void dismiss();
-  // For the others: returns when dismissed.
-  void follow();
+  // All agents call this first.
+  void introduce();
+
+  // For the leader. Both are in the order of the trial ranks, and the results lack the agents that had nothing to do.
+  std::vector<Introduction> await_introductions();
+  template <class Result, TypedMessage Order>
+  std::vector<Result> order(const Order& what) {
+    std::vector<Result> results;
+    std::map<const std::string*, Result> decoded;
+    for (const std::string* answer : give_order(Order::kMessageType, what)) {
+      if (!decoded.contains(answer)) decoded.emplace(answer, decode<Result>(*answer));
+      results.push_back(decoded.at(answer));
+    }
+    return results;
+  }
+
+  // For the others.
+  [[noreturn]] void follow();
 
  private:
   bool keep_waiting();
-  Strings carry_out(const Json& order);
-  Json run_trial(const Json& details);
+  const Answers& await_all(const std::string& topic);
+  std::vector<const std::string*> give_order(std::string_view type, const Json& body);
+  void carry_out(const std::string& order);
+  std::string answer_to(const RunTrial& order);
+  std::string answer_to(const ProbeNetworks& order);
+  std::string answer_to(const DiscoverHost& order);
+  [[nodiscard]] std::string step_key(std::string_view name) const;
 
-  KeyValueStore& store_;
   const Assignment& assignment_;
+  Channel& rank_;
+  Exchange exchange_;
   TrialOrder place_;
-  Group group_;
-  Stopwatch waited_;
-  double next_look_ = 0;
   RankSettings settings_;
   std::optional<ProbeResponder> responder_;
-  int trials_ = 0;
+  Stopwatch waited_;
+  int step_ = 0;
 };
 
 }  // namespace mpitune

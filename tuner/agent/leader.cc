@@ -56,8 +56,7 @@ class Leader : public Lab {
     Span span = begin_span("trial: " + candidate.name);
     Trial trial;
     for (int attempt = 0; attempt < 3; ++attempt) {
-      const Json details = {{"candidate", candidate}, {"base", verdict_.base}, {"limits", limits}, {"nonce", nonce_}};
-      const auto parts = Json(agents_.order("trial", details)).get<std::vector<RankTrial>>();
+      const auto parts = agents_.order<RankTrial>(RunTrial{candidate, verdict_.base, limits, random_token()});
       trial = merge_trial(parts, situation_.several_hosts());
       if (trial.outcome != Outcome::kHung || !any(parts, std::mem_fn(&RankTrial::was_held))) break;
     }
@@ -68,17 +67,13 @@ class Leader : public Lab {
     end_span(span);
     trial.seconds = static_cast<double>(span.end - span.begin) * 1e-9;
     log_info("trial {}, in {}", trial.summary(), format_seconds(trial.seconds));
-    rank_.send("progress", trial);
+    rank_.send(TrialResult{trial});
     return trial;
   }
 
   Discovery discover() override {
     Span span = begin_span("discovery");
-    std::vector<Discovery> hosts;
-    for (const auto& host :
-         agents_.order("discover", {{"seconds", situation_.settings.trial_limit(situation_.ranks)}})) {
-      if (!host.is_null()) hosts.push_back(host.get<Discovery>());
-    }
+    const auto hosts = agents_.order<Discovery>(DiscoverHost{situation_.settings.trial_limit(situation_.ranks)});
     end_span(span);
     return common_to(hosts);
   }
@@ -90,13 +85,13 @@ class Leader : public Lab {
 
   Span begin_span(const std::string& name) {
     Span span{.name = name, .begin = clock_ns()};
-    rank_.send("span", span);
+    rank_.send(TuningSpan{span});
     return span;
   }
 
   void end_span(Span& span) {
     span.end = clock_ns();
-    rank_.send("span", span);
+    rank_.send(TuningSpan{span});
   }
 
   void learn_situation() {
@@ -110,11 +105,10 @@ class Leader : public Lab {
         .cores_shared = any(assignment_.roster.hosts, [](const HostRanks& host) { return !host.crowded.empty(); }),
         .preloads = value_of(environment, "LD_PRELOAD"),
         .settings = assignment_.settings};
-    for (const auto& agent : agents_.introduce()) {
-      situation_.trial_ranks.push_back(agent.settings);
+    for (auto& agent : agents_.await_introductions()) {
+      situation_.trial_ranks.push_back(std::move(agent.settings));
       if (!agent.host) continue;
       situation_.hosts.push_back(*agent.host);
-      responders_.push_back(agent.probe);
       if (agent.hwloc_hang_port != 0) hwloc_hangs_[agent.host->name] = agent.hwloc_hang_port;
     }
     situation_.has_spare_hosts = allocation_is_larger(environment, situation_.hosts.size());
@@ -131,14 +125,11 @@ class Leader : public Lab {
     probed_for_ = kFullProbe;
     if (networks.size() < 2 || open.empty()) return;
     Span span = begin_span("probes");
-    const size_t hosts = situation_.hosts.size();
-    std::vector<std::vector<ProbeTarget>> targets(hosts);
-    for (size_t host = 0; host < hosts; ++host)
-      targets[host] = targets_on_next_host(networks, host, responders_[(host + 1) % hosts]);
+    ProbeNetworks order{.seconds = seconds};
+    for (const Network* network : open) order.selectors.push_back(network->selector);
     size_t host = 0;
-    for (const auto& answer : agents_.order("probe", {{"targets", targets}, {"seconds", seconds}})) {
-      if (answer.is_null()) continue;
-      for (size_t i = 0; i < open.size(); ++i) note_probe(*open[i], host, answer.at(i).get<ProbeResult>());
+    for (const auto& results : agents_.order<std::vector<ProbeResult>>(order)) {
+      for (size_t i = 0; i < open.size(); ++i) note_probe(*open[i], host, results.at(i));
       ++host;
     }
     if (any(open, [](const Network* network) { return !network->fault.empty(); })) probed_for_ = seconds;
@@ -183,9 +174,7 @@ class Leader : public Lab {
   const Assignment& assignment_;
   const Channel& rank_;
   Cache cache_;
-  std::string nonce_ = random_token();
   Situation situation_;
-  std::vector<ProbeAddresses> responders_;
   std::map<std::string, int> hwloc_hangs_;
   double probed_for_ = 0;
   std::string marks_;               // their signature

@@ -1,14 +1,18 @@
 // A rank hands the tuning to an agent, a process of its own: whatever goes wrong there, the rank is unharmed.
 //
-//   rank:  "assignment" Assignment; then the answer to each request
-//   agent: "post" [KEY, VALUE] and "peek" KEY, for the rank's key-value store; "span" Span; "progress" Trial;
-//          at last "verdict" Verdict (null but on rank 0) or "error" TEXT
+//   rank:  Assignment
+//   agent: TuningSpan and TrialResult as they come; at last, on rank 0, FinalVerdict. Any failure is "error" with a text.
+//
+// The rank ends its agent by closing the channel.
 #pragma once
 
 #include "common/settings.h"
 #include "platform/launcher.h"
 #include "platform/mpi_identity.h"
 #include "tuner/rendezvous/roll_call.h"
+#include "common/channel.h"
+#include "common/span.h"
+#include "tuner/policy/verdict.h"
 
 namespace mpitune {
 
@@ -16,16 +20,28 @@ struct Assignment {
   Settings settings;
   Launcher launcher;
   MpiIdentity mpi;
-  Roster roster;
+  std::string overlay_name;
+  HostPlace place;
+  Roster roster;  // on rank 0 alone
   Variables environment;
   int thread_level = -1;
   bool sweep = false;
-  MPITUNE_FIELDS(settings, launcher, mpi, roster, environment, thread_level, sweep)
+  MPITUNE_MESSAGE(Assignment, settings, launcher, mpi, overlay_name, place, roster, environment, thread_level, sweep)
 };
 
-// Raised on the key-value store by a rank whose agent has failed, with the cause.
-constexpr const char* kTuningBroken = "tuning-broken";
-constexpr const char* kVerdictKey = "verdict";
+struct TuningSpan {
+  Span span;
+  MPITUNE_MESSAGE(TuningSpan, span)
+};
+struct TrialResult {
+  Trial trial;
+  MPITUNE_MESSAGE(TrialResult, trial)
+};
+struct FinalVerdict {
+  Verdict verdict;
+  MPITUNE_MESSAGE(FinalVerdict, verdict)
+};
+using AgentMessage = std::variant<TuningSpan, TrialResult, FinalVerdict>;
 
 // `mpitune tune` sets this variable, and reads the lines with this prefix from the job's stderr.
 constexpr const char* kSweepVariable = "_MPITUNE_SWEEP";

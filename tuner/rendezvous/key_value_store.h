@@ -1,5 +1,6 @@
-// How ranks talk before MPI is up: a key-value store on which anyone can post a value under a key, once, and anyone can
-// look. No call waits for another rank, so an absent rank can be named and a timeout never upsets the launcher.
+// Where ranks can leave a few values for each other before their daemons have met: the launcher's name service, or a
+// stand-in for it. One process serves it for the whole job, so it is asked as seldom as can be. No call waits for another
+// rank, and a value that has been posted is seen by every later look.
 #pragma once
 
 #include <functional>
@@ -20,21 +21,11 @@ class KeyValueStore {
   virtual void post(const std::string& key, const std::string& value) = 0;
   virtual std::optional<std::string> peek(const std::string& key) = 0;
 
+  // Whether other hosts may well see another store, so that waiting long for them is in vain.
+  [[nodiscard]] virtual bool may_be_unshared() const { return false; }
+
   // For a key that several ranks may post: only its presence counts.
   void raise(const std::string& key, const std::string& value = "1");
-  // Polls for the key for as long as `keep_waiting` says so.
-  std::optional<std::string> await(const std::string& key, const std::function<bool()>& keep_waiting,
-                                   double longest_pause = 0.02);
-};
-
-// For a job of one rank.
-class MemoryStore : public KeyValueStore {
- public:
-  void post(const std::string& key, const std::string& value) override { values_.emplace(key, value); }
-  std::optional<std::string> peek(const std::string& key) override;
-
- private:
-  std::map<std::string, std::string> values_;
 };
 
 // For launchers without a name service. It reaches only the hosts that share the folder.

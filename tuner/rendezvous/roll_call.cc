@@ -1,86 +1,85 @@
 #include "tuner/rendezvous/roll_call.h"
 
-#include "common/clock.h"
+#include "common/hash.h"
 #include "common/json.h"
-#include "tuner/rendezvous/group.h"
 
 namespace mpitune {
 namespace {
 
-// A rank that times out raises kGaveUp and then looks for kDeciding. Rank 0 posts kDeciding and then looks for kGaveUp.
-// So one sees the other, and a rank that sees kDeciding follows rank 0's word under kRoster.
-constexpr const char* kGaveUp = "gave-up";
-constexpr const char* kDeciding = "deciding";
-constexpr const char* kRoster = "roster";
-constexpr const char* kReported = "absent-reported";
-// Two requests to the launcher lie between kDeciding and kRoster. After this time rank 0 has lost its key-value store.
-constexpr double kLongestDecision = 45;
+// The first letter of an answer.
+constexpr char kHostAnswer = 'h';
+constexpr char kCpusAnswer = 'c';
+constexpr char kInfoAnswer = 'i';
 
-std::string presence_key(int rank) { return fmt::format("here/{}", rank); }
+// The different answers of one kind, and which of them each rank gave.
+struct Choices {
+  Choices(const Answers& answers, char kind, int size) : of_rank(size) {
+    for (auto entry = answers.lower_bound({kind}); entry != answers.end() && entry->first[0] == kind; ++entry) {
+      for (const RankSet::Range range : entry->second.ranges())
+        std::fill(of_rank.begin() + std::min(range.first, size), of_rank.begin() + std::min(range.end, size), texts.size());
+      texts.push_back(entry->first.substr(1));
+    }
+  }
 
-void find_crowding(HostRanks& host, const std::vector<RankInfo>& infos) {
-  std::map<std::string, std::vector<int>> masks;
-  for (const int rank : host.ranks) masks.emplace(infos[rank].cpus, parse_ranges(infos[rank].cpus));
-  for (const auto& [text, mask] : masks) {
-    std::vector<int> inside;
-    for (const int rank : host.ranks) {
-      const auto& own = masks[infos[rank].cpus];
-      if (std::includes(mask.begin(), mask.end(), own.begin(), own.end())) inside.push_back(rank);
+  Strings texts;
+  std::vector<uint32_t> of_rank;
+};
+
+// By place among the host's ranks, so that it holds for every host whose ranks are bound alike.
+struct Crowding {
+  std::set<size_t> places;
+  std::string cpus;
+};
+
+Crowding find_crowding(const std::vector<uint32_t>& bindings, const Strings& texts) {
+  std::map<uint32_t, std::vector<int>> masks;
+  for (const uint32_t binding : bindings) masks.try_emplace(binding, parse_ranges(texts[binding]));
+  Crowding crowding;
+  for (const auto& [binding, mask] : masks) {
+    std::vector<size_t> inside;
+    for (size_t place = 0; place < bindings.size(); ++place) {
+      const auto& own = masks[bindings[place]];
+      if (std::includes(mask.begin(), mask.end(), own.begin(), own.end())) inside.push_back(place);
     }
     if (mask.empty() || inside.size() <= mask.size()) continue;
-    for (const int rank : inside) add_once(host.crowded, rank);
-    host.crowded_cpus += (host.crowded_cpus.empty() ? "" : " and ") + text;
+    crowding.places.insert(inside.begin(), inside.end());
+    crowding.cpus += (crowding.cpus.empty() ? "" : " and ") + texts[binding];
+  }
+  return crowding;
+}
+
+void add_crowding(Roster& roster, const Choices& cpus) {
+  std::map<std::vector<uint32_t>, Crowding> known;
+  for (auto& host : roster.hosts) {
+    std::vector<uint32_t> bindings;
+    for (const int rank : host.ranks) bindings.push_back(cpus.of_rank[rank]);
+    const auto [entry, is_new] = known.try_emplace(bindings);
+    if (is_new) entry->second = find_crowding(bindings, cpus.texts);
+    for (const size_t place : entry->second.places) host.crowded.push_back(host.ranks[place]);
+    host.crowded_cpus = entry->second.cpus;
   }
 }
 
-Findings objections_of(const std::vector<RankInfo>& infos) {
-  const auto unable = std::find_if_not(infos.begin(), infos.end(), std::mem_fn(&RankInfo::can_follow_calls));
-  if (unable != infos.end()) {
+Findings objections_of(const std::vector<RankInfo>& infos, const std::vector<uint32_t>& of_rank) {
+  const auto unable = std::find_if(of_rank.begin(), of_rank.end(), [&](uint32_t info) { return !infos[info].can_follow_calls; });
+  if (unable != of_rank.end()) {
     return {feature_off("tuning, with the checks across ranks,",
-                        fmt::format("rank {} has no memory for its records", unable - infos.begin()))};
+                        fmt::format("rank {} has no memory for its records", unable - of_rank.begin()))};
   }
-  std::map<std::string, std::vector<int>> camps;
-  for (size_t rank = 0; rank < infos.size(); ++rank) camps[infos[rank].shared].push_back(static_cast<int>(rank));
-  if (camps.size() == 1) return {};
+  if (all(infos, [&](const RankInfo& info) { return info.shared == infos[0].shared; })) return {};
+
+  std::map<std::string, std::vector<int>> alike;
+  for (size_t rank = 0; rank < of_rank.size(); ++rank) alike[infos[of_rank[rank]].shared].push_back(static_cast<int>(rank));
   Finding finding{
       .id = "settings-differ",
       .message = "the ranks differ in their MPI or their MPITUNE_ settings, so nothing is tuned or compared",
       .remedy = "give all ranks the same settings: -x NAME (Open MPI), -genv (Hydra) or --export (srun)",
       .subject = "mpitune"};
-  for (const auto& [shared, ranks] : camps) {
+  for (const auto& [shared, ranks] : alike) {
     finding.evidence.push_back(fmt::format("{}: {}", name_ranks(ranks), shared));
     if (ranks[0] != 0) append(finding.ranks, ranks);
   }
   return {finding};
-}
-
-// Only the lowest rank that is present looks for the others.
-std::vector<int> absent_ranks(KeyValueStore& store, int rank, int size) {
-  for (int lower = rank - 1; lower >= 0; --lower) {
-    if (store.peek(presence_key(lower))) return {};
-  }
-  if (store.peek(kReported)) return {};
-  std::vector<int> absent;
-  for (int other = 0; other < size; ++other) {
-    if (other < rank || (other > rank && !store.peek(presence_key(other)))) absent.push_back(other);
-  }
-  store.raise(kReported);
-  return absent;
-}
-
-std::string post_roster(KeyValueStore& store, const Strings& answers) {
-  std::vector<RankInfo> infos;
-  for (const auto& answer : answers) infos.push_back(decode<RankInfo>(answer));
-  std::string word = encode(make_roster(infos));
-  store.post(kDeciding, "1");
-  try {
-    if (store.peek(kGaveUp)) word = "null";
-    store.post(kRoster, word);
-  } catch (const std::exception&) {
-    store.raise(kRoster, "null");  // the others now wait for a word
-    throw;
-  }
-  return word;
 }
 
 }  // namespace
@@ -91,55 +90,84 @@ std::vector<int> Roster::trial_ranks() const {
   return ranks;
 }
 
-Roster make_roster(const std::vector<RankInfo>& infos) {
-  Roster roster{.objections = objections_of(infos), .problems = infos[0].problems, .has_rules = infos[0].has_rules};
-  std::map<std::string, size_t> places;
-  for (size_t rank = 0; rank < infos.size(); ++rank) {
-    const auto [place, is_new] = places.emplace(infos[rank].host, roster.hosts.size());
-    if (is_new) roster.hosts.push_back({.name = infos[rank].host});
-    roster.hosts[place->second].ranks.push_back(static_cast<int>(rank));
+Items roll_answers(int rank, const RankInfo& info) {
+  RankInfo rest = info;
+  rest.host = rest.cpus = "";
+  Items items;
+  for (const std::string& answer : {kHostAnswer + info.host, kCpusAnswer + info.cpus, kInfoAnswer + encode(rest)})
+    items.push_back({ItemKind::kAnswer, kRollTopic, answer, RankSet::of(rank)});
+  return items;
+}
+
+std::map<std::string, RankSet> hosts_in_roll(const Answers& answers) {
+  std::map<std::string, RankSet> hosts;
+  for (const auto& [answer, ranks] : answers) {
+    if (answer.starts_with(kHostAnswer)) hosts.emplace(answer.substr(1), ranks);
+  }
+  return hosts;
+}
+
+Roster make_roster(const Answers& answers, int size) {
+  const Choices hosts(answers, kHostAnswer, size);
+  const Choices encoded(answers, kInfoAnswer, size);
+  std::vector<RankInfo> infos;
+  for (const auto& text : encoded.texts) infos.push_back(decode<RankInfo>(text));
+  const auto info_of = [&](int rank) -> const RankInfo& { return infos.at(encoded.of_rank[rank]); };
+
+  Roster roster{.objections = objections_of(infos, encoded.of_rank), .problems = info_of(0).problems, .wants_tuning = info_of(0).wants_tuning};
+  std::vector<size_t> places(hosts.texts.size(), SIZE_MAX);
+  for (int rank = 0; rank < size; ++rank) {
+    size_t& place = places.at(hosts.of_rank[rank]);
+    if (place == SIZE_MAX) {
+      place = roster.hosts.size();
+      roster.hosts.push_back({.name = hosts.texts[hosts.of_rank[rank]]});
+    }
+    roster.hosts[place].ranks.push_back(rank);
   }
   for (auto& host : roster.hosts) {
     host.trial_ranks = {host.ranks[0]};
     // If some rank has other settings than the first, the trial must see whether the two get on.
-    const auto other = std::find_if(host.ranks.begin(), host.ranks.end(),
-                                    [&](int rank) { return infos[rank].transport != infos[host.ranks[0]].transport; });
+    const auto other = std::find_if(host.ranks.begin(), host.ranks.end(), [&](int rank) {
+      return infos.size() > 1 && info_of(rank).transport != info_of(host.ranks[0]).transport;
+    });
     if (host.ranks.size() > 1) host.trial_ranks.push_back(other != host.ranks.end() ? *other : host.ranks[1]);
-    find_crowding(host, infos);
   }
+  add_crowding(roster, Choices(answers, kCpusAnswer, size));
   return roster;
 }
 
-bool has_answered(KeyValueStore& store, int rank) { return store.peek(presence_key(rank)).has_value(); }
-
-RollCall call_the_roll(KeyValueStore& store, int rank, int size, const RankInfo& info, double timeout) {
-  if (has_answered(store, rank)) return {.repeated = true};
-  store.post(presence_key(rank), "1");
-  Stopwatch waited;
-  double next_look = 0.1;
-  const auto keep_waiting = [&] {
-    if (waited.seconds() < std::min(next_look, timeout)) return true;
-    next_look += 0.2;
-    return waited.seconds() < timeout && !store.peek(kGaveUp);
-  };
-  std::optional<std::string> word;
-  try {
-    const Strings answers = Group(store, "roll", rank, size, keep_waiting).gather(encode(info));
-    if (rank == 0) {
-      word = post_roster(store, answers);
-    } else {
-      word = store.await(kRoster, keep_waiting);
-    }
-  } catch (const GaveUp&) {
-    word.reset();
+Roster make_roster(const std::vector<RankInfo>& infos) {
+  Answers answers;
+  for (int rank = 0; rank < std::ssize(infos); ++rank) {
+    for (const Item& item : roll_answers(rank, infos[rank])) answers[item.value].add(item.ranks);
   }
-  if (!word) {
-    store.raise(kGaveUp);
-    waited.restart();
-    if (store.peek(kDeciding)) word = store.await(kRoster, [&] { return waited.seconds() < kLongestDecision; });
-  }
-  if (auto roster = decode<std::optional<Roster>>(word.value_or("null"))) return {.roster = std::move(roster)};
-  return {.absent = absent_ranks(store, rank, size)};
+  return make_roster(answers, static_cast<int>(infos.size()));
 }
+
+std::vector<HostPlace> place_hosts(const Roster& roster) {
+  const size_t hosts = roster.hosts.size();
+  const size_t groups = (hosts + kMostHostsInTrial - 1) / kMostHostsInTrial;
+  std::vector<HostPlace> places;
+  for (size_t group = 0; group < groups; ++group) {
+    const size_t first = group * hosts / groups;
+    const size_t end = (group + 1) * hosts / groups;
+    HostPlace place{.hosts = static_cast<int>(hosts), .is_tuned = roster.wants_tuning && roster.objections.empty(), .group = static_cast<int>(group)};
+    for (size_t host = first; host < end; ++host) {
+      place.group_hosts.push_back(roster.hosts[host].name);
+      place.group_trial_ranks.push_back(static_cast<int>(roster.hosts[host].trial_ranks.size()));
+    }
+    for (size_t host = first; host < end; ++host) {
+      place.ranks = roster.hosts[host].ranks;
+      place.trial_ranks = roster.hosts[host].trial_ranks;
+      place.is_crowded = !roster.hosts[host].crowded.empty();
+      place.next_hosts_rank = roster.hosts[(host + 1) % hosts].ranks[0];
+      place.place_in_group = static_cast<int>(host - first);
+      places.push_back(place);
+    }
+  }
+  return places;
+}
+
+std::string place_key(const std::string& host) { return "start/place/" + digest(host); }
 
 }  // namespace mpitune

@@ -1,4 +1,4 @@
-// Finds out whether every rank has the library, in such a way that all ranks reach the same answer.
+// What the ranks say of themselves in the roll call, and what rank 0 makes of it. Pure.
 #pragma once
 
 #include <string>
@@ -6,7 +6,7 @@
 
 #include "common/fields.h"
 #include "common/finding.h"
-#include "tuner/rendezvous/key_value_store.h"
+#include "common/exchange/items.h"
 
 namespace mpitune {
 
@@ -17,9 +17,9 @@ struct RankInfo {
   std::string transport;  // a digest of its transport settings
   std::string shared;     // what must be equal on all ranks before they act together
   std::string problems;   // a digest of what is wrong with its mpitune settings
-  bool has_rules = false;
+  bool wants_tuning = false;
   bool can_follow_calls = true;  // or else it would not answer the messages by which ranks compare them
-  MPITUNE_FIELDS(host, cpus, transport, shared, problems, has_rules, can_follow_calls)
+  MPITUNE_FIELDS(host, cpus, transport, shared, problems, wants_tuning, can_follow_calls)
 };
 
 struct HostRanks {
@@ -36,23 +36,43 @@ struct Roster {
   Findings objections;           // why the ranks must not act together
   // Rank 0's, which speaks for every rank that has the same problems, and whose rules count.
   std::string problems;
-  bool has_rules = false;
-  MPITUNE_FIELDS(hosts, objections, problems, has_rules)
+  bool wants_tuning = false;
+  MPITUNE_FIELDS(hosts, objections, problems, wants_tuning)
 
   [[nodiscard]] std::vector<int> trial_ranks() const;
 };
 
+// A rank's answers on kRollTopic. There are several, so that each can merge with those of other ranks.
+constexpr const char* kRollTopic = "roll";
+Items roll_answers(int rank, const RankInfo& info);
+// The ranks of each host, by its name.
+std::map<std::string, RankSet> hosts_in_roll(const Answers& answers);
+
+// All ranks from 0 to `size` - 1 have answered.
+Roster make_roster(const Answers& answers, int size);
 // `infos` is indexed by rank.
 Roster make_roster(const std::vector<RankInfo>& infos);
 
-struct RollCall {
-  std::optional<Roster> roster;  // if every rank came
-  std::vector<int> absent;       // filled in on one rank only, which reports them
-  bool repeated = false;         // this is the rank's second MPI program, and the key-value store is the first one's
-};
+// A trial of a larger job is split into groups of hosts, each an MPI job of its own. None has one host only.
+constexpr size_t kMostHostsInTrial = 8;
 
-// Whether the rank has come, however late.
-bool has_answered(KeyValueStore& store, int rank);
-RollCall call_the_roll(KeyValueStore& store, int rank, int size, const RankInfo& info, double timeout);
+// All that a host is told of the roster. Its size does not depend on the job's.
+struct HostPlace {
+  int hosts = 1;  // of the job
+  std::vector<int> ranks;
+  std::vector<int> trial_ranks;
+  bool is_tuned = false;
+  bool is_crowded = false;
+  int next_hosts_rank = 0;  // the first rank of the next host, round a ring of all
+  int group = 0;
+  int place_in_group = 0;
+  Strings group_hosts;
+  std::vector<int> group_trial_ranks;  // how many each of them has
+  MPITUNE_FIELDS(hosts, ranks, trial_ranks, is_tuned, is_crowded, next_hosts_rank, group, place_in_group, group_hosts,
+                 group_trial_ranks)
+};
+// In the order of the roster's hosts.
+std::vector<HostPlace> place_hosts(const Roster& roster);
+std::string place_key(const std::string& host);
 
 }  // namespace mpitune

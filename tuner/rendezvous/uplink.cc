@@ -44,6 +44,8 @@ bool may_speak_otherwise(const Launcher& launcher, const MpiIdentity& mpi) {
 
 bool has_name_service(Uplink& uplink, const Launcher& launcher) {
   if (has(std::array{LauncherKind::kOpenMpi, LauncherKind::kHydra, LauncherKind::kIntel}, launcher.kind)) return true;
+  if (launcher.kind == LauncherKind::kSlurm) return !launcher.has_pmix;
+  if (launcher.kind == LauncherKind::kFlux) return false;
   try {
     const std::string key = "test/" + random_token();
     uplink.name_service().post(key, "1");

@@ -1,7 +1,7 @@
 // Serves PMI-1 to one trial rank of the MPICH family.
 #include "common/fd.h"
 #include "common/hash.h"
-#include "tuner/rendezvous/group.h"
+#include "common/json.h"
 #include "tuner/rendezvous/pmi1_wire.h"
 #include "tuner/rendezvous/uplink.h"
 #include "tuner/trial/stand_in.h"
@@ -22,9 +22,7 @@ std::string process_mapping(const std::vector<int>& ranks_per_host) {
 class Pmi1StandIn : public StandIn {
  public:
   explicit Pmi1StandIn(const TrialContext& context)
-      : context_(context),
-        ranks_(context.store, context.name + "/barrier", context.order.rank, context.order.size(),
-               context.keep_waiting) {
+ : context_(context) {
     std::tie(ours_, theirs_) = socket_pair();
     known_["PMI_process_mapping"] = process_mapping(context.order.ranks_per_host);
   }
@@ -47,20 +45,27 @@ class Pmi1StandIn : public StandIn {
   }
 
  private:
+  // PMI promises to show a value only after the next barrier.
+  void share_values() {
+    const std::string own = encode(std::exchange(unshared_, {}));
+    const std::string key = fmt::format("barrier/{}", barriers_++);
+    for (const auto& text : all_gather_in_trial(context_, key, context_.order.rank, context_.order.size(), own)) {
+      for (const auto& [name, value] : decode<Variables>(text)) known_[name] = value;
+    }
+  }
+
   std::string answer(const Variables& request) {
     const std::string command = value_of(request, "cmd");
     const std::string key = value_of(request, "key");
     if (command == "put") {
-      known_[key] = value_of(request, "value");
-      context_.store.raise(context_.name + "/key/" + key, known_[key]);
+      known_[key] = unshared_[key] = value_of(request, "value");
       return "cmd=put_result rc=0 msg=success\n";
     }
     if (command == "get") {
-      const auto value = known_.contains(key) ? known_[key] : context_.store.peek(context_.name + "/key/" + key);
-      return value ? fmt::format("cmd=get_result rc=0 msg=success value={}\n", *value)
+      return known_.contains(key) ? fmt::format("cmd=get_result rc=0 msg=success value={}\n", known_[key])
                    : "cmd=get_result rc=-1 msg=key_not_found value=unknown\n";
     }
-    if (command == "barrier_in") ranks_.all_gather("");
+    if (command == "barrier_in") share_values();
     const Variables replies = {
         {"init", std::string(kPmiInitReply)},
         {"barrier_in", "cmd=barrier_out\n"},
@@ -75,10 +80,11 @@ class Pmi1StandIn : public StandIn {
   }
 
   const TrialContext& context_;
-  Group ranks_;
   Fd ours_;
   Fd theirs_;
   Variables known_;
+  Variables unshared_;
+  int barriers_ = 0;
 };
 
 }  // namespace

@@ -3,7 +3,6 @@
 #include "common/debug_log.h"
 #include "common/hash.h"
 #include "common/layout.h"
-#include "tuner/rendezvous/group.h"
 #include "tuner/rendezvous/pmix_support.h"
 #include "tuner/trial/stand_in.h"
 
@@ -13,23 +12,19 @@ namespace {
 class PmixStandIn : public StandIn {
  public:
   explicit PmixStandIn(const TrialContext& context)
-      : context_(context),
-        hosts_(context.store, context.name + "/fence", context.order.host(), context.order.hosts(),
-               context.keep_waiting) {}
+ : context_(context) {}
 
   void prepare(Command& command) override {
-    const std::string key = fmt::format("{}/environment/{}", context_.name, context_.order.host());
+    const std::string key = fmt::format("environment/{}", context_.order.host());
     Variables& environment = command.environment;
     environment["PMIX_MCA_gds"] = "hash";  // leaves no shared memory, and works across containers
     std::vector<Variables> of_ranks;
     if (context_.order.leads_host()) {
       of_ranks = start_server(environment);
-      if (of_ranks.size() > 1) context_.store.post(key, encode(of_ranks));
+      if (of_ranks.size() > 1) context_.exchange.post(context_.name + "/" + key, encode(of_ranks));
     } else {
-      context_.store.post(locality_key(), encode(context_.locality));
-      const auto posted = context_.store.await(key, context_.keep_waiting);
-      if (!posted) throw GaveUp();
-      of_ranks = decode<std::vector<Variables>>(*posted);
+      context_.exchange.post(context_.name + "/" + locality_key(), encode(context_.locality));
+      of_ranks = decode<std::vector<Variables>>(await_in_trial(context_, key));
     }
     for (const auto& [name, value] : of_ranks.at(context_.order.leads_host() ? 0 : 1)) environment[name] = value;
     if (context_.order.mpi.is_open_mpi()) {
@@ -44,7 +39,9 @@ class PmixStandIn : public StandIn {
   void serve() override {
     while (const auto message = channel_.receive(0)) {
       if (message->type == "abort") throw TrialAborted();
-      channel_.send("fence", to_hex(hosts_.all_gather(from_hex(message->body.get<std::string>()))));
+      const Strings parts = all_gather_in_trial(context_, fmt::format("fence/{}", fences_++), context_.order.host(),
+                                                context_.order.hosts(), from_hex(message->body.get<std::string>()));
+      channel_.send("fence", to_hex(join(parts, "")));
     }
   }
 
@@ -62,15 +59,13 @@ class PmixStandIn : public StandIn {
   }
 
   [[nodiscard]] std::string locality_key() const {
-    return fmt::format("{}/locality/{}", context_.name, context_.order.host());
+    return fmt::format("locality/{}", context_.order.host());
   }
 
   [[nodiscard]] std::vector<Variables> localities_on_host() const {
     std::vector<Variables> localities = {context_.locality};
     if (context_.order.ranks_per_host[context_.order.host()] == 1) return localities;
-    const auto posted = context_.store.await(locality_key(), context_.keep_waiting);
-    if (!posted) throw GaveUp();
-    localities.push_back(decode<Variables>(*posted));
+    localities.push_back(decode<Variables>(await_in_trial(context_, locality_key())));
     return localities;
   }
 
@@ -95,7 +90,7 @@ class PmixStandIn : public StandIn {
   }
 
   const TrialContext& context_;
-  Group hosts_;
+  int fences_ = 0;
   Channel channel_;
   std::optional<Child> server_;
 };

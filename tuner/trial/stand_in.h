@@ -7,19 +7,31 @@
 #include "common/error.h"
 #include "common/process.h"
 #include "tuner/protocol/trial_order.h"
-#include "tuner/rendezvous/key_value_store.h"
+#include "common/exchange/exchange.h"
 
 namespace mpitune {
 
 struct TrialContext {
-  KeyValueStore& store;
+  Exchange& exchange;
   std::string name;  // unique to this trial of this job; also a prefix for keys
   TrialOrder order;
   Strings hosts;
   std::string folder;  // private, and removed after the trial
-  std::function<bool()> keep_waiting;
+  KeepWaiting keep_waiting;
+  std::function<void()> check_job;  // it throws if the real job no longer wants the trial
   Variables locality;  // of the rank that this one stands for: Launcher::locality
 };
+
+// A wait for the trial's other ranks ended because `keep_waiting` said so.
+class GaveUp : public Error {
+ public:
+  GaveUp() : Error("a rank did not answer in time") {}
+};
+
+// Both throw GaveUp. Keys are the trial's own.
+std::string await_in_trial(const TrialContext& context, const std::string& key);
+// Each of `members` gives its value under a key that is used once, and gets those of all. A trial is small.
+Strings all_gather_in_trial(const TrialContext& context, const std::string& key, int member, int members, const std::string& value);
 
 // The trial program has asked its launcher to end the job.
 class TrialAborted : public Error {

@@ -11,7 +11,6 @@
 #include "common/files.h"
 #include "common/layout.h"
 #include "platform/resource_limits.h"
-#include "tuner/rendezvous/group.h"
 
 namespace mpitune {
 namespace {
@@ -51,7 +50,7 @@ class Supervisor {
       program_->wait(0.05);  // its last words may follow the request
       end_as(Outcome::kFailed, "it aborted");
     }
-    if (result_.trial.outcome != Outcome::kOk && !result_.stopped) context_.store.raise(context_.name + "/stop");
+    if (result_.trial.outcome != Outcome::kOk && !result_.stopped) context_.exchange.post(stop_key(), "1");
     result_.trial.hosts = {context_.hosts[context_.order.host()]};
     return result_;
   }
@@ -80,15 +79,13 @@ class Supervisor {
   }
 
   void serve() {
-    Group ranks(context_.store, context_.name + "/ready", context_.order.rank, context_.order.size(),
-                context_.keep_waiting);
     while (is_running()) {
       std::array<pollfd, 2> inputs = {
           {{stand_in_->descriptor(), POLLIN, 0}, {closed_ ? -1 : channel_.fd(), POLLIN, 0}}};
       poll(inputs.data(), inputs.size(), closed_ ? 2 : 50);
       if (inputs[0].revents != 0) stand_in_->serve();
       if (!std::exchange(ready_, false)) continue;
-      ranks.all_gather("");
+      meet_the_others("ready");
       if (!closed_) channel_.send("go");
     }
     if (result_.trial.outcome == Outcome::kOk) await_the_others();
@@ -96,13 +93,19 @@ class Supervisor {
 
   // They may have the last step to finish, for which they need this host's server, and the data in this rank's sockets.
   void await_the_others() {
-    const auto keep_waiting = [this] {
-      if (since_look_.seconds() < 0.05) return true;
-      since_look_.restart();
-      return idle_.seconds() < limits_.step + 1 && !context_.store.peek(context_.name + "/stop");
-    };
-    Group(context_.store, context_.name + "/done", context_.order.rank, context_.order.size(), keep_waiting)
-        .all_gather("");
+    context_.keep_waiting = [this] { return idle_.seconds() < limits_.step + 1 && !is_stopped(); };
+    meet_the_others("done");
+  }
+
+  void meet_the_others(const std::string& key) { all_gather_in_trial(context_, key, context_.order.rank, context_.order.size(), ""); }
+
+  [[nodiscard]] std::string stop_key() const { return context_.name + "/stop"; }
+
+  // By another rank's failure.
+  bool is_stopped() {
+    context_.check_job();
+    context_.exchange.wait(0);
+    return context_.exchange.peek(stop_key()) != nullptr;
   }
 
   void read_messages() {
@@ -131,10 +134,7 @@ class Supervisor {
     if (status && WIFSIGNALED(*status) && WTERMSIG(*status) == SIGKILL) result_.trial.limit = kOutOfMemory;
     if (status) return end_as(Outcome::kFailed, describe_status(*status));
     if (idle_.seconds() > (step == Step::kInit ? limits_.init : limits_.step)) return end_as(Outcome::kHung, "");
-    if (since_look_.seconds() < 0.05) return true;
-    since_look_.restart();
-    result_.stopped = context_.store.peek(context_.name + "/stop").has_value();
-    result_.was_held |= now_seconds() - awake_at_ > 1;
+    result_.stopped = is_stopped();
     return !result_.stopped || end_as(Outcome::kFailed, "");
   }
 
@@ -170,7 +170,6 @@ class Supervisor {
   Channel channel_;
   std::optional<Child> program_;
   Stopwatch idle_;
-  Stopwatch since_look_;
   double awake_at_ = 0;
   RankTrial result_;
   Strings files_;
