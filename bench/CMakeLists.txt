@@ -1,4 +1,5 @@
 add_executable(bench-convert convert.cc)
 target_link_libraries(bench-convert PRIVATE mpitune_tracing)
-add_executable(bench-hang hang.cc)
-target_link_libraries(bench-hang PRIVATE mpitune_diagnosis)
+add_executable(bench-tree tree.cc)
+target_include_directories(bench-tree PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(bench-tree PRIVATE mpitune_daemon mpitune_agent)

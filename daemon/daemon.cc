@@ -1,13 +1,14 @@
 #include "daemon/daemon.h"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <sys/socket.h>
 
 #include "common/debug_log.h"
 #include "common/log.h"
 #include "common/process.h"
-#include "platform/processes.h"
 #include "common/sockets.h"
+#include "platform/processes.h"
 
 namespace mpitune {
 
@@ -26,33 +27,39 @@ void Daemon::run() {
   // Until the launcher has ended them, ranks may still raise what another has said already.
   for (Stopwatch waited; watchdog->job_is_over() && has_open_channel() && waited.seconds() < 3;) wait_and_serve(50);
   listener_.reset();  // a rank that comes later starts another daemon
-  if (!watchdog->job_is_over()) finish_host();
+  finish_host();
 }
 
 bool Daemon::has_open_channel() const {
   return any(host_.ranks, [](const WatchedRank& rank) { return rank.channel.fd() >= 0; });
 }
 
+// The last rank waits for the results, since a scheduler may kill this process with it, but not for hosts that go on.
 void Daemon::finish_host() {
-  // The guard knows a blocked daemon, but not one that a failing file system keeps busy.
-  alarm(2 * kLongestConversion);
-  host_.recorder->seal();
-  const bool has_results = any(host_.ranks, [](const WatchedRank& rank) {
-    return rank.greeted && rank.metadata.exit_state != ExitState::kWithdrawn;
-  });
-  // The host that finishes last converts, while its last rank waits. No host ever waits for another.
-  const OutputFolder* folder = host_.recorder->folder();
-  if (folder != nullptr && folder->open_journals().empty() && (has_results || folder->has_other_journals()))
-    host_.recorder->convert();
-  alarm(0);
+  try {
+    for (Stopwatch waited; !host_.watchdog->other_hosts().finish(); host_.exchange->wait(0.05)) {
+      if (waited.seconds() > kHostsAnswerWithin && !std::exchange(has_released_ranks_, true)) release_ranks();
+    }
+  } catch (const Error& error) {
+    print_finding(feature_off("the report", error.what()));
+  }
+}
+
+// The launcher waits for the last copy of a rank's stderr.
+void Daemon::release_ranks() {
+  log_info("other hosts are still running; this one's ranks need not wait for them");
+  for (auto& rank : host_.ranks) rank.channel = Channel();
+  const Fd null(open("/dev/null", O_WRONLY | O_CLOEXEC));
+  dup2(null.get(), STDERR_FILENO);
 }
 
 void Daemon::wait_and_serve(int milliseconds) {
-  std::vector<pollfd> inputs = {{listener_.get(), POLLIN, 0}};
+  std::vector<pollfd> inputs = {{listener_.get(), POLLIN, 0},
+                                {host_.exchange && !overlay_has_failed_ ? host_.exchange->fd() : -1, POLLIN, 0}};
   for (const auto& rank : host_.ranks) inputs.push_back({rank.channel.fd(), POLLIN, 0});
   poll(inputs.data(), inputs.size(), milliseconds);
   const uint64_t now = clock_ns();
-  auto input = inputs.begin();
+  auto input = inputs.begin() + 1;
   for (auto& rank : host_.ranks) {
     if ((++input)->revents != 0) service_.serve(rank);
     if (rank.channel.fd() < 0) rank.hung_up_at = std::min(rank.hung_up_at, now);
@@ -61,6 +68,8 @@ void Daemon::wait_and_serve(int milliseconds) {
     // A program may close all its descriptors and live on.
     if (rank.is_live() && rank.channel.fd() < 0 && !process_is_alive(rank.pid)) host_.watchdog->note_death(rank);
   }
+  if (inputs[1].revents != 0) host_.watchdog->other_hosts();  // which takes in what has come
+  if ((inputs[1].revents & POLLHUP) != 0) overlay_has_failed_ = true;
   if (inputs[0].revents != 0) admit();
 }
 
@@ -75,8 +84,10 @@ void Daemon::admit() {
 int run_daemon() {
   ignore_job_signals();
   run_on_any_cpu();
-  Daemon(Fd(kParentChannel)).run();
-  return 0;
+  Daemon daemon{Fd(kParentChannel)};
+  daemon.run();
+  close_descriptors_from(0);  // exit would leave them open if a thread is stuck in the file system
+  _exit(0);
 }
 
 }  // namespace mpitune

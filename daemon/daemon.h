@@ -18,12 +18,15 @@ class Daemon {
   void wait_and_serve(int milliseconds);
   void admit();
   void finish_host();
+  void release_ranks();
 
   Guard guard_;
   Fd listener_;
   Host host_;
   RankService service_{host_};
   bool complained_ = false;
+  bool has_released_ranks_ = false;
+  bool overlay_has_failed_ = false;
 };
 
 // The body of that process. Its kParentChannel is the listening socket.

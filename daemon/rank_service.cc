@@ -1,5 +1,6 @@
 #include "daemon/rank_service.h"
 
+#include <sys/mman.h>
 #include <sys/syscall.h>
 
 #include "common/debug_log.h"
@@ -41,13 +42,34 @@ void RankService::serve(WatchedRank& rank) {
   }
 }
 
+void RankService::start_overlay() {
+  try {
+    host_.exchange.emplace(host_.overlay.emplace().connect());
+    host_.page.reset(memfd_create("mpitune resolution", MFD_CLOEXEC));
+  } catch (const std::exception& error) {
+    log_info("there is no overlay: {}", error.what());
+  }
+}
+
 void RankService::handle(WatchedRank& rank, const Hello& hello, Fd error_stream) {
   // The launcher stops forwarding a rank's output when it goes, and rank 0 is the likeliest to stay.
   if (error_stream && (!host_.recorder || hello.launcher.rank == 0)) dup2(error_stream.get(), STDERR_FILENO);
+  // A rank's next program must not join the ranks of its last, which are about to leave. It tries again.
+  const bool last_program_is_ending = host_.recorder && any(host_.ranks, [&](const WatchedRank& other) {
+                                        return other.greeted && other.metadata.rank == hello.launcher.rank &&
+                                               !other.is_live() &&
+                                               now_seconds() - 1e-9 * static_cast<double>(other.metadata.last_seen) < 1;
+                                      });
+  if (last_program_is_ending) throw Error("its earlier program is still ending");
   if (!host_.recorder) {
-    host_.watchdog.emplace(host_.recorder.emplace(hello, host_.ranks), host_.ranks);
-    if (hello.settings.mode == Mode::kOn) host_.recorder->open_folder();
+    if (hello.settings.mode == Mode::kOn) start_overlay();
+    host_.watchdog.emplace(host_.recorder.emplace(hello, host_.ranks), host_.ranks,
+                           host_.exchange ? &*host_.exchange : nullptr);
   }
+  // With a tree, only its root needs the folder while the job runs.
+  if (hello.settings.mode == Mode::kOn && (hello.launcher.rank == 0 || hello.settings.traces_in_full()))
+    host_.recorder->open_folder();
+  const bool is_second_program = host_.recorder->own_ranks().contains(hello.launcher.rank);
   log_info("process {} is rank {} of {}", rank.pid, hello.launcher.rank, hello.launcher.size);
   rank.greeted = true;
   rank.metadata = {.rank = hello.launcher.rank,
@@ -55,8 +77,16 @@ void RankService::handle(WatchedRank& rank, const Hello& hello, Fd error_stream)
                    .program = hello.program,
                    .mpi = hello.mpi.name(),
                    .checks = hello.settings.check != Check::kOff};
-  const OutputFolder* folder = host_.recorder->folder();
-  rank.channel.send(Welcome{folder != nullptr ? folder->exchange_path("") : ""});
+  const auto& folder = host_.recorder->folder();
+  rank.channel.send(Welcome{host_.exchange ? host_.overlay->socket_name() : "", is_second_program,
+                            folder ? folder->exchange_path("") : ""},
+                    host_.page.get());
+}
+
+void RankService::handle(WatchedRank& rank, const AskForFolder& /*message*/) {
+  host_.recorder->open_folder();
+  const auto& folder = host_.recorder->folder();
+  rank.channel.send(ExchangeFolder{folder ? folder->exchange_path("") : ""});
 }
 
 // This socket is nearly silent, unlike the rank's channel, and closes with the rank.
@@ -108,14 +138,14 @@ void RankService::handle(WatchedRank& rank, const RaiseFinding& message) {
 }
 
 void RankService::handle(WatchedRank& rank, const AskForRanks& message) {
-  rank.channel.send(RanksSeen{host_.recorder->has_met(message.ranks)});
+  rank.channel.send(RanksSeen{host_.watchdog->other_hosts().has_met(message.ranks)});
 }
 
 void RankService::handle(WatchedRank& rank, const Leave& message) {
   log_info("rank {} leaves: {}", rank.metadata.rank, name_of(message.exit_state));
   if (message.ends_job) {
     rank.channel.send(Farewell{true});
-    host_.watchdog->write_last_results(message.exit_state);
+    host_.watchdog->other_hosts().end_job(message.exit_state);
     return rank.channel.send(ResultsWritten());
   }
   if (rank.is_live()) {

@@ -1,6 +1,7 @@
 // The daemon's answer to each message of a rank. protocol/messages.h says what they mean.
 #pragma once
 
+#include "daemon/overlay/overlay.h"
 #include "daemon/watchdog/watchdog.h"
 #include "platform/inspect/symbols.h"
 
@@ -8,6 +9,9 @@ namespace mpitune {
 
 // What the daemon holds. The first rank's Hello brings the recorder and the watchdog into being.
 struct Host {
+  std::optional<Overlay> overlay;  // without one, the ranks cannot agree
+  std::optional<Exchange> exchange;
+  Fd page;  // for the Welcome
   std::list<WatchedRank> ranks;
   std::optional<Recorder> recorder;
   std::optional<Watchdog> watchdog;
@@ -25,6 +29,7 @@ class RankService {
   void serve(WatchedRank& rank);
 
  private:
+  void start_overlay();
   void handle(WatchedRank& rank, const Hello& hello, Fd error_stream);
   static void handle(WatchedRank& rank, const OpenOrders& message, Fd socket);
   static void handle(WatchedRank& rank, const AddEventBuffer& message, Fd memory);
@@ -34,6 +39,7 @@ class RankService {
   void handle(WatchedRank& rank, const DefineCommunicator& message);
   void handle(WatchedRank& rank, const RaiseFinding& message);
   void handle(WatchedRank& rank, const AskForRanks& message);
+  void handle(WatchedRank& rank, const AskForFolder& message);
   void handle(WatchedRank& rank, const Leave& message);
 
   Host& host_;

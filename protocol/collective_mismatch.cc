@@ -39,6 +39,8 @@ std::string describe_call(const CollectiveCall& call) {
 
 }  // namespace
 
+bool calls_differ(std::span<const CollectiveCall> calls) { return !difference_among(calls).empty(); }
+
 Announcement explain_mismatch(std::span<const CollectiveCall> calls, const std::string& what) {
   using Likeness = std::tuple<std::string, int32_t, std::string>;
   std::map<Likeness, std::pair<const CollectiveCall*, std::vector<int>>> alike;

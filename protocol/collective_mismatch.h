@@ -30,6 +30,8 @@ struct Mismatch {
   bool cannot_match = false;  // the functions or the roots differ
 };
 
+// For calls of one number on one communicator.
+bool calls_differ(std::span<const CollectiveCall> calls);
 // The first difference on each communicator, among calls of the same number.
 std::vector<Mismatch> find_mismatches(CollectiveCalls calls);
 // Says that these calls differ in `what`. The ranks outside the largest group of like calls are blamed.

@@ -53,9 +53,14 @@ struct TreeState {
   MPITUNE_FIELDS(link, was_connected, children, reason)
   bool operator==(const TreeState&) const = default;
 
-  [[nodiscard]] bool is_in_tree() const { return link == kRoot || link == kAttached || (link == kJoining && was_connected); }
+  [[nodiscard]] bool is_in_tree() const {
+    return link == kRoot || link == kAttached || (link == kJoining && was_connected);
+  }
 };
 TreeState tree_state_of(Exchange& exchange);
+
+// Makes the daemon a root that listens. It throws if that gets no port.
+Invitation open_tree(Exchange& exchange, const Ports& ports);
 
 // A daemon posts this for the whole job when a child has gone without a goodbye.
 constexpr const char* kLostDaemonKey = "lost-daemon";

@@ -1,6 +1,9 @@
 // What the watchdog sees of a job.
 #pragma once
 
+#include <memory>
+
+#include "common/exchange/rank_set.h"
 #include "platform/stack.h"
 #include "protocol/collective_mismatch.h"
 #include "protocol/messages.h"
@@ -25,6 +28,10 @@ struct ThreadView {
   Stack stack;
   MPITUNE_FIELDS(rank, host, phase, call, waited, waits, any_will_do, polls, joins, waits_elsewhere, stopped, traced,
                  stack)
+
+  // In a view of the whole job, threads that are in the same place share one stack, and `stack` is empty.
+  std::shared_ptr<const Stack> shared_stack;
+  [[nodiscard]] const Stack& call_stack() const { return shared_stack ? *shared_stack : stack; }
 };
 using ThreadViews = std::vector<ThreadView>;
 
@@ -32,8 +39,12 @@ struct RankView {
   int rank = 0;
   Snapshot snapshot;
   std::vector<PeerTotal> traffic;
-  CollectiveCalls latest_collectives;
-  MPITUNE_FIELDS(rank, snapshot, traffic, latest_collectives)
+};
+
+// A call that several ranks have made alike.
+struct SharedCollective {
+  CollectiveCall call;
+  RankSet ranks;
 };
 
 // Of one host, or of all that have answered.
@@ -45,13 +56,9 @@ struct JobView {
   double limit = 0;
   ThreadViews threads;
   std::vector<RankView> states;
-  MPITUNE_FIELDS(mpi, ranks, attendance, transport, threads, states)
+  std::vector<SharedCollective> latest_collectives;
+  Strings silent_hosts;  // they were asked, and have not answered
 
-  void add(const JobView& host) {
-    append(threads, host.threads);
-    append(states, host.states);
-    transport.fill_gaps_from(host.transport);
-  }
   [[nodiscard]] bool is_held(const ThreadView& thread) const {
     return !thread.call.empty() && thread.waited >= limit / 2;
   }

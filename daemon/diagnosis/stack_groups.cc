@@ -28,19 +28,6 @@ const std::vector<Cause>& causes() {
   return known;
 }
 
-// Spinning ranks are caught at a different instruction each time, so only the program's frames and the cause count.
-std::string signature(const ThreadView& thread) {
-  if (thread.polls) return "polling in " + thread.call;
-  const Cause* cause = thread.phase != Phase::kRunning ? cause_of(thread.stack) : nullptr;
-  std::string key = fmt::format("{}|{}|{}", thread.call, name_of(thread.phase), cause != nullptr ? cause->what : "");
-  const auto& frames = thread.stack.frames;
-  const auto outermost_own = std::find_if(frames.rbegin(), frames.rend(), is_mpitunes);
-  for (auto frame = frames.rbegin(); frame != outermost_own; ++frame) {
-    key += "|" + (thread.call.empty() ? frame->function : frame->address.text());
-  }
-  return key;
-}
-
 std::string describe_wait(const Wait& wait) {
   const std::string peer = wait.peer == kAny ? "any rank" : fmt::format("rank {}", wait.peer);
   const std::string tag = wait.tag == kAny ? "any tag" : fmt::format("tag {}", wait.tag);
@@ -75,13 +62,30 @@ std::string describe_waits(const ThreadView& thread) {
   return "waits for " + join(parts, thread.any_will_do ? " or " : " and ");
 }
 
+// Spinning ranks are caught at a different instruction each time, so only the program's frames and the cause count.
+std::string place_signature(const ThreadView& thread) {
+  if (thread.polls) return "polling in " + thread.call;
+  const Cause* cause = thread.phase != Phase::kRunning ? cause_of(thread.call_stack()) : nullptr;
+  std::string key = fmt::format("{}|{}|{}", thread.call, name_of(thread.phase), cause != nullptr ? cause->what : "");
+  const auto& frames = thread.call_stack().frames;
+  const auto outermost_own = std::find_if(frames.rbegin(), frames.rend(), is_mpitunes);
+  for (auto frame = frames.rbegin(); frame != outermost_own; ++frame) {
+    key += "|" + (thread.call.empty() ? frame->function : frame->address.text());
+  }
+  return key;
+}
+
 std::vector<StackGroup> group_by_stack(const ThreadViews& threads) {
   std::map<std::string, StackGroup> by_signature;
+  std::map<const Stack*, StackGroup*> by_shared_stack;
+  std::set<std::pair<const StackGroup*, std::string_view>> hosts_listed;
   for (const auto& thread : threads) {
-    StackGroup& group = by_signature[signature(thread)];
+    StackGroup*& known = by_shared_stack[thread.shared_stack.get()];
+    if (known == nullptr || !thread.shared_stack) known = &by_signature[place_signature(thread)];
+    StackGroup& group = *known;
     if (group.ranks.empty() || group.ranks.back() != thread.rank) group.ranks.push_back(thread.rank);
-    if (group.hosts.empty() || group.hosts.back() != thread.host)
-      group.hosts.push_back(thread.host);  // they come by host
+    const bool is_latest_host = !group.hosts.empty() && group.hosts.back() == thread.host;
+    if (!is_latest_host && hosts_listed.emplace(&group, thread.host).second) group.hosts.push_back(thread.host);
     if (group.example == nullptr) group.example = &thread;
   }
   std::vector<StackGroup> groups;
@@ -105,7 +109,7 @@ Strings describe_groups(const std::vector<StackGroup>& groups, size_t most) {
     // The innermost frames, and the program's own calls.
     size_t room = kInner;
     bool skipped = false;
-    for (const auto& frame : thread.stack.frames) {
+    for (const auto& frame : thread.call_stack().frames) {
       if (is_mpitunes(frame)) {
         room = 3;
       } else if (room == 0) {
@@ -117,7 +121,7 @@ Strings describe_groups(const std::vector<StackGroup>& groups, size_t most) {
       }
       if (frame.function == "main") break;
     }
-    if (!thread.stack.problem.empty()) lines.push_back("  " + thread.stack.problem);
+    if (!thread.call_stack().problem.empty()) lines.push_back("  " + thread.call_stack().problem);
   }
   if (groups.size() > most) lines.push_back(fmt::format("and {} more groups", groups.size() - most));
   return lines;
@@ -125,7 +129,7 @@ Strings describe_groups(const std::vector<StackGroup>& groups, size_t most) {
 
 void blame(Finding& finding, const ThreadViews& threads, const std::function<bool(const ThreadView&)>& at_fault) {
   std::set<int> ranks;
-  std::set<std::string> hosts;
+  std::set<std::string_view> hosts;
   for (const auto& thread : threads) {
     if (!at_fault(thread)) continue;
     ranks.insert(thread.rank);
@@ -153,6 +157,7 @@ std::vector<int> unseen_ranks(const JobView& job) {
 void mention_unseen(Finding& finding, const JobView& job) {
   const auto unseen = unseen_ranks(job);
   if (!unseen.empty()) finding.evidence.push_back(name_ranks(unseen) + ": not seen from this host");
+  if (!job.silent_hosts.empty()) finding.evidence.push_back("no answer from " + join_some(job.silent_hosts));
 }
 
 }  // namespace mpitune

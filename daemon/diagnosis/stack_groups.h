@@ -25,6 +25,8 @@ struct StackGroup {
   const ThreadView* example = nullptr;
 };
 
+// Equal for threads that are in the same place, as far as a person would care.
+std::string place_signature(const ThreadView& thread);
 // The smallest group comes first: it is the likeliest to be at fault.
 std::vector<StackGroup> group_by_stack(const ThreadViews& threads);
 Strings describe_groups(const std::vector<StackGroup>& groups, size_t most = 4);

@@ -13,10 +13,24 @@ void blame_ranks(Finding& finding, const JobView& job, const std::vector<int>& s
   finding.ranks = sorted;
 }
 
+// Calls are spelt out for each rank only where they are not all alike.
+CollectiveCalls calls_that_differ(const JobView& job) {
+  std::map<std::pair<uint64_t, uint64_t>, CollectiveCalls> examples;  // by communicator and number
+  for (const auto& shared : job.latest_collectives)
+    examples[{shared.call.communicator, shared.call.number}].push_back(shared.call);
+  std::erase_if(examples, [](const auto& entry) { return !calls_differ(entry.second); });
+  CollectiveCalls calls;
+  for (const auto& [call, ranks] : job.latest_collectives) {
+    if (!examples.contains({call.communicator, call.number})) continue;
+    for (const int rank : ranks.list()) calls.emplace_back(call).rank = rank;
+  }
+  return calls;
+}
+
 // Only a difference at or before a call that somebody is held in can explain the stall.
 std::vector<Mismatch> mismatches_in(const JobView& job) {
-  CollectiveCalls calls;
-  for (const auto& state : job.states) append(calls, state.latest_collectives);
+  CollectiveCalls calls = calls_that_differ(job);
+  if (calls.empty()) return {};
   std::map<uint64_t, uint64_t> held_at;
   for (const auto& thread : job.threads) {
     for (const auto& wait : job.is_held(thread) ? thread.waits : std::vector<Wait>())
@@ -112,11 +126,19 @@ Finding explain_plain_stall(const JobView& job, const WaitGraph& graph) {
 }
 
 // The same proof, in which a thread is free unless its stack shows it inside the MPI.
-bool stacks_confirm(JobView job, const std::set<uint64_t>& unmatchable) {
-  for (auto& thread : job.threads) {
-    if (whereabouts_in(thread.stack) != Whereabouts::kInMpi) thread.waits.clear();
+bool stacks_confirm(const JobView& job, const std::set<uint64_t>& unmatchable) {
+  std::map<const Stack*, bool> is_inside;
+  std::vector<size_t> in_doubt;
+  for (size_t index = 0; index < job.threads.size(); ++index) {
+    const ThreadView& thread = job.threads[index];
+    const auto [known, is_new] = is_inside.try_emplace(&thread.call_stack());
+    if (is_new) known->second = whereabouts_in(thread.call_stack()) == Whereabouts::kInMpi;
+    if (!known->second && !thread.waits.empty()) in_doubt.push_back(index);
   }
-  return !analyse_waits(job, unmatchable).stuck.empty();
+  if (in_doubt.empty()) return true;
+  JobView without_them = job;
+  for (const size_t index : in_doubt) without_them.threads[index].waits.clear();
+  return !analyse_waits(without_them, unmatchable).stuck.empty();
 }
 
 }  // namespace

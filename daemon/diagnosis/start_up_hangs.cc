@@ -8,7 +8,7 @@ Diagnosis diagnose_start_up(const JobView& job) {
   const std::vector<int> absent = job.attendance == Attendance::kAllPresent ? std::vector<int>() : unseen_ranks(job);
   const auto groups = group_by_stack(job.threads);
   const auto stuck = std::find_if(groups.begin(), groups.end(), [](const StackGroup& group) {
-    return group.example->phase != Phase::kRunning && cause_of(group.example->stack) != nullptr;
+    return group.example->phase != Phase::kRunning && cause_of(group.example->call_stack()) != nullptr;
   });
   Diagnosis diagnosis{.may_be_late = !absent.empty() || any(job.threads, [&](const ThreadView& thread) {
                         return thread.phase != Phase::kRunning && thread.waited < job.limit / 2;
@@ -25,10 +25,13 @@ Diagnosis diagnose_start_up(const JobView& job) {
     return diagnosis;
   }
   if (diagnosis.may_be_late && stuck == groups.end()) return diagnosis;
-  const Cause* cause = stuck != groups.end() ? cause_of(stuck->example->stack) : nullptr;
-  blame(finding, job.threads, [&](const ThreadView& thread) {
-    return cause != nullptr ? cause_of(thread.stack) == cause : has(groups[0].ranks, thread.rank);
-  });
+  const Cause* cause = stuck != groups.end() ? cause_of(stuck->example->call_stack()) : nullptr;
+  std::set<int> at_fault;
+  for (const StackGroup& group : groups) {
+    if (cause != nullptr ? cause_of(group.example->call_stack()) == cause : &group == groups.data())
+      at_fault.insert(group.ranks.begin(), group.ranks.end());
+  }
+  blame(finding, job.threads, [&](const ThreadView& thread) { return at_fault.contains(thread.rank); });
   finding.id = "init-hang";
   finding.message =
       fmt::format("MPI_Init has not returned after {}; {} ({} on {})", format_seconds(job.limit),

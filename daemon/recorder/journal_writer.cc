@@ -11,8 +11,6 @@
 namespace mpitune {
 namespace {
 
-// Between the final writes, a flight journal has only this many of each thread's records, to spare the file system.
-constexpr uint64_t kRecordsEachSecond = 256;
 constexpr size_t kLargestWrite = size_t{1} << 20U;
 
 std::vector<uint64_t> ends_of(const std::vector<const EventBuffer*>& event_buffers) {
@@ -39,23 +37,24 @@ std::string communicator_chunks(const WatchedRank& rank, const std::set<uint32_t
 
 }  // namespace
 
-JournalWriter::JournalWriter(const Hello& job, std::list<WatchedRank>& ranks)
+JournalWriter::JournalWriter(const Hello& job, std::list<WatchedRank>& ranks, FileThread& files)
     : ranks_(ranks),
       host_{.name = job.host,
             .run = job.launcher.run,
             .wall_offset_ns = wall_offset_ns(),
             .wants_trace = job.settings.trace != Trace::kOff,
             .functions = job.functions},
-      full_(job.settings.traces_in_full()) {
+      files_(files) {
   read_clocks();
 }
 
 void JournalWriter::open(const std::string& path) {
-  if (full_) {
-    file_.reset(::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOFOLLOW, 0644));
-    if (!file_) throw_errno("cannot write " + path);
-    pending_ = journal_header(host_);
-  }
+  file_ = files_.run([path] {
+    auto file = std::make_shared<Fd>(::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOFOLLOW, 0644));
+    if (!*file) throw_errno("cannot write " + path);
+    return file;
+  });
+  pending_ = journal_header(host_) + pending_;
   path_ = path;
 }
 
@@ -71,23 +70,23 @@ void JournalWriter::set_cpu_tree(CpuTree tree) {
   pending_ += journal_chunk(so_far);
 }
 
-void JournalWriter::write(bool all_metadata) { full_ ? append_new(all_metadata) : replace(false); }
+void JournalWriter::write_pending() {
+  if (!pending_.empty())
+    files_.run([file = file_, bytes = std::exchange(pending_, {})] { write_all(file->get(), bytes); });
+}
 
 void JournalWriter::close() {
   read_clocks();
-  if (full_) {
-    append_new(true);
-    write_all(file_.get(), journal_chunk(host_));
+  append_new(true);
+  pending_ = journal_chunk(host_);
+  write_pending();
+  files_.run([file = std::exchange(file_, nullptr), path = path_] {
     // NFS reports a full disk only at the close.
-    if (::close(file_.release()) != 0) throw_errno("cannot write " + path_);
-  } else {
-    replace(true);
-  }
-  path_.clear();
+    if (::close(file->release()) != 0) throw_errno("cannot write " + path);
+  });
 }
 
 void JournalWriter::give_up() {
-  path_.clear();
   file_.reset();
   pending_.clear();
 }
@@ -115,8 +114,7 @@ std::vector<uint64_t> JournalWriter::refresh(WatchedRank& rank) {
   return ends;
 }
 
-// A flight journal stays bounded because each write replaces it.
-void JournalWriter::replace(bool whole_rings) {
+std::string JournalWriter::latest(uint64_t records, bool is_brief) {
   std::string bytes;
   for (auto& rank : ranks_) {
     if (!rank.greeted) continue;
@@ -126,8 +124,7 @@ void JournalWriter::replace(bool whole_rings) {
       const EventBuffer& event_buffer = rank.event_buffers[number].event_buffer;
       if (!event_buffer.is_recorded()) continue;
       const uint64_t end = ends[number];
-      auto slice =
-          event_buffer.read(end - std::min(end, whole_rings ? EventBuffer::kFlightRecords : kRecordsEachSecond));
+      auto slice = event_buffer.read(end - std::min(end, records));
       // A thread that is still running may have overwritten all of them by now.
       if (slice.first < end) slice.records.resize(std::min<uint64_t>(slice.records.size(), end - slice.first));
       if (slice.first + slice.records.size() != end) std::erase(host_.in_step, rank.metadata.rank);
@@ -137,10 +134,15 @@ void JournalWriter::replace(bool whole_rings) {
         if (record.kind == RecordKind::kWindowSync) used.insert(static_cast<uint32_t>(record.second));
       }
     }
+    if (is_brief) {
+      rank.metadata.sites.clear();  // both are summed anew each time
+      rank.metadata.traffic.clear();
+      std::erase(host_.in_step, rank.metadata.rank);
+    }
     bytes += journal_chunk(rank.metadata) + communicator_chunks(rank, used);
   }
-  // Damage to the one metadata would cost all the records, so the last write has it twice.
-  replace_file(path_, journal_header(host_) + bytes + (whole_rings ? journal_chunk(host_) : ""));
+  // Damage to the host's metadata would cost all the records, so it stands twice.
+  return journal_header(host_) + bytes + journal_chunk(host_);
 }
 
 void JournalWriter::append_events(int rank, uint32_t number, EventBuffer& event_buffer, uint64_t until) {
@@ -161,10 +163,6 @@ void JournalWriter::append_events(int rank, uint32_t number, EventBuffer& event_
 }
 
 void JournalWriter::append_new(bool all_metadata) {
-  const auto write_pending = [this] {
-    write_all(file_.get(), pending_);
-    pending_.clear();
-  };
   for (auto& rank : ranks_) {
     if (!rank.greeted) continue;
     const bool with_metadata = all_metadata || rank.metadata_changed;

@@ -1,8 +1,9 @@
-// Writes the metadata and event buffers of a host's ranks to its journal. Each function throws if it cannot.
+// Makes a host's journal from the metadata and the event buffers of its ranks. Each function throws if it cannot write.
 #pragma once
 
 #include <list>
 
+#include "daemon/recorder/file_thread.h"
 #include "daemon/watched_rank.h"
 #include "tracing/journal/tick_scale.h"
 
@@ -10,23 +11,26 @@ namespace mpitune {
 
 class JournalWriter {
  public:
-  JournalWriter(const Hello& job, std::list<WatchedRank>& ranks);
+  JournalWriter(const Hello& job, std::list<WatchedRank>& ranks, FileThread& files);
 
+  // For a full trace, whose journal is a file that grows.
   void open(const std::string& path);
   void add_communicator(const CommunicatorMetadata& metadata);
   void set_cpu_tree(CpuTree tree);
   // To be called about once a second, so that ticks can be turned into time.
   void read_clocks() { scale_.add(TickScale::read_both()); }
-  // Without `all_metadata`, a full journal gets only the metadata that have changed.
-  void write(bool all_metadata);
+  // Without `all_metadata`, only that of the ranks in which it has changed is written.
+  void append_new(bool all_metadata);
   // Writes all that there is, for the last time.
   void close();
   void give_up();
-  [[nodiscard]] bool is_open() const { return !path_.empty(); }
+  [[nodiscard]] bool is_open() const { return file_ != nullptr; }
+
+  // A whole journal with the latest records of each thread. A brief one has no totals by call site or peer.
+  std::string latest(uint64_t records, bool is_brief = false);
 
  private:
-  void replace(bool whole_rings);
-  void append_new(bool all_metadata);
+  void write_pending();
   void append_events(int rank, uint32_t number, EventBuffer& event_buffer, uint64_t until);
   // Returns how many records each event buffer had when the traffic was summed.
   std::vector<uint64_t> refresh(WatchedRank& rank);
@@ -34,9 +38,9 @@ class JournalWriter {
 
   std::list<WatchedRank>& ranks_;
   HostMetadata host_;
-  bool full_;
+  FileThread& files_;
   std::string path_;
-  Fd file_;  // of a full journal, which grows
+  std::shared_ptr<Fd> file_;
   std::string pending_;
   TickScale scale_;
 };

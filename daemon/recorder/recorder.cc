@@ -23,17 +23,29 @@ std::string agreed_folder(const Hello& job) {
 }  // namespace
 
 Recorder::Recorder(Hello first, std::list<WatchedRank>& ranks)
-    : job_(std::move(first)), ranks_(ranks), journal_(job_, ranks), full_(job_.settings.traces_in_full()) {}
+    : job_(std::move(first)), ranks_(ranks), journal_(job_, ranks, files_), full_(job_.settings.traces_in_full()) {}
 
-std::string Recorder::exchange_path(const std::string& name) const {
-  return OutputFolder::exchange_path_in(folder_ ? folder_->path() : job_.folder, name);
+RankSet Recorder::own_ranks() const {
+  RankSet ranks;
+  for (const auto& rank : ranks_) {
+    if (rank.greeted) ranks.add(RankSet::of(rank.metadata.rank));
+  }
+  return ranks;
+}
+
+bool Recorder::has_results() const {
+  return any(ranks_,
+             [](const WatchedRank& rank) { return rank.greeted && rank.metadata.exit_state != ExitState::kWithdrawn; });
 }
 
 void Recorder::open_folder() {
   if (std::exchange(tried_folder_, true)) return;
   try {
-    folder_.emplace(agreed_folder(job_), job_.launcher.run, job_.host, job_.launcher.rank);
-    journal_.open(folder_->journal_path());
+    folder_ = files_.run([job = job_] {
+      return std::make_shared<OutputFolder>(agreed_folder(job), job.launcher.run, job.host, job.launcher.rank);
+    });
+    log_info("the output folder is {}", folder_->path());
+    if (full_) journal_.open(folder_->journal_path());
   } catch (const Error& error) {
     turn_off(error.what());
   }
@@ -43,7 +55,7 @@ void Recorder::turn_off(const std::string& cause) {
   log_info("recording stops: {}", cause);
   journal_.give_up();
   patience_ms_ = kIdlePatienceMs;
-  off_because_ = cause;
+  if (!std::exchange(is_off_, true)) off_because_ = cause;
 }
 
 void Recorder::add_communicator(WatchedRank& rank, const CommunicatorMetadata& metadata) {
@@ -53,31 +65,15 @@ void Recorder::add_communicator(WatchedRank& rank, const CommunicatorMetadata& m
 }
 
 bool Recorder::add_finding(WatchedRank& rank, const Finding& finding) {
-  open_folder();
+  has_new_finding_ = true;
   rank.metadata.findings.push_back({clock_ns(), finding});
   rank.metadata_changed = true;
   const std::string key = "said-" + digest(finding.id + finding.subject);
-  if (!announced_.insert(key).second) return false;
-  try {
-    return !folder_ || claim_file(folder_->exchange_path(key));
-  } catch (const Error&) {
-    return true;
-  }
+  return announced_.insert(key).second && (!claim_ || claim_(key));
 }
 
 void Recorder::announce(WatchedRank& rank, const Finding& finding) {
   if (add_finding(rank, finding)) print_finding(finding);
-}
-
-bool Recorder::has_met(const std::vector<int>& ranks) const {
-  if (any(ranks_, [&](const WatchedRank& rank) { return rank.greeted && has(ranks, rank.metadata.rank); })) return true;
-  // A journal is named after the first rank of its host, which is enough to tell a late host from one without mpitune.
-  Strings names = folder_ ? folder_->open_journals() : Strings();
-  if (folder_) append(names, OutputFolder::journals_in(folder_->path()));
-  return any(names, [&](std::string name) {
-    if (name.ends_with(".journal")) name.erase(name.rfind('.'));
-    return has(ranks, parse_integer(name.substr(name.rfind('.') + 1)).value_or(-1));
-  });
 }
 
 // The aim is to find the fullest event buffer a quarter full. A pause is the longest that a sudden burst can be held
@@ -109,28 +105,34 @@ Recorder::Filling Recorder::visit_event_buffers() {
         fullest = std::max(fullest, event_buffer.written() - event_buffer.consumed());
     }
     // Where the folder cannot be made at all, every host would say the same.
-    if (!off_because_.empty() && rank.greeted && (folder_ || rank.metadata.rank == 0)) {
+    if (!off_because_.empty() && rank.greeted && (folder_ || rank.metadata.rank == 0 || files_.has_hung())) {
       announce(rank, feature_off("recording", std::exchange(off_because_, {})));
     }
   }
   return {activity, fullest};
 }
 
+bool Recorder::has_new_metadata() const {
+  return any(ranks_, [](const WatchedRank& rank) { return rank.greeted && rank.metadata_changed; });
+}
+
 bool Recorder::drain() {
   const auto [activity, fullest] = visit_event_buffers();
   const double now = now_seconds();
-  if (now - saved_at_ > 0.9) journal_.read_clocks();
+  if (now - clocks_read_at_ > 0.9) {
+    journal_.read_clocks();
+    clocks_read_at_ = now;
+  }
+  if (!is_sealed_ && !is_off_ && (folder_ || job_.settings.mode == Mode::kOn)) find_cpu_tree();
   if (!journal_.is_open()) return false;
-  find_cpu_tree();
-  const bool metadata_changed =
-      any(ranks_, [](const WatchedRank& rank) { return rank.greeted && rank.metadata_changed; });
-  const bool due = now - saved_at_ > 0.9 && (metadata_changed || activity != saved_activity_);
-  if (full_) adjust_patience(fullest - std::min(fullest, left_waiting_));
+
+  const bool due = now - saved_at_ > 0.9 && (has_new_metadata() || activity != saved_activity_);
+  adjust_patience(fullest - std::min(fullest, left_waiting_));
   left_waiting_ = fullest;
   if (!due && fullest < EventBuffer::kFullRecords / 16) return false;
   const bool with_metadata = due && now - metadata_written_at_ > kSecondsBetweenMetadata;
   try {
-    journal_.write(with_metadata);
+    journal_.append_new(with_metadata);
   } catch (const Error& error) {
     turn_off(error.what());
   }
@@ -140,20 +142,63 @@ bool Recorder::drain() {
   return fullest > EventBuffer::kFullRecords * 3 / 4;
 }
 
-void Recorder::seal() {
-  constexpr double kWaitForCpuTree = 0.03;
+std::optional<std::string> Recorder::checkpoint() {
+  constexpr int kRecordsOfJob = 1 << 20;
+  constexpr int kMostRanksInDetail = 4096;
+  const uint64_t activity = visit_event_buffers().activity;
+  if (full_ || is_sealed_ || (std::exchange(saved_activity_, activity) == activity && !has_new_metadata()))
+    return std::nullopt;
+  const int ranks = std::max(job_.launcher.size, 1);
+  return journal_.latest(std::clamp(kRecordsOfJob / ranks, 4, 256), ranks > kMostRanksInDetail);
+}
+
+void Recorder::save(const std::string& name, std::string journal) {
+  if (!folder_ || is_off_) return;
   try {
-    if (auto tree = cpu_tree_.take(journal_.is_open() ? kWaitForCpuTree : 0)) journal_.set_cpu_tree(std::move(*tree));
-    if (journal_.is_open()) journal_.close();
+    files_.run(
+        [path = folder_->path() + "/journals/" + name, bytes = std::move(journal)] { replace_file(path, bytes); });
+  } catch (const Error& error) {
+    turn_off(error.what());
+  }
+}
+
+std::string Recorder::last_journal(bool to_be_sent) {
+  constexpr uint64_t kRecordsSent = uint64_t{1} << 24U;  // by the whole job
+  constexpr size_t kLargestFullJournalSent = size_t{32} << 20U;
+  constexpr double kWaitForCpuTree = 0.03;
+  if (auto tree = cpu_tree_.take(kWaitForCpuTree)) journal_.set_cpu_tree(std::move(*tree));
+  try {
+    if (full_ && folder_ && !is_off_)
+      return files_.run(
+          [path = folder_->journal_path()] { return read_file(path, kLargestFullJournalSent).value_or(""); });
+  } catch (const Error& error) {
+    log_info("sending only the latest events: {}", error.what());
+  }
+  const uint64_t share = to_be_sent ? kRecordsSent / std::max(job_.launcher.size, 1) : UINT64_MAX;
+  return journal_.latest(std::min(share, EventBuffer::kFlightRecords));
+}
+
+void Recorder::seal() {
+  if (!folder_ || std::exchange(is_sealed_, true)) return;
+  try {
+    if (journal_.is_open()) {
+      if (auto tree = cpu_tree_.take(0.03)) journal_.set_cpu_tree(std::move(*tree));
+      journal_.close();
+    }
+    if (!full_) save(journal_name(), last_journal(false));
   } catch (const Error& error) {
     turn_off(error.what());
   }
   drain();  // lets the ranks' event buffers go, and tells of a failure
-  if (folder_) folder_->seal();
+  try {
+    files_.run([folder = folder_] { folder->seal(); });
+  } catch (const Error& error) {
+    turn_off(error.what());
+  }
 }
 
 void Recorder::convert() {
-  if (!folder_) return;
+  if (!folder_ || files_.has_hung()) return;
   Command command = helper_command("convert", STDERR_FILENO);
   command.arguments.push_back(folder_->path());
   command.descriptors.emplace_back(STDERR_FILENO, STDERR_FILENO);

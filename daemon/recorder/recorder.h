@@ -1,8 +1,11 @@
-// Keeps a host's part of the results: its output folder, its findings, and the pace at which its journal is written.
+// Keeps a host's part of the results: its findings, its journal and, where it needs one, its hold on the output folder.
+// A failure to write turns the recording off, with one note.
 #pragma once
 
+#include <list>
 #include <set>
 
+#include "common/exchange/rank_set.h"
 #include "daemon/recorder/cpu_tree_reader.h"
 #include "daemon/recorder/journal_writer.h"
 #include "daemon/watched_rank.h"
@@ -16,25 +19,43 @@ class Recorder {
   Recorder(Hello first, std::list<WatchedRank>& ranks);
 
   [[nodiscard]] const Hello& job() const { return job_; }
-  // Null in `observe` until there is a finding, and where it cannot be written.
-  [[nodiscard]] OutputFolder* folder() { return folder_ ? &*folder_ : nullptr; }
-  // Where the folder is, or will be if some host has a finding.
-  [[nodiscard]] std::string exchange_path(const std::string& name) const;
+  [[nodiscard]] RankSet own_ranks() const;
+  // False if all its ranks have turned out to be jobs of their own, and withdrawn.
+  [[nodiscard]] bool has_results() const;
+  [[nodiscard]] std::string journal_name() const {
+    return OutputFolder::name_for(job_.host, job_.launcher.rank) + ".journal";
+  }
+
   void open_folder();
+  // Null until it is opened, and where it cannot be written.
+  [[nodiscard]] const std::shared_ptr<OutputFolder>& folder() const { return folder_; }
+  // Where the folder is, or will be.
+  [[nodiscard]] std::string folder_path() const { return folder_ ? folder_->path() : job_.folder; }
+  // All that touches the folder goes through this.
+  FileThread& files() { return files_; }
 
   void add_communicator(WatchedRank& rank, const CommunicatorMetadata& metadata);
+  // `claim` is true for one host of the job, of those that ask with the same key.
+  void claim_findings_with(std::function<bool(const std::string& key)> claim) { claim_ = std::move(claim); }
   // Keeps the finding, and returns whether this is the first time in the job that it is raised.
   bool add_finding(WatchedRank& rank, const Finding& finding);
   void announce(WatchedRank& rank, const Finding& finding);
-
-  // Whether one of these ranks has joined this daemon, or one that shares its folder.
-  [[nodiscard]] bool has_met(const std::vector<int>& ranks) const;
+  // Whether there has been one since the last call.
+  bool take_new_finding() { return std::exchange(has_new_finding_, false); }
 
   // Does what is due. Returns whether ranks are filling their event buffers and should be seen to again at once.
   bool drain();
   // How long the next drain may wait, at the pace at which the event buffers have been filling.
   [[nodiscard]] int patience_ms() const { return patience_ms_; }
-  // Writes all that there is, for the last time.
+
+  // A short journal of the job so far. Nothing if nothing has happened since the last one, or the trace is full.
+  std::optional<std::string> checkpoint();
+  // Puts a flight journal in the place of the one before it.
+  void save(const std::string& name, std::string journal);
+  // The journal at the end. One that is to be sent to another host has fewer records in a large job, and is a flight
+  // journal if the full one is too large.
+  std::string last_journal(bool to_be_sent);
+  // Writes all that there is, for the last time, if the folder is open.
   void seal();
   // Makes the report and the trace, in a process of its own.
   void convert();
@@ -48,28 +69,31 @@ class Recorder {
   };
 
   Filling visit_event_buffers();
-
+  [[nodiscard]] bool has_new_metadata() const;
   void adjust_patience(uint64_t fullest);
   void find_cpu_tree();
   void turn_off(const std::string& cause);
 
   Hello job_;
   std::list<WatchedRank>& ranks_;
+  FileThread files_;
   JournalWriter journal_;
   bool full_;
-  std::optional<OutputFolder> folder_;
+  std::shared_ptr<OutputFolder> folder_;
   bool tried_folder_ = false;
-
+  bool is_off_ = false;
+  bool is_sealed_ = false;
   std::string off_because_;  // until it has been announced
-
+  std::function<bool(const std::string&)> claim_;
   std::set<std::string> announced_;
+  bool has_new_finding_ = false;
+  double clocks_read_at_ = 0;
   double saved_at_ = 0;
   double metadata_written_at_ = 0;
   double drained_at_ = 0;
   uint64_t saved_activity_ = 0;
   uint64_t left_waiting_ = 0;  // in the fullest event buffer, by the last drain
   int patience_ms_ = kIdlePatienceMs;
-
   CpuTreeReader cpu_tree_;
 };
 

@@ -114,23 +114,24 @@ Snapshot receive_snapshot(WatchedRank& rank, double until) {
   }
 }
 
-RankView view_rank(WatchedRank& rank, const Hello& job, double until) {
-  constexpr size_t kCollectivesKept = 32;
+RankView view_rank(WatchedRank& rank, double until) {
   RankView view{rank.metadata.rank};
   if (rank.is_live() && rank.state.phase == Phase::kRunning) view.snapshot = receive_snapshot(rank, until);
   if (rank.metadata.exit_state == ExitState::kFinalized)
     view.snapshot = {.is_whole = !rank.metadata.balances.empty(), .is_finalizing = true};
   view.traffic = sum_traffic(rank.all_event_buffers());
+  return view;
+}
+
+void add_latest_collectives(JobView& view, const WatchedRank& rank, const Hello& job) {
+  constexpr size_t kCollectivesKept = 32;
   for (const auto& watched : rank.event_buffers) {
     CollectiveCalls calls;
     add_collective_calls(calls, watched.event_buffer.read_latest(512).records, rank.metadata, job.functions,
                          rank.communicators);
-    view.latest_collectives.insert(view.latest_collectives.end(),
-                                   calls.end() - static_cast<ptrdiff_t>(std::min(calls.size(), kCollectivesKept)),
-                                   calls.end());
+    for (const auto& call : std::span(calls).last(std::min(calls.size(), kCollectivesKept)))
+      view.latest_collectives.push_back({call, RankSet::of(call.rank)});
   }
-
-  return view;
 }
 
 // A thread has a second event buffer while MPI_Pcontrol has paused it.
@@ -195,7 +196,8 @@ JobView view_ranks(std::list<WatchedRank>& ranks, const Hello& job) {
     view.attendance = std::max(view.attendance, rank.state.attendance);
     view.transport.fill_gaps_from(rank.metadata.transport);
     view.transport.fill_gaps_from(rank.metadata.trial_transport);
-    Snapshot& snapshot = view.states.emplace_back(view_rank(rank, job, until)).snapshot;
+    Snapshot& snapshot = view.states.emplace_back(view_rank(rank, until)).snapshot;
+    add_latest_collectives(view, rank, job);
     const size_t first = view.threads.size();
     for (auto& watched : rank.event_buffers) {
       if (!rank.is_live() || !is_shown(job, rank, watched)) continue;

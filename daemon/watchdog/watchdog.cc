@@ -7,8 +7,8 @@
 
 #include "common/debug_log.h"
 #include "common/files.h"
+#include "daemon/diagnosis/merged_view.h"
 #include "daemon/diagnosis/source_lines.h"
-#include "daemon/watchdog/exchange.h"
 #include "daemon/watchdog/views.h"
 #include "platform/processes.h"
 #include "protocol/launcher_mismatch.h"
@@ -18,11 +18,7 @@ namespace mpitune {
 namespace {
 
 constexpr double kLookEvery = 0.25;
-constexpr double kHostsAnswerWithin = 4;
 constexpr double kTimeoutsUntilEnd = 5;
-constexpr const char* kEnding = "ending";
-
-std::string query_name(int number) { return fmt::format("query-{}", number); }
 
 // Not by Ctrl-C, a time limit, the launcher or the kernel's want of memory. In doubt it did not.
 bool failed_by_itself(const WatchedRank& rank) {
@@ -63,7 +59,7 @@ void Watchdog::track_progress() {
         watched.polled_at = 0;
         watched.still.restart();
         watched.next_look = 1;
-        if (reported_ && reported_->event_buffer == &watched) clear_report();
+        if (reported_ && reported_->thread == &watched) clear_report();
       }
       waiting |= watched.still.seconds() > 2 * kLookEvery;
     }
@@ -80,11 +76,12 @@ void Watchdog::look() {
   for (auto& rank : ranks_) {
     if (!rank.exit) rank.exit.emplace(rank.pid);
   }
+  link_.serve(any(ranks_, [](const WatchedRank& rank) { return rank.greeted && rank.state.phase >= Phase::kInit; }));
   if (over_ || now_seconds() - looked_at_ < kLookEvery) return;
   looked_at_ = now_seconds();
   track_progress();
-  follow_other_hosts();
-  if (++looks_ % 4 == 0) answer_status();
+  watch_for_blocking();
+
   // Rank 0's host goes first, since its cache is the one that the next start reads.
   const double delay =
       any(ranks_, [](const WatchedRank& rank) { return rank.greeted && rank.metadata.rank == 0; }) ? 0 : 1;
@@ -98,108 +95,77 @@ void Watchdog::look() {
   }
 }
 
-void Watchdog::follow_other_hosts() {
-  if (std::ssize(ranks_) >= recorder_.job().launcher.size) return;
-  // In `observe` the folder may be an earlier run's.
-  if (recorder_.folder() == nullptr && read_fact(recorder_.exchange_path("run")) != recorder_.job().launcher.run)
-    return;
-  if (const std::string exit_state = read_believed(recorder_.exchange_path(kEnding)); !exit_state.empty()) {
-    settle_exit_states(enum_named<ExitState>(exit_state).value_or(ExitState::kKilled));
-  } else if (exists(recorder_.exchange_path(query_name(queries_)))) {
-    recorder_.open_folder();
-    const std::string prefix = query_name(queries_++);
-    if (const OutputFolder* folder = recorder_.folder())
-      replace_file(folder->exchange_path(prefix + "-" + folder->name()), encode(view_host()));
+// Most hung jobs are killed before any timeout has passed, and can then be explained only from what was saved.
+void Watchdog::watch_for_blocking() {
+  constexpr double kBlockedFor = 2;
+  bool is_blocked = false;
+  for (auto& rank : ranks_) {
+    for (auto& watched : rank.event_buffers)
+      is_blocked = is_blocked || (rank.is_live() && watched.still.seconds() >= kBlockedFor &&
+                                  is_waiting(recorder_.job(), rank, watched));
   }
+  const bool has_finding = recorder_.take_new_finding();
+  if ((!std::exchange(was_blocked_, is_blocked) && is_blocked) || has_finding) other_hosts().wish_for_checkpoint();
 }
 
-void Watchdog::answer_status() {
-  const OutputFolder* folder = recorder_.folder();
-  const std::string token =
-      folder != nullptr && !over_ ? file_name_for(read_fact(folder->exchange_path(kStatusQuestion))) : "";
-  if (token.size() < 8 || std::exchange(status_answered_, token) == token) return;
-  replace_file(folder->exchange_path(status_answer_prefix(token) + folder->name()),
-               encode(view_ranks(ranks_, recorder_.job())));
-}
-
-// Whatever has waited long by now is covered by this query, and starts no other.
-JobView Watchdog::view_host() {
+Answers Watchdog::view(bool for_diagnosis) {
+  was_examined_ |= for_diagnosis;
   for (auto& rank : ranks_) {
     for (auto& watched : rank.event_buffers) {
       const double timeouts = watched.still.seconds() / limit_for(rank);
-      if (timeouts < 0.5 || !is_waiting(recorder_.job(), rank, watched)) continue;
+      if (!for_diagnosis || timeouts < 0.5 || !is_waiting(recorder_.job(), rank, watched)) continue;
       const bool look_again = rank.state.phase != Phase::kRunning && timeouts < kTimeoutsUntilEnd - 0.5;
       watched.next_look = look_again ? kTimeoutsUntilEnd : std::numeric_limits<double>::infinity();
     }
   }
-  return view_ranks(ranks_, recorder_.job());
-}
-
-JobView Watchdog::gather_views() {
-  const std::string prefix = query_name(queries_++) + "-";
-  JobView job = view_host();
-  const OutputFolder* folder = recorder_.folder();
-  if (folder == nullptr) return job;
-  // In `observe`, the other hosts make themselves known only now.
-  if (recorder_.job().settings.mode == Mode::kObserve && std::ssize(ranks_) < recorder_.job().launcher.size)
-    sleep_seconds(4 * kLookEvery);
-  Strings awaited = folder->open_journals();
-  std::erase(awaited, folder->name());
-  for (const auto& view : await_views(folder->path(), prefix, awaited, kHostsAnswerWithin)) job.add(view);
-  return job;
+  return view_as_answers(view_ranks(ranks_, recorder_.job()));
 }
 
 // Nothing if another host was quicker, which this one then answers, or if a rank is stopped.
-std::optional<JobView> Watchdog::look_at_job(const WatchedRank& rank, WatchedThread& event_buffer) {
-  recorder_.open_folder();
-  try {
-    if (recorder_.folder() != nullptr && !claim_file(recorder_.exchange_path(query_name(queries_))))
-      return std::nullopt;
-  } catch (const Error&) {
-    // With a full disk, each host reports what it sees.
-  }
-  JobView job = gather_views();
+std::optional<JobView> Watchdog::look_at_job(const WatchedRank& rank, WatchedThread& thread) {
+  const std::optional<Answers> views = other_hosts().gather_views();
+  if (!views || over_) return std::nullopt;
+  JobView job = view_from_answers(*views);
   job.attendance = rank.state.attendance;
   job.limit = limit_for(rank);
-  if (!any(job.threads, [](const ThreadView& thread) { return thread.stopped; })) return job;
-  event_buffer.still.restart();
-  event_buffer.next_look = 1;
+  if (!any(job.threads, [](const ThreadView& seen) { return seen.stopped; })) return job;
+  thread.still.restart();
+  thread.next_look = 1;
   return std::nullopt;
 }
 
-void Watchdog::investigate(WatchedRank& rank, WatchedThread& event_buffer) {
+void Watchdog::investigate(WatchedRank& rank, WatchedThread& thread) {
   log_info("rank {} has not moved for {}; looking at the whole job", rank.metadata.rank,
-           format_seconds(event_buffer.still.seconds()));
-  std::optional<JobView> job = look_at_job(rank, event_buffer);
+           format_seconds(thread.still.seconds()));
+  std::optional<JobView> job = look_at_job(rank, thread);
   if (!job) return;
-  if (rank.state.phase != Phase::kRunning) return act_on(diagnose_start_up(*job), *job, rank, event_buffer);
+  if (rank.state.phase != Phase::kRunning) return act_on(diagnose_start_up(*job), *job, rank, thread);
   Diagnosis diagnosis = diagnose_stall(*job);
   if (diagnosis.is_proven) {
     // A proof may end the job, so it must hold again when everything has been read anew.
     sleep_seconds(kLookEvery);
     track_progress();
-    if (job = look_at_job(rank, event_buffer); !job) return;
+    if (job = look_at_job(rank, thread); !job) return;
     diagnosis = diagnose_stall(*job);
   }
-  if (diagnosis.finding) act_on(diagnosis, *job, rank, event_buffer);
+  if (diagnosis.finding) act_on(diagnosis, *job, rank, thread);
 }
 
-void Watchdog::act_on(const Diagnosis& diagnosis, const JobView& job, WatchedRank& rank, WatchedThread& event_buffer) {
+void Watchdog::act_on(const Diagnosis& diagnosis, const JobView& job, WatchedRank& rank, WatchedThread& thread) {
   const bool starting = rank.state.phase != Phase::kRunning;
   if (diagnosis.finding) {
     Symbols symbols;
     Finding finding = with_source_lines({*diagnosis.finding, diagnosis.sites}, symbols);
     // A program that waits long in a loop is reported once for each call that it waits in.
-    if (!starting && finding.severity != Severity::kError)
-      finding.subject = current_call(recorder_.job(), event_buffer);
+    if (!starting && finding.severity != Severity::kError) finding.subject = current_call(recorder_.job(), thread);
     if (diagnosis.blames_transport) mark_bad(rank, starting ? "hung in MPI_Init" : "stalled with matching calls");
     recorder_.announce(rank, finding);
-    reported_ = Report{&rank, &event_buffer, finding.subject};
+    reported_ = Report{&rank, &thread, finding.subject};
   }
   const Settings& settings = recorder_.job().settings;
-  const bool hopeless = diagnosis.is_confirmed || (starting && !diagnosis.may_be_late &&
-                                                   event_buffer.still.seconds() >= kTimeoutsUntilEnd * job.limit);
-  const bool debugged = any(job.threads, [](const ThreadView& thread) { return thread.traced; });
+  const bool hopeless = diagnosis.is_confirmed ||
+                        (starting && !diagnosis.may_be_late && thread.still.seconds() >= kTimeoutsUntilEnd * job.limit);
+  const bool debugged = any(job.threads, [](const ThreadView& seen) { return seen.traced; });
   log_info("the diagnosis is {}: proven {}, confirmed {}, under a debugger {}",
            diagnosis.finding ? diagnosis.finding->id : "nothing", diagnosis.is_proven, diagnosis.is_confirmed,
            debugged);
@@ -271,8 +237,8 @@ void Watchdog::note_death(WatchedRank& rank) {
       !any(ranks_, [](const WatchedRank& other) { return other.metadata.exit_state == ExitState::kKilled; });
   rank.metadata.last_seen = clock_ns();
   rank.metadata.exit_state =
-      reported_ || (queries_ > 0 && rank.state.phase != Phase::kRunning) ? ExitState::kHung : ExitState::kKilled;
-  if (over_ || rank.state.phase == Phase::kRunning || queries_ > 0) return;
+      reported_ || (was_examined_ && rank.state.phase != Phase::kRunning) ? ExitState::kHung : ExitState::kKilled;
+  if (over_ || rank.state.phase == Phase::kRunning || was_examined_) return;
   // With a rank missing, the others were only waiting for it when the launcher ended them.
   const bool some_absent = rank.state.attendance == Attendance::kSomeAbsent;
   if (rank.state.phase == Phase::kInit && !mark_ && !some_absent && rank.state.speaks_to_launcher &&
@@ -295,50 +261,23 @@ void Watchdog::note_death(WatchedRank& rank) {
        .hosts = {job.host}});
 }
 
-void Watchdog::settle_exit_states(ExitState exit_state) {
+void Watchdog::settle(ExitState exit_state) {
   over_ = true;
   for (auto& rank : ranks_) {
     if (!rank.is_live()) continue;
     rank.metadata.last_seen = clock_ns();
     rank.metadata.exit_state = exit_state;
   }
-  recorder_.seal();
-}
-
-// Several hosts may be asked at once. One converts, and the others keep their ranks waiting until it has.
-void Watchdog::write_last_results(ExitState exit_state) {
-  const OutputFolder* folder = recorder_.folder();
-  bool converts = !over_;
-  try {
-    if (folder != nullptr) converts = claim_file(folder->exchange_path("converter"));
-    if (folder != nullptr && converts) replace_file(folder->exchange_path(kEnding), name_of(exit_state));
-  } catch (const Error&) {
-    folder = nullptr;
-  }
-  if (!over_) settle_exit_states(exit_state);
-  if (folder == nullptr) return converts ? recorder_.convert() : void();
-  const auto wait_while = [](double limit, const std::function<bool()>& holds) {
-    for (Stopwatch waited; holds() && waited.seconds() < limit;) sleep_seconds(0.02);
-  };
-  if (!converts)
-    return wait_while(kLongestConversion, [&] { return !has(list_folder(folder->exchange_path("")), "converted"); });
-  wait_while(kHostsAnswerWithin, [&] { return !folder->open_journals().empty(); });
-  recorder_.convert();
-  // Linked rather than made, which needs no room on a full disk. The claim must stand for hosts that come later.
-  if (link(folder->exchange_path("converter").c_str(), folder->exchange_path("converted").c_str()) != 0) {
-    claim_file(folder->exchange_path("converted"));
-  }
 }
 
 void Watchdog::end_job(WatchedRank& rank) {
-  const OutputFolder* folder = recorder_.folder();
-  recorder_.announce(
-      rank, {.id = "job-ended",
-             .severity = Severity::kError,
-             .message = fmt::format("ending the hung job with status {}{}", kExitHang,
-                                    folder != nullptr ? "; its report and trace are in " + folder->path() : ""),
-             .remedy = "export MPITUNE_ON_HANG=report  # to keep a hung job for a debugger"});
-  write_last_results(ExitState::kHung);
+  const std::string folder = other_hosts().results_folder();
+  recorder_.announce(rank, {.id = "job-ended",
+                            .severity = Severity::kError,
+                            .message = fmt::format("ending the hung job with status {}{}", kExitHang,
+                                                   folder.empty() ? "" : "; its report and trace are in " + folder),
+                            .remedy = "export MPITUNE_ON_HANG=report  # to keep a hung job for a debugger"});
+  other_hosts().end_job(ExitState::kHung);
   // One request is enough where the launcher listens. The others are for ranks that are jobs of their own.
   rank.order(kExitHang);
   for (Stopwatch waited; process_is_alive(rank.pid) && waited.seconds() < 2;) sleep_seconds(0.02);

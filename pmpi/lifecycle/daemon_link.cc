@@ -66,7 +66,7 @@ void DaemonLink::join(const Hello& hello) {
       "mpitune-" + digest(fmt::format("{} {} {} {}", geteuid(), hello.host, hello.launcher.run, hello.settings.dir));
   // The daemon may be between bind and listen, or just leaving.
   Backoff backoff;
-  for (int attempts_left = 20;; backoff.pause()) {
+  for (int attempts_left = 48;; backoff.pause()) {
     try {
       channel_ = Channel(move_above_soft_limit(connect_or_start(name)));
       socket_identity_ = identity_of(channel_.fd());
@@ -180,7 +180,8 @@ bool DaemonLink::announce_alone(const Announcement& announcement) {
   try {
     if (!announcement.sites.empty()) {
       const SpareDescriptors spare;
-      if (!welcome_.exchange_folder.empty() && !claim_file(welcome_.exchange_folder + "said-" + digest(finding.id + finding.subject)))
+      if (!welcome_.exchange_folder.empty() &&
+          !claim_file(welcome_.exchange_folder + "said-" + digest(finding.id + finding.subject)))
         return false;
       Channel reader = spawn_helper("stacks");
       reader.send(RaiseFinding{announcement});

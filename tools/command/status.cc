@@ -9,10 +9,10 @@ namespace {
 void add_status_command(CLI::App& app) {
   CLI::App* status = app.add_subcommand("status", "Show where the ranks of a running job are, and what they wait for");
   CLI::Option* folder = status->add_option("DIR", "The job's output folder")->required()->check(CLI::ExistingDirectory);
-  status->callback([folder] {
-    Strings silent;
-    const JobView job = ask_for_status(folder->as<std::string>(), silent);
-    fmt::print("{}", format_status(job, silent));
+  CLI::Option* json = status->add_flag("--json")->description("Print it as JSON");
+  status->callback([folder, json] {
+    const JobView job = ask_for_status(folder->as<std::string>());
+    fmt::print("{}", *json ? dump(status_as_json(job), 2) + "\n" : format_status(job));
   });
 }
 

@@ -14,6 +14,8 @@
 #include "tools/launcher/workarounds.h"
 #include "tools/run/foreground.h"
 #include "tools/run/job_results.h"
+#include "tools/run/store_server.h"
+#include "tuner/rendezvous/helper_store.h"
 
 namespace mpitune {
 namespace {
@@ -53,6 +55,13 @@ void require_loadable(const std::string& library) {
     throw Error("LD_PRELOAD cannot hold a path with a space or a colon: " + library);
 }
 
+// Slurm's PMIx and Flux have none. Both pass variables on through the environment.
+bool may_lack_name_service(const CommandLine& line) {
+  if (line.dialect == Dialect::kSrun) return !has(line.words, "--mpi=pmi2") && line.value_after({"--mpi"}) != "pmi2";
+  return line.dialect == Dialect::kInherit &&
+         any(line.words, [](const std::string& word) { return base_name(word) == "flux"; });
+}
+
 class Run {
  public:
   Run(const CommandLine& line, const Variables& environment, const Settings& settings)
@@ -64,7 +73,8 @@ class Run {
     require_loadable(library_path());
     const LauncherWorkarounds workarounds =
         may_act() ? work_around_launcher_faults(line, environment) : LauncherWorkarounds{environment};
-    const Cargo cargo = pack(line, workarounds, folder_);
+    Cargo cargo = pack(line, workarounds, folder_);
+    if (may_act() && may_lack_name_service(line)) serve_store(cargo);
     invocation_ = forward_to_ranks(line, workarounds.environment, cargo);
     if (line.dialect == Dialect::kOpenMpi4) copy_appfile(workarounds.environment, cargo);
     for (const auto& finding : workarounds.findings) announce(finding);
@@ -93,6 +103,15 @@ class Run {
 
  private:
   [[nodiscard]] bool may_act() const { return settings_.mode == Mode::kOn; }
+
+  void serve_store(Cargo& cargo) {
+    try {
+      cargo.variables[kStoreVariable] =
+          store_.emplace(Ports{settings_.ports, rank_ports(current_environment())}).invitation();
+    } catch (const std::exception& error) {
+      log_info("the ranks must meet in the output folder: {}", error.what());
+    }
+  }
 
   void announce(const Finding& finding) {
     print_finding(finding);
@@ -165,6 +184,7 @@ class Run {
   LauncherRecord record_;
   Invocation invocation_;
   std::optional<TemporaryFolder> scratch_;
+  std::optional<StoreServer> store_;
   Stopwatch since_asked_;
   bool watching_ = true;
   bool reported_ = false;

@@ -2,9 +2,11 @@
 
 #include <set>
 
+#include "common/compress.h"
 #include "common/error.h"
 #include "common/files.h"
 #include "tracing/job/parallel.h"
+#include "tracing/journal/checkpoint.h"
 #include "tracing/journal/output_folder.h"
 
 namespace mpitune {
@@ -76,14 +78,32 @@ void assign_transport(std::map<int, const std::string*>& peers, const std::strin
   }
 }
 
-// Keeps the journals that belong to the same run as the first undamaged one.
-std::deque<Journal> read_journals(const std::string& folder, Findings& losses) {
+// Those of the folder, and those that only its checkpoint has, which are unpacked into `scratch`.
+Strings journal_files(const std::string& folder, std::optional<TemporaryFolder>& scratch, Findings& losses) {
   const Strings names = OutputFolder::journals_in(folder);
-  std::vector<std::optional<Journal>> read(names.size());
-  Strings problems(names.size());
-  in_parallel(names.size(), [&](size_t i) {
+  Strings paths;
+  for (const auto& name : names) paths.push_back(fmt::format("{}/journals/{}", folder, name));
+  try {
+    const auto checkpoint = read_file(checkpoint_path(folder), size_t{4} << 30U);
+    for (const auto& [name, packed] : checkpoint ? unpack_checkpoint(*checkpoint) : PackedJournals()) {
+      if (std::binary_search(names.begin(), names.end(), name)) continue;
+      if (!scratch) scratch.emplace(folder);
+      replace_file(scratch->path() + "/" + name, decompressed(packed));
+      paths.push_back(scratch->path() + "/" + name);
+    }
+  } catch (const Error& error) {
+    losses.push_back(lost("checkpoint", error.what()));
+  }
+  return paths;
+}
+
+// Keeps the journals that belong to the same run as the first undamaged one.
+std::deque<Journal> read_journals(const Strings& paths, Findings& losses) {
+  std::vector<std::optional<Journal>> read(paths.size());
+  Strings problems(paths.size());
+  in_parallel(paths.size(), [&](size_t i) {
     try {
-      problems[i] = read[i].emplace(fmt::format("{}/journals/{}", folder, names[i])).damage();
+      problems[i] = read[i].emplace(paths[i]).damage();
     } catch (const std::exception& error) {
       problems[i] = error.what();
     }
@@ -91,14 +111,14 @@ std::deque<Journal> read_journals(const std::string& folder, Findings& losses) {
   const auto sound = std::find_if(read.begin(), read.end(), [](const auto& one) { return one && !one->lacks_host(); });
   const HostMetadata model = sound != read.end() ? (*sound)->host() : HostMetadata();
   std::deque<Journal> journals;
-  for (size_t i = 0; i < names.size(); ++i) {
+  for (size_t i = 0; i < paths.size(); ++i) {
     if (read[i] && read[i]->lacks_host()) read[i]->borrow_host(model);
     if (read[i] && read[i]->host().run != model.run) {
       problems[i] = "it belongs to another run";
     } else if (read[i]) {
       journals.push_back(std::move(*read[i]));
     }
-    if (!problems[i].empty()) losses.push_back(lost(names[i], problems[i]));
+    if (!problems[i].empty()) losses.push_back(lost(base_name(paths[i]), problems[i]));
   }
   return journals;
 }
@@ -107,7 +127,7 @@ std::deque<Journal> read_journals(const std::string& folder, Findings& losses) {
 
 Job::Job(const std::string& folder) {
   Findings losses;
-  journals = read_journals(folder, losses);
+  journals = read_journals(journal_files(folder, unpacked, losses), losses);
   for (const auto& journal : journals) {
     for (const auto& [number, metadata] : journal.ranks()) {
       if (metadata.exit_state == ExitState::kWithdrawn) continue;

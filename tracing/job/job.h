@@ -6,6 +6,7 @@
 #include <map>
 #include <string>
 
+#include "common/files.h"
 #include "tracing/journal/file.h"
 
 namespace mpitune {
@@ -28,6 +29,7 @@ struct Job {
   // The transport to each peer in the rank's `traffic`, in the same order.
   [[nodiscard]] std::vector<const std::string*> transports_of(const Rank& rank) const;
 
+  std::optional<TemporaryFolder> unpacked;  // for the journals of a checkpoint
   std::deque<Journal> journals;
   std::map<int, Rank> ranks;  // only those that appear in a journal
   int size = 0;

@@ -52,8 +52,12 @@ Fd OutputFolder::lock(const std::string& folder) {
   return file;
 }
 
+std::string OutputFolder::name_for(const std::string& host, int rank) {
+  return fmt::format("{}.{}", file_name_for(host), rank);
+}
+
 OutputFolder::OutputFolder(std::string path, const std::string& run, const std::string& host, int rank)
-    : path_(std::move(path)), name_(fmt::format("{}.{}", file_name_for(host), rank)) {
+    : path_(std::move(path)), name_(name_for(host, rank)) {
   make_folders(path_);
   const Fd locked = lock(path_);
   const std::string subfolder = path_ + "/job-" + run;

@@ -16,6 +16,7 @@ class OutputFolder {
 
   [[nodiscard]] const std::string& path() const { return path_; }
   [[nodiscard]] std::string journal_path() const { return path_ + "/journals/" + name_ + ".journal"; }
+  static std::string name_for(const std::string& host, int rank);
   [[nodiscard]] const std::string& name() const { return name_; }
   // For what hosts tell each other while the job runs.
   [[nodiscard]] std::string exchange_path(const std::string& name) const { return exchange_path_in(path_, name); }
