@@ -31,7 +31,8 @@ def test_known_traffic_gets_exactly_its_counts_and_bytes(traffic):
     assert job.completed and job.quiet, job
     assert [pair[:4] for pair in job.report["traffic"]["pairs"]] == [[0, 1, 10, 2908], [1, 0, 10, 2908]]
     expected = {"MPI_SEND": 3, "MPI_RECV": 3, "MPI_ISEND": 7, "MPI_ISEND_COMPLETE": 7, "MPI_IRECV_REQUEST": 8}
-    expected |= {"MPI_IRECV": 7, "MPI_REQUEST_CANCELLED": 1, "NON_BLOCKING_COLLECTIVE_COMPLETE": 1}
+    expected |= {"MPI_IRECV": 7, "MPI_REQUEST_CANCELLED": 1}
+    expected |= {"NON_BLOCKING_COLLECTIVE_COMPLETE": 2}  # MPI_Ibcast and MPI_Comm_idup
     expected |= {"COMM_CREATE": 5, "COMM_DESTROY": 5, "RMA_PUT": 1, "RMA_GET": 1, "RMA_ATOMIC": 2, "RMA_GROUP_SYNC": 4}
     assert {kind: records(job)[kind] / 2 for kind in expected} == expected
     received = re.findall(r"^MPI_I?RECV .*Length: (\d+)", job.events, re.MULTILINE)

@@ -81,7 +81,7 @@ def test_a_slow_network_is_left_for_a_fast_one(bed):
             bed.cluster.sh("ip link set inner mtu 576", host)
     assert "wan" in bed.launch(WORK, {"MPITUNE_TUNE": "off"}).report["transport"]["inter_node"]
     job = bed.launch()
-    assert job.completed and job.report["transport"]["inter_node"].endswith(" on inner"), job
+    assert job.completed and job.report["transport"]["inter_node"].endswith(" on inner"), (job, job.report["tuning"])
     assert job.finding("transport-fallback")["severity"] == "note"
 
 

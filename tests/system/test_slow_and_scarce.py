@@ -40,7 +40,8 @@ def test_an_init_longer_than_the_trial_timeout(bed):
 def test_an_init_that_outlasts_every_trial_is_waited_for_once(bed):
     env = slow_host(bed, SLOW_INIT="2", MPITUNE_TRIAL_TIMEOUT="0.25")
     job = bed.launch("sum", env)
-    assert source(job) == "trials" and "no trial got through" in job.finding("feature-off")["message"]
+    assert job.completed and job.printed == ["feature-off"] and job.report["tuning"]["source"] == "trials", job
+    assert "no trial got through" in job.finding("feature-off")["message"]
     inits = len(trial_inits(bed))
     assert source(bed.launch("sum", env)) == "cache" and len(trial_inits(bed)) == inits
 

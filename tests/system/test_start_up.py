@@ -15,6 +15,13 @@ from harness.mpis import DEBIAN, EXTRA, Mpi
 QUICK_END = {"MPITUNE_INIT_TIMEOUT": "2", "MPITUNE_ON_HANG": "abort"}
 
 
+def has_loaded(pid, library):
+    try:
+        return library in Path(f"/proc/{pid}/maps").read_text()
+    except OSError:  # a rank's short-lived child has its name
+        return False
+
+
 @pytest.mark.mpis(*DEBIAN, *EXTRA)
 @pytest.mark.waits
 def test_a_rank_that_never_arrives(bed):
@@ -58,9 +65,7 @@ def test_starts_that_are_cancelled_say_nothing_against_the_transport(bed):
     first = bed.launch("sum", env | {"STUCK_ONLY_IN": "nobody"})
     for number in (signal.SIGINT, signal.SIGKILL):
         finish = bed.start([*bed.launcher(), "-n", "2", *bed.rank("sum", env | {"STUCK_ONLY_IN": "app"})])
-        wait_until(
-            lambda: any("libstuck" in Path(f"/proc/{pid}/maps").read_text() for pid in bed.pids_of("app")), "init"
-        )
+        wait_until(lambda: any(has_loaded(pid, "libstuck") for pid in bed.pids_of("app")), "init")
         bed.send_signal(bed.pids_of("app"), number)
         assert not finish().completed
         bed.assert_no_process_is_left()
