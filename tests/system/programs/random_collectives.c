@@ -217,7 +217,8 @@ static void any_reduction(const struct call* call) {
   const MPI_Op ops[PREDEFINED + 1] = {MPI_SUM, MPI_BXOR, MPI_MAX, MPI_MINLOC, MPI_OP_NULL};
   const MPI_Datatype types[PREDEFINED + 1] = {MPI_INT, MPI_UINT64_T, MPI_DOUBLE, MPI_2INT, MPI_DATATYPE_NULL};
   struct dice* dice = &call->actor->common;
-  const int kind = roll(dice, PREDEFINED + 1);
+  /* MVAPICH 4.1 fails an assertion in MPI_Allreduce with an operation that does not commute. */
+  const int kind = roll(dice, mpi_is("MVAPICH") ? PREDEFINED : PREDEFINED + 1);
   struct reduction r = {.op = ops[kind], .type = types[kind], .count = call->elements};
   r.out = buffer(call->actor, sizeof(uint64_t) * r.count * call->peers);
   r.in = buffer(call->actor, sizeof(uint64_t) * r.count);

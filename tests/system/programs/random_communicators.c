@@ -78,7 +78,8 @@ static MPI_Comm distributed_graph(struct actor* actor, const struct team* parent
   const int source = parent->rank - 1, destination = parent->rank + 1, weight = 1;
   const int in = source >= 0, out = destination < parent->sizes[0];
   MPI_Comm comm = MPI_COMM_NULL;
-  if (one_in(&actor->common, 2)) {
+  /* MPI_Dist_graph_create hangs on MVAPICH 4.1. */
+  if (one_in(&actor->common, 2) || mpi_is("MVAPICH")) {
     MPI_Dist_graph_create_adjacent(parent->comm, in, &source, &weight, out, &destination, &weight, MPI_INFO_NULL, 0,
                                    &comm);
   } else {
@@ -118,7 +119,8 @@ struct team derive_intercommunicator(struct actor* actor, const struct team* par
 }
 
 static MPI_Comm merged(struct actor* actor, const struct team* parent) {
-  if (parent->sizes[0] == 1) return duplicate(actor, parent);
+  /* Intel MPI hangs in MPI_Intercomm_merge beside other threads. */
+  if (parent->sizes[0] == 1 || (actor->may_start_threads && mpi_is("Intel"))) return duplicate(actor, parent);
   struct team halves = derive_intercommunicator(actor, parent);
   MPI_Comm comm = MPI_COMM_NULL;
   MPI_Intercomm_merge(halves.comm, halves.side == roll(&actor->common, 2), &comm);
@@ -129,5 +131,9 @@ static MPI_Comm merged(struct actor* actor, const struct team* parent) {
 MPI_Comm derive_communicator(struct actor* actor, const struct team* parent) {
   static MPI_Comm (*const ways[])(struct actor*, const struct team*) = {
       duplicate, duplicate, split, split, from_group, cartesian, distributed_graph, star_graph, merged};
+  int topology = MPI_UNDEFINED;
+  MPI_Topo_test(parent->comm, &topology);
+  /* Open MPI passes a topology on where it should not, or in a state in which neighbourhood collectives crash. */
+  if (IS_OPEN_MPI && topology != MPI_UNDEFINED) return split(actor, parent);
   return ways[roll(&actor->common, sizeof ways / sizeof *ways)](actor, parent);
 }

@@ -22,6 +22,14 @@ static int random_length(struct dice* dice) {
   return one_in(dice, 16) ? LARGE : 1 + roll(dice, SMALL);
 }
 
+/* MPICH 4.0 over UCX reports a truncation where a fragment of a large message ends inside an element. */
+static enum element random_element(struct dice* dice, int elements) {
+  return elements == LARGE && mpi_is(MPICH_4_0) ? BYTES : (enum element)roll(dice, ELEMENTS);
+}
+
+/* On a communicator of one rank, MPICH 4.0 crashes in a matched receive, and persistent requests match no others. */
+static bool has_only_plain_calls(MPI_Comm comm) { return mpi_is(MPICH_4_0) && team_of(comm).sizes[0] == 1; }
+
 static void record_status(struct actor* actor, const MPI_Status* status) {
   int bytes = 0;
   MPI_Get_count(status, MPI_BYTE, &bytes);
@@ -65,7 +73,10 @@ static void send(struct actor* actor, MPI_Comm comm, struct message message, boo
   } else if (one_in(dice, 8)) {
     data = one_in(dice, 2) ? packed(actor, comm, data, &layout) : from_bottom(data, &layout);
   }
-  const int mode = roll(dice, message.elements == LARGE ? 2 : 3), way = roll(dice, may_block ? 6 : 4);
+  const int mode = roll(dice, message.elements == LARGE ? 2 : 3);
+  int way = roll(dice, may_block ? 6 : 4);
+  /* Intel MPI's MPI_Waitsome never completes a persistent send to MPI_PROC_NULL. */
+  if (way == 0 && (has_only_plain_calls(comm) || (message.destination == MPI_PROC_NULL && mpi_is("Intel")))) way = 2;
   if (way >= 4) {
     blocking[mode](data, layout.count, layout.type, message.destination, message.tag, comm);
   } else {
@@ -73,7 +84,8 @@ static void send(struct actor* actor, MPI_Comm comm, struct message message, boo
     (way == 0 ? persistent : immediate)[mode](data, layout.count, layout.type, message.destination, message.tag, comm,
                                               request);
     if (way == 0) start_latest(actor);
-    if (way == 1) MPI_Request_free(request);
+    /* MVAPICH 4.1 fails an assertion where a freed synchronous send is the last to hold its communicator. */
+    if (way == 1 && !(mode == 1 && mpi_is("MVAPICH"))) MPI_Request_free(request);
   }
   free_type(&layout.type);
 }
@@ -102,7 +114,8 @@ static void receive(struct actor* actor, const struct team* team, struct message
   void* data = buffer(actor, span(layout, 1));
   MPI_Message matched = MPI_MESSAGE_NULL;
   MPI_Status status;
-  const int way = roll(dice, 7);
+  int way = roll(dice, 7);
+  if ((way < 2 || way == 4) && has_only_plain_calls(team->comm)) way = 5;
   if (way < 2 || one_in(dice, 6)) probe(actor, team->comm, source, tag, way < 2 ? &matched : NULL);
   switch (way) {
     case 0:
@@ -181,8 +194,8 @@ void exchange_messages(struct actor* actor, const struct team* team) {
     message.destination = roll(dice, team->sizes[to]);
     message.has_own_tag = one_in(dice, 2);
     message.tag = message.has_own_tag ? new_tag(actor) : actor->first_tag;
-    message.element = roll(dice, ELEMENTS);
     message.elements = random_length(dice);
+    message.element = random_element(dice, message.elements);
     const bool receives = team->side == to && team->rank == message.destination;
     if (team->side == from && team->rank == message.source) send(actor, team->comm, message, !receives);
     if (receives) receive(actor, team, message);
@@ -242,7 +255,7 @@ void receive_from_anyone(struct actor* actor, const struct team* team) {
 /* Round a ring, or along a line that has MPI_PROC_NULL at its ends. */
 void shift_messages(struct actor* actor, const struct team* team) {
   const int size = team->sizes[0], tag = new_tag(actor), elements = random_length(&actor->common);
-  const enum element element = roll(&actor->common, ELEMENTS);
+  const enum element element = random_element(&actor->common, elements);
   const bool is_ring = one_in(&actor->common, 2);
   const int next = is_ring || team->rank + 1 < size ? (team->rank + 1) % size : MPI_PROC_NULL;
   const int previous = is_ring || team->rank > 0 ? (team->rank + size - 1) % size : MPI_PROC_NULL;

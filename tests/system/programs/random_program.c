@@ -52,8 +52,9 @@ static void act_on_new_communicator(struct actor* actor, MPI_Comm home) {
   }
   record(actor, team.rank);
   act(actor, &team);
-  /* Open MPI's non-blocking collectives crash once their communicator has been freed. */
-  if (one_in(&actor->own, 2) || (IS_OPEN_MPI && actor->pending.has_collective)) complete_pending(actor);
+  /* Open MPI's non-blocking collectives crash once their communicator has been freed, and so do Intel's receives. */
+  if (one_in(&actor->own, 2) || (IS_OPEN_MPI && actor->pending.has_collective) || mpi_is("Intel"))
+    complete_pending(actor);
   MPI_Comm_free(&team.comm);
 }
 

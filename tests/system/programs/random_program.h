@@ -18,6 +18,8 @@ enum { IS_OPEN_MPI = 1 };
 enum { IS_OPEN_MPI = 0 };
 #endif
 
+#define MPICH_4_0 "MPICH Version:\t4.0"
+
 /* A series of random numbers. */
 struct dice {
   uint64_t state;
@@ -78,6 +80,8 @@ uint64_t digest_and_free_buffers(struct actor* actor, uint64_t digest);
 int new_tag(struct actor* actor);
 int peer_count(const struct team* team);
 void require(bool holds, const char* what);
+/* Whether MPI_Get_library_version has this text. The header does not tell: Intel MPI is compiled with MPICH's. */
+bool mpi_is(const char* text);
 
 /* random_requests.c */
 MPI_Request* new_request(struct actor* actor);

@@ -1,6 +1,7 @@
 /* Random numbers, buffers and the digest: see random_program.h. */
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "random_program.h"
 
@@ -23,6 +24,13 @@ void require(bool holds, const char* what) {
   if (holds) return;
   fprintf(stderr, "random program: it is not true that %s\n", what);
   abort();
+}
+
+bool mpi_is(const char* text) {
+  static _Thread_local char version[MPI_MAX_LIBRARY_VERSION_STRING];
+  int length = 0;
+  if (!version[0]) MPI_Get_library_version(version, &length);
+  return strstr(version, text) != NULL;
 }
 
 void* scratch(struct actor* actor, size_t bytes) {

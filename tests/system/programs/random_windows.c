@@ -77,7 +77,8 @@ static void access_slot(const struct window* window, int target, bool with_reque
   struct dice* dice = &window->actor->own;
   const int ints = roll(dice, MAX_INTS + 1);
   struct layout here = random_layout(dice, INTS, ints), there = random_layout(dice, INTS, ints);
-  if (span(there, 1) > SLOT_BYTES) {
+  /* With a derived type at the target, what Open MPI fetches differs from run to run. */
+  if (span(there, 1) > SLOT_BYTES || IS_OPEN_MPI) {
     free_type(&there.type);
     there = (struct layout){MPI_INT, ints};
   }
@@ -188,6 +189,8 @@ static void record_shared_sizes(const struct window* window) {
 /* The ranks are on one host, so they can share memory. */
 void use_window(struct actor* actor, const struct team* team) {
   static void (*const epochs[])(const struct window*) = {fence_epochs, post_start_epoch, lock_epochs, lock_all_epoch};
+  /* Open MPI hangs or crashes if two threads make windows at once, so only the first does. */
+  if (IS_OPEN_MPI && actor->first_tag != 0) return;
   struct window window = {.actor = actor, .team = team, .handle = MPI_WIN_NULL};
   window.flavour = roll(&actor->common, FLAVOURS);
   window.salt = roll(&actor->common, 1 << 30);
