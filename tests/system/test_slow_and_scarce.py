@@ -43,7 +43,9 @@ def test_an_init_that_outlasts_every_trial_is_waited_for_once(bed):
     assert job.completed and job.printed == ["feature-off"] and job.report["tuning"]["source"] == "trials", job
     assert "no trial got through" in job.finding("feature-off")["message"]
     inits = len(trial_inits(bed))
-    assert source(bed.launch("sum", env)) == "cache" and len(trial_inits(bed)) == inits
+    again = bed.launch("sum", env)
+    assert again.completed and again.printed == ["feature-off"], again
+    assert again.report["tuning"]["source"] == "cache" and len(trial_inits(bed)) == inits
 
 
 @pytest.mark.mpis("ompi4")
@@ -107,7 +109,8 @@ def test_trials_leave_a_narrow_port_range_free(bed):
 def test_a_trial_that_fails_under_a_low_limit_is_not_held_against_the_transport(bed):
     env = slow_host(bed, TRIAL_TAKES_DESCRIPTORS="1")
     job = bed.launch("sum", env, wrap=["prlimit", "--nofile=100:100"])
-    assert source(job) == "trials" and "100 open files" in job.finding("feature-off")["message"]
+    assert job.completed and job.report["tuning"]["source"] == "trials", job
+    assert job.printed == ["feature-off"] and "100 open files" in job.finding("feature-off")["message"]
     assert list(job.trials) == ["as configured"] and not os.listdir(bed.scratch / "cache")
 
 

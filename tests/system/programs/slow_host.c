@@ -25,6 +25,9 @@ int PMPI_Init(int* argc, char*** argv) {
   return ((__typeof__(PMPI_Init)*)dlsym(RTLD_NEXT, "PMPI_Init"))(argc, argv);
 }
 
+/* The MPI's own MPI_Init does not go through the symbol PMPI_Init. */
+int MPI_Init(int* argc, char*** argv) { return PMPI_Init(argc, argv); }
+
 int PMPI_Win_create(void* base, MPI_Aint size, int unit, MPI_Info info, MPI_Comm comm, MPI_Win* window) {
   if (getenv("SLOW_WINDOW") && mkdir(getenv("SLOW_WINDOW"), 0700) == 0) sleep(60);
   return ((__typeof__(PMPI_Win_create)*)dlsym(RTLD_NEXT, "PMPI_Win_create"))(base, size, unit, info, comm, window);
