@@ -77,8 +77,7 @@ static void access_slot(const struct window* window, int target, bool with_reque
   struct dice* dice = &window->actor->own;
   const int ints = roll(dice, MAX_INTS + 1);
   struct layout here = random_layout(dice, INTS, ints), there = random_layout(dice, INTS, ints);
-  /* With a derived type at the target, what Open MPI fetches differs from run to run. */
-  if (span(there, 1) > SLOT_BYTES || IS_OPEN_MPI) {
+  if (span(there, 1) > SLOT_BYTES) {
     free_type(&there.type);
     there = (struct layout){MPI_INT, ints};
   }
