@@ -119,6 +119,13 @@ TEST(Search, ALossThatShowsInEveryRunOutweighsALargeGain) {
   EXPECT_EQ(std::count(lab.runs.begin(), lab.runs.end(), "tcp, preferring eth1"), 4);
 }
 
+TEST(Search, NoisyLatencyDoesNotKeepANetworkThatTheProbesFoundSlow) {
+  FakeLab lab = narrow_eth0([](int, Trial& trial) { trial.latency_us = 45; });
+  lab.situation.networks[0].round_trip_us = 4000;
+  lab.situation.networks[1].round_trip_us = 20;
+  EXPECT_EQ(lab.decide().candidate.name, "tcp, preferring eth1");
+}
+
 TEST(Search, ACandidateThatHangsOnceGetsNoFurtherChance) {
   for (const double first_latency : {10, 23}) {
     FakeLab lab = narrow_eth0([&](int run, Trial& trial) {

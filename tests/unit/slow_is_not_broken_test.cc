@@ -26,6 +26,16 @@ TEST(SlowInit, CostsAtMostFourInitsAndChangesNothing) {
   }
 }
 
+TEST(SlowInit, IsNotRepeatedForNoiseOnTheSameTransport) {
+  int runs = 0;
+  FakeLab lab(make_situation(MpiFamily::kOpenMpi, 2, {}, {"eth0"}), [&](auto&, Trial& trial) {
+    trial.init_ms = 6000;
+    if (++runs > 1) trial.latency_us /= 4;
+  });
+  EXPECT_THAT(lab.decide().candidate.changes, IsEmpty());
+  EXPECT_EQ(runs, 2);
+}
+
 TEST(SlowInit, DoesNotHideTheRepairOfARealFault) {
   FakeLab lab(two_networks(), [](auto&, Trial& trial) {
     trial.init_ms = 8000;

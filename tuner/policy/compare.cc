@@ -27,19 +27,22 @@ bool transport_uses(const std::string& transport, const std::string& word) {
 
 }  // namespace
 
-Lead lead_of(const Trials& challenger, const Trials& incumbent) {
+Lead lead_of(const Trials& challenger, const Trials& incumbent, bool only_drops_slow_networks) {
   const double latency = least_ratio(incumbent, challenger, &Trial::latency_us);
   const double bandwidth = least_ratio(challenger, incumbent, &Trial::bandwidth_gbs);
   const double init = least_ratio(incumbent, challenger, &Trial::init_ms);
   // A loss counts only if it shows in every pair of runs.
-  const double latency_loss = least_ratio(challenger, incumbent, &Trial::latency_us);
+  const bool same_engine =
+      engine_of(challenger[0].transport.inter_node) == engine_of(incumbent[0].transport.inter_node);
+  const double latency_loss =
+      only_drops_slow_networks && same_engine ? 1 : least_ratio(challenger, incumbent, &Trial::latency_us);
   const double bandwidth_loss = least_ratio(incumbent, challenger, &Trial::bandwidth_gbs);
   const double local_loss = least_ratio(challenger, incumbent, &Trial::local_latency_us);
-  if (latency > kNoise && bandwidth_loss < 2 && local_loss < 3) return {Gain::kLatency, latency};
-  if (bandwidth > 3 && latency_loss < kNoise && local_loss < 3) return {Gain::kBandwidth, bandwidth};
   // With the same transport, any other difference is noise.
   const bool same_transport = challenger[0].transport == incumbent[0].transport;
   if (same_transport && init > 1.5 && incumbent[0].init_ms - challenger[0].init_ms > 50) return {Gain::kInit, init};
+  if (latency > kNoise && bandwidth_loss < 2 && local_loss < 3) return {Gain::kLatency, latency};
+  if (bandwidth > 3 && latency_loss < kNoise && local_loss < 3) return {Gain::kBandwidth, bandwidth};
   return {};
 }
 

@@ -13,7 +13,8 @@ struct Lead {
 };
 
 // How far the challenger's worst run is ahead of the incumbent's best. A difference within the noise is no lead.
-Lead lead_of(const Trials& challenger, const Trials& incumbent);
+// Where the challenger `only_drops_slow_networks` from the same engine, a loss of latency can only be noise.
+Lead lead_of(const Trials& challenger, const Trials& incumbent, bool only_drops_slow_networks = false);
 // Whether latency or bandwidth is several times better, whatever else is worse.
 bool shows_large_gain(const Trial& challenger, const Trial& incumbent);
 // What the trials show that the program has under `before` and not under `after`, in words; "" for nothing.

@@ -255,6 +255,14 @@ bool uses_slow_network(const Trial& trial, const Situation& situation) {
   });
 }
 
+bool only_drops_slow_networks(const Trial& after, const Trial& before, const Situation& situation) {
+  return uses_slow_network(before, situation) && all(situation.networks, [&](const Network& network) {
+           const bool stays =
+               names_network(before.transport.inter_node, network, situation) && !is_slow(network, situation.networks);
+           return names_network(after.transport.inter_node, network, situation) == stays;
+         });
+}
+
 bool overrides_anyone(const Changes& changes, const Situation& situation) {
   return any(situation.trial_ranks, [&](const RankSettings& rank) { return overrides(changes, rank); });
 }

@@ -24,6 +24,8 @@ std::vector<Aspect> suspects(const Situation& situation, const Trial& configured
 std::optional<Trial> probe_failure(const Candidate& candidate, const Situation& situation);
 // Whether the trial's transport names an interface on a network that the probes found slow.
 bool uses_slow_network(const Trial& trial, const Situation& situation);
+// Whether `after` has left the slow networks that `before` uses, and no other.
+bool only_drops_slow_networks(const Trial& after, const Trial& before, const Situation& situation);
 bool overrides_anyone(const Changes& changes, const Situation& situation);
 bool shm_is_small(const Situation& situation);
 

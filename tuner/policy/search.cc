@@ -139,6 +139,11 @@ class Search {
     return patience_.may_improve(configured_.trial.outcome == Outcome::kOk ? 0 : 1);
   }
 
+  // A lead on the same transport is most likely noise, and not worth another slow init.
+  [[nodiscard]] bool may_repeat(const Tried& challenger, const Tried& incumbent) const {
+    return may_improve() && !(patience_.init_is_slow() && challenger.trial.transport == incumbent.trial.transport);
+  }
+
   void discover() {
     if (!std::exchange(discovered_, true)) situation_.discovery = lab_.discover();
   }
@@ -147,11 +152,12 @@ class Search {
   Contest contest(const Tried& challenger, const Tried& incumbent) {
     Trials ours = {challenger.trial};
     Trials theirs = {incumbent.trial};
-    for (Lead lead; (lead = lead_of(ours, theirs)).gain != Gain::kNone;) {
+    const bool only_drops_slow = only_drops_slow_networks(challenger.trial, incumbent.trial, situation_);
+    for (Lead lead; (lead = lead_of(ours, theirs, only_drops_slow)).gain != Gain::kNone;) {
       // Init time is steadier, and repeating the slow side would cost more than the verdict gains.
       const size_t runs_needed = lead.gain == Gain::kInit ? 1 : lead.factor > 4 ? 2 : 3;
       if (ours.size() >= runs_needed) return Contest::kWon;
-      if (patience_.init_is_slow() && !may_improve()) return Contest::kLost;
+      if (patience_.init_is_slow() && !may_repeat(challenger, incumbent)) return Contest::kLost;
       if (lead.factor < 10 && !patience_.init_is_slow()) theirs.push_back(run(incumbent.candidate, patience_.full()));
       ours.push_back(run(challenger.candidate, patience_.usual()));
       if (!ours.back().carries_messages()) return Contest::kBrokeDown;
@@ -168,7 +174,7 @@ class Search {
     for (int chance = 1;; ++chance) {
       const Contest result = contest(challenger, incumbent);
       if (result != Contest::kLost) return result == Contest::kWon;
-      if (!should_win || chance == kChances || !may_improve()) return false;
+      if (!should_win || chance == kChances || !may_repeat(challenger, incumbent)) return false;
       const Trial fresh = run(challenger.candidate, patience_.usual());
       if (!(fresh.transport == challenger.trial.transport) || takes_away(fresh, challenger.trial, situation_))
         return false;
