@@ -29,8 +29,11 @@ endif()
 mpitune_add_layer(mpitune_checks checks LINK mpitune_api mpitune_protocol)
 mpitune_add_layer(mpitune_lifecycle lifecycle LINK mpitune_protocol)
 
-mpitune_glob(sources *.cc binding)
-mpitune_add_abi_modules(binding EXPORT mpitune_bind SOURCES ${sources} HEADERS binding
+# One target, since the handlers inline code from all the other folders.
+set(folders checking handlers interception recording services startup state workarounds)
+list(TRANSFORM folders PREPEND binding/)
+mpitune_glob(sources *.cc binding ${folders})
+mpitune_add_abi_modules(binding EXPORT mpitune_bind SOURCES ${sources} HEADERS binding ${folders}
                         LINK mpitune_checks mpitune_lifecycle mpitune_api)
 foreach(abi IN LISTS MPITUNE_ABIS)
   # Packing single words into vectors makes a wrapper wait for its own stores.

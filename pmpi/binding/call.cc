@@ -1,6 +1,6 @@
 #include "pmpi/binding/call.h"
 
-#include "pmpi/binding/callers.h"
+#include "pmpi/binding/interception/callers.h"
 #include "tracing/counters/papi.h"
 
 namespace mpitune {

@@ -1,9 +1,9 @@
 // One wrapped call: its way in, its records and its totals.
 #pragma once
 
-#include "pmpi/binding/error_handlers.h"
-#include "pmpi/binding/thread.h"
-#include "pmpi/binding/validation.h"
+#include "pmpi/binding/checking/error_handlers.h"
+#include "pmpi/binding/checking/validation.h"
+#include "pmpi/binding/state/thread.h"
 
 namespace mpitune {
 

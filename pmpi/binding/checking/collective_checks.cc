@@ -1,0 +1,224 @@
+#include "pmpi/binding/checking/collective_checks.h"
+
+#include <set>
+
+#include "pmpi/binding/checking/error_handlers.h"
+#include "pmpi/binding/checking/private_messages.h"
+#include "pmpi/binding/checking/validation.h"
+#include "pmpi/binding/interception/callers.h"
+#include "pmpi/binding/interception/direct_calls.h"
+#include "pmpi/lifecycle/lifecycle.h"
+#include "protocol/collective_mismatch.h"
+
+namespace mpitune {
+namespace {
+
+// Summed over the members before each blocking call. It is done with point-to-point messages, since a member that
+// stops can then send all its part at once, and need not wait for the others.
+struct Round {
+  uint64_t shape = 0;
+  uint64_t types = 0;
+  uint64_t members_stopped = 0;
+};
+
+Round sum_over_members(Round sum, const Comparison& comparison) {
+  const auto peer = [](int rank) { return rank == kNoPeer ? MPI_PROC_NULL : rank; };
+  for (const SumStep& step : comparison.steps) {
+    Round other;
+    PMPI_Sendrecv(&sum, sizeof sum, MPI_BYTE, peer(step.to), comparison.tag, &other, sizeof other, MPI_BYTE,
+                  peer(step.from), comparison.tag, private_communicator(), MPI_STATUS_IGNORE);
+    if (step.receives_total) sum = {};
+    sum = {sum.shape + other.shape, sum.types + other.types, sum.members_stopped + other.members_stopped};
+  }
+  return sum;
+}
+
+// The tags of the communicators whose collectives this rank compares.
+class Tags {
+ public:
+  bool reserve(int tag) {
+    const std::lock_guard held(lock_);
+    return used_.insert(tag).second;
+  }
+  void release(int tag) {
+    const std::lock_guard held(lock_);
+    used_.erase(tag);
+  }
+
+ private:
+  std::mutex lock_;
+  std::set<int> used_;
+};
+
+Tags& tags() {
+  static auto* const only = new Tags;
+  return *only;
+}
+
+// For when all members know that the latest round was the last.
+void end_rounds(Comparison& comparison) {
+  comparison.compares_collectives = false;
+  tags().release(comparison.tag);
+}
+
+std::shared_ptr<Comparison> prepare_comparison(const Communicator& communicator) {
+  auto comparison = std::make_shared<Comparison>();
+  comparison->tag = static_cast<int>(communicator.id % watch.highest_tag) + 1;
+  comparison->steps = sum_steps(communicator.rank, communicator.size);
+  for (SumStep& step : comparison->steps) {
+    for (int* rank : {&step.to, &step.from}) *rank = *rank == kNoPeer ? kNoPeer : communicator.world_ranks[*rank];
+  }
+  comparison->compares_collectives = tags().reserve(comparison->tag);
+  return comparison->compares_collectives ? comparison : nullptr;
+}
+
+struct Testimony {
+  CollectiveCall latest;
+  CollectiveCall latest_unwaited;
+  bool stops = false;
+  bool untyped = false;
+  bool may_have_missed_calls = false;
+  std::string complaint;
+  MPITUNE_FIELDS(latest, latest_unwaited, stops, untyped, may_have_missed_calls, complaint)
+};
+
+CollectiveCall describe_step(const CollectiveStep& step, const Communicator& communicator) {
+  if (step.function == nullptr) return {};
+  return {watch.lifecycle->rank(),
+          communicator.id,
+          step.number,
+          step.function->name,
+          step.terms.root,
+          step.terms.brief(),
+          step.count > 0 ? fmt::format("{} x {}", step.count, step.type.data()) : "",
+          site_of(step.site)};
+}
+
+std::string complaint_about(const Routes& routes, MPI_Comm handle, const Communicator& communicator) {
+  std::vector<Block> sent(routes.in.size());
+  PMPI_Alltoall(routes.out.data(), sizeof(Block), MPI_BYTE, sent.data(), sizeof(Block), MPI_BYTE, handle);
+  for (size_t peer = 0; peer < sent.size(); ++peer) {
+    if (sent[peer].matches(routes.in[peer])) continue;
+    return fmt::format(
+        "rank {} gives {} bytes to rank {}, which expects {}", communicator.world_ranks[peer], sent[peer].bytes,
+        watch.lifecycle->rank(),
+        sent[peer].bytes == routes.in[peer].bytes ? "another type signature" : std::to_string(routes.in[peer].bytes));
+  }
+  return "";
+}
+
+std::vector<Testimony> hear_all(const Testimony& own, MPI_Comm handle, const Communicator& communicator) {
+  std::string text = encode(own);
+  int longest = static_cast<int>(text.size());
+  PMPI_Allreduce(MPI_IN_PLACE, &longest, 1, MPI_INT, MPI_MAX, handle);
+  text.resize(longest, ' ');
+  std::string texts(text.size() * communicator.size, ' ');
+  PMPI_Allgather(text.data(), longest, MPI_BYTE, texts.data(), longest, MPI_BYTE, handle);
+  std::vector<Testimony> heard;
+  for (size_t start = 0; start < texts.size(); start += longest)
+    heard.push_back(decode<Testimony>(texts.substr(start, longest)));
+  return heard;
+}
+
+CollectiveCalls calls_in(const std::vector<Testimony>& heard, CollectiveCall Testimony::*which) {
+  CollectiveCalls calls;
+  calls.reserve(heard.size());
+  for (const auto& testimony : heard) {
+    if ((testimony.*which).number != 0) calls.push_back(testimony.*which);
+  }
+  return calls;
+}
+
+std::optional<Announcement> judge(const std::vector<Testimony>& heard, bool shapes_differ) {
+  if (any(heard, std::mem_fn(&Testimony::may_have_missed_calls))) return std::nullopt;
+  const CollectiveCalls latest = calls_in(heard, &Testimony::latest);
+  CollectiveCalls both = calls_in(heard, &Testimony::latest_unwaited);
+  append(both, latest);
+  if (const auto mismatches = find_mismatches(both); !mismatches.empty()) return mismatches[0].announcement;
+  if (any(latest, [&](const CollectiveCall& call) { return call.number != latest[0].number; }))
+    return explain_mismatch(latest, "order");
+  for (const auto& testimony : heard) {
+    if (testimony.complaint.empty()) continue;
+    Announcement announcement = explain_mismatch(latest, "counts or types");
+    announcement.finding.evidence.push_back(testimony.complaint);
+    return announcement;
+  }
+  if (!shapes_differ && any(heard, [](const Testimony& testimony) { return testimony.untyped; })) return std::nullopt;
+  const CollectiveCalls unwaited = calls_in(heard, &Testimony::latest_unwaited);
+  Announcement announcement = explain_mismatch(unwaited.empty() ? latest : unwaited, "arguments");
+  if (!unwaited.empty()) announcement.finding.evidence.emplace_back("it is this non-blocking call or one before it");
+  return announcement;
+}
+
+// All members have come to a blocking call on the communicator, so they can use it for collectives of their own.
+void investigate(const Arguments& arguments, Communicator& communicator, RouteFinder routes, bool shapes_differ) {
+  Comparison& comparison = *communicator.comparison;
+  auto handle = arguments.has(Kind::kComm) ? arguments.get<MPI_Comm>(Kind::kComm) : MPI_COMM_WORLD;
+  Testimony own{describe_step(comparison.latest, communicator), describe_step(comparison.latest_unwaited, communicator),
+                stops_at(communicator) && comparison.unwaited_errors_are_fatal, communicator.balance.untyped,
+                has_unseen_calls()};
+  std::vector<Testimony> heard = hear_all(own, handle, communicator);
+  if (routes != nullptr &&
+      all(heard, [&](const Testimony& other) { return other.latest.function == own.latest.function; })) {
+    own.complaint = complaint_about(routes(arguments, *this_thread, communicator), handle, communicator);
+    heard = hear_all(own, handle, communicator);
+  }
+  const auto announcement = judge(heard, shapes_differ);
+  communicator.balance = {};
+  if (!announcement) return;
+  const bool stops = all(heard, std::mem_fn(&Testimony::stops));
+  end_rounds(comparison);
+  if (communicator.rank == 0) raise_finding(*announcement, arguments.caller, stops);
+  if (stops) watch.lifecycle->await_end();
+  PMPI_Barrier(handle);  // the finding is out before any rank's MPI can abort
+}
+
+}  // namespace
+
+void start_comparing(MPI_Comm handle, Communicator& communicator) {
+  // These are the same on all members. Whatever else may keep one from comparing is told to the others.
+  if (private_communicator() == MPI_COMM_NULL || communicator.world_ranks == nullptr || communicator.is_inter) return;
+  auto comparison =
+      communicator.lacks_global_id ? nullptr : or_nothing([&] { return prepare_comparison(communicator); });
+  const int tag = comparison ? comparison->tag : 0;
+  std::array<int, 2> lowest = {tag, -tag};
+  PMPI_Allreduce(MPI_IN_PLACE, lowest.data(), 2, MPI_INT, MPI_MIN, handle);
+  if (lowest[0] == -lowest[1]) {
+    communicator.comparison = std::move(comparison);
+  } else if (comparison) {
+    end_rounds(*comparison);
+  }
+}
+
+void stop_comparing_collectives(Communicator& communicator) noexcept {
+  if (!communicator.comparison || !communicator.comparison->compares_collectives) return;
+  Comparison& comparison = *communicator.comparison;
+  or_nothing([&] {
+    const Round last{.members_stopped = 1};
+    for (const SumStep& step : comparison.steps) {
+      if (step.to != kNoPeer)
+        send_in_background({reinterpret_cast<const char*>(&last), sizeof last}, step.to, comparison.tag);
+      if (step.from != kNoPeer) discard_in_background(sizeof last, step.from, comparison.tag);
+    }
+  });
+  end_rounds(comparison);
+}
+
+void compare_collectives(Arguments arguments, Communicator& communicator, const CollectiveStep& step,
+                         RouteFinder routes) noexcept {
+  Comparison& comparison = *communicator.comparison;
+  if (!comparison.compares_collectives) return;
+  if (arguments.has(Kind::kRequest)) {
+    comparison.latest_unwaited = step;
+    comparison.unwaited_errors_are_fatal &= errors_are_fatal(communicator);
+    return;
+  }
+  comparison.latest = step;
+  const Round sum = sum_over_members({communicator.balance.shape, communicator.balance.types}, comparison);
+  if (sum.members_stopped != 0) return end_rounds(comparison);
+  if ((sum.shape | sum.types) != 0) or_nothing([&] { investigate(arguments, communicator, routes, sum.shape != 0); });
+  comparison.latest_unwaited.function = nullptr;
+  comparison.unwaited_errors_are_fatal = true;
+}
+
+}  // namespace mpitune

@@ -1,0 +1,50 @@
+#include "pmpi/binding/checking/leftovers.h"
+
+#include <map>
+
+#include "pmpi/binding/checking/validation.h"
+#include "pmpi/binding/interception/callers.h"
+#include "pmpi/binding/state/requests.h"
+#include "pmpi/lifecycle/lifecycle.h"
+
+namespace mpitune {
+namespace {
+
+using Leftovers = std::map<std::pair<const void*, const Function*>, int>;
+
+void report_leftovers(const Leftovers& leftovers, const char* what, const char* remedy, bool stops) {
+  for (const auto& [origin, count] : leftovers) {
+    Announcement announcement{{.id = "left-open", .remedy = remedy}};
+    announcement.finding.message =
+        fmt::format("MPI_Finalize on rank {}: {} {}{} still open, from {}, at {}", watch.lifecycle->rank(), count, what,
+                    count == 1 ? " is" : "s are", origin.second->name, announcement.mention(site_of(origin.first)));
+    raise_finding(std::move(announcement), origin.first, stops);
+  }
+}
+
+}  // namespace
+
+void check_leftovers(const Arguments& finalize) {
+  Leftovers windows;
+  Windows::table().for_each([&](const WindowEntry& entry) {
+    if (entry.object) ++windows[{entry.object->site, entry.object->function}];
+  });
+  report_leftovers(windows, "window", "call MPI_Win_free first", false);
+  Leftovers requests;
+  for_each_request([&](const Request& request) {
+    if (request.active) ++requests[{request.site, request.function}];
+  });
+  if (watch.lost_track) return;
+  report_leftovers(requests, "request", "wait for it first, or cancel it and wait",
+                   !requests.empty() && stops_at(finalize));
+}
+
+void warn_of_exit() {
+  const int rank = watch.lifecycle->rank();
+  raise_finding({{.id = "left-open",
+                  .message = fmt::format("rank {} exits without finalizing MPI", rank),
+                  .remedy = "call MPI_Finalize, or MPI_Session_finalize for each session"}},
+                nullptr, false);
+}
+
+}  // namespace mpitune

@@ -1,0 +1,32 @@
+// In `strict`, a description with its type and source line travels beside each message, and the receiver compares it
+// with its own call.
+#pragma once
+
+#include "pmpi/binding/state/requests.h"
+
+namespace mpitune {
+
+// The data of one side of a call. The program may free the type before the message arrives.
+struct Contents {
+  Signature signature;
+  int64_t count = 0;
+  uint64_t bytes = 0;
+  TypeName type{};
+};
+
+// For blocking calls.
+[[gnu::noinline]] void describe_message(Arguments arguments, Communicator& communicator, int peer, int tag) noexcept;
+[[gnu::noinline]] Contents expected_contents(Arguments arguments) noexcept;
+[[gnu::noinline]] void check_received(Arguments arguments, Communicator& communicator, const Contents& room,
+                                      const MPI_Status& status, int error) noexcept;
+
+// For requests. `arrived` is empty if no message came.
+[[gnu::noinline]] std::shared_ptr<const Payload> make_payload(Arguments arguments,
+                                                              const Communicator& communicator) noexcept;
+[[gnu::noinline]] void begin_checked(const Request& request) noexcept;
+[[gnu::noinline]] void end_checked(const Request& request, Half arrived, int error) noexcept;
+
+// Descriptions and messages may be out of step from now on.
+MPITUNE_COLD void stop_comparing_messages(Communicator& communicator) noexcept;
+
+}  // namespace mpitune

@@ -1,0 +1,93 @@
+#include "pmpi/binding/checking/validation.h"
+
+#include <set>
+
+#include "pmpi/binding/checking/error_handlers.h"
+#include "pmpi/binding/interception/callers.h"
+#include "pmpi/binding/interception/direct_calls.h"
+#include "pmpi/binding/state/thread.h"
+#include "pmpi/lifecycle/lifecycle.h"
+
+namespace mpitune {
+namespace {
+
+// So that a mistake in a loop costs one message to the daemon, not one each turn.
+bool is_first_time(const void* site, const std::string& id) {
+  static auto* const lock = new std::mutex;
+  static auto* const seen = new std::set<std::pair<const void*, std::string>>;
+  const std::lock_guard held(*lock);
+  return seen->emplace(site, id).second;
+}
+
+// The program's signals may cut a sleep short.
+void pause_for(double seconds) {
+  for (const double end = now_seconds() + seconds; now_seconds() < end;) sleep_seconds(0.01);
+}
+
+void object_to(const Arguments& arguments, const std::string& fault, bool stops) {
+  Announcement announcement{{.id = "invalid-argument", .remedy = "correct the call"}};
+  announcement.finding.message =
+      fmt::format("{} on rank {}: {}, at {}", arguments.function->name, watch.lifecycle->rank(), fault,
+                  announcement.mention(site_of(arguments.caller)));
+  raise_finding(std::move(announcement), arguments.caller, stops);
+}
+
+bool is_strict() { return watch.lifecycle->settings().is_strict(); }
+
+}  // namespace
+
+bool stops_at(const Arguments& arguments) { return is_strict() && errors_are_fatal(arguments); }
+bool stops_at(const Communicator& communicator) { return is_strict() && errors_are_fatal(communicator); }
+
+void raise_finding(Announcement announcement, const void* site, bool stops) {
+  Finding& finding = announcement.finding;
+  const bool is_new = is_first_time(site, finding.id);
+  // What mpitune remembers of handles and messages may then be out of date, and the fault its own.
+  if ((is_new || stops) && has_unseen_calls()) return;
+  finding.severity = stops ? Severity::kError : Severity::kWarning;
+  if (finding.ranks.empty()) finding.ranks = {watch.lifecycle->rank()};
+  if (finding.subject.empty()) finding.subject = site_of(site).text();
+  const bool printed = is_new && watch.lifecycle->self().announce(announcement);
+  // The MPI may abort next, and the launcher then drops what has not been printed and passed on, by any rank.
+  if (is_new && !stops) pause_for(printed ? 0.05 : 0.25);
+  if (!stops) return;
+  if (!printed) pause_for(1);  // the rank that prints it most likely ends the job too
+  watch.lifecycle->end_job(kExitError);
+}
+
+void object(Arguments arguments, const std::string& fault) noexcept {
+  // A callback may be given a handle that the program has freed.
+  if (!watch.checks || (this_thread != nullptr && this_thread->depth.get() > 1)) return;
+  or_nothing([&] { object_to(arguments, fault, stops_at(arguments)); });
+}
+
+void report(Arguments arguments, Violation violation) noexcept {
+  if (watch.checks) or_nothing([&] { object(arguments, describe(violation, *arguments.function)); });
+}
+
+void check_timing(const Arguments& arguments) {
+  if (!watch.checks || watch.sessions != 0 ||
+      !(arguments.has(Kind::kComm) || arguments.has(Kind::kWindow) || arguments.is(id::MPI_Finalize) ||
+        arguments.has(Kind::kSendType) || arguments.function->role == Role::kCompletion))
+    return;
+  int initialized = 0;
+  int finalized = 0;
+  PMPI_Initialized(&initialized);
+  PMPI_Finalized(&finalized);
+  if ((initialized != 0 && finalized == 0) || watch.lifecycle->is_starting() || is_inside_mpi(arguments.caller)) return;
+  watch.lifecycle->prepare_to_announce();
+  object_to(arguments, finalized != 0 ? "it is called after MPI_Finalize" : "it is called before MPI_Init",
+            is_strict());
+}
+
+void after_failure(Arguments arguments) noexcept {
+  const Role role = arguments.function->role;
+  if (role == Role::kPointToPoint || role == Role::kCompletion) lose_track();
+  if (this_thread != nullptr && std::exchange(this_thread->has_fatal_truncation, false))
+    or_nothing([&] {
+      object_to(arguments, "a message is longer than the room that was given for it", true);
+      PMPI_Abort(MPI_COMM_WORLD, MPI_ERR_TRUNCATE);  // as the MPI would have, if the finding was held back
+    });
+}
+
+}  // namespace mpitune

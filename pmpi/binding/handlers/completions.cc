@@ -1,0 +1,154 @@
+#include "pmpi/binding/handlers/completions.h"
+
+namespace mpitune {
+namespace {
+
+void record_transfer_end(const Call& call, const Request& request, const MPI_Status& status, int error) {
+  Communicator& communicator = *request.communicator;
+  const uint32_t number = journal_number(communicator);
+  // MPICH leaves the status of an MPI_Isendrecv empty.
+  const bool both = request.function->has(Kind::kDest) && request.function->has(Kind::kSource);
+  const bool cancelled = !both && error == MPI_SUCCESS && was_cancelled(status);
+  if (request.send) {
+    call.record(cancelled ? RecordKind::kCancelled : RecordKind::kSendDone, number, kNoPeer, 0, 0, request.number);
+    if (cancelled) uncount_send(call, communicator, request.send);
+  }
+  if (!request.receive) return;
+  const Half arrived = both ? request.receive : half_in(status);
+  if (cancelled) {
+    call.record(RecordKind::kCancelled, number, kNoPeer, 0, 0, request.number + 1);
+  } else if (error != MPI_SUCCESS || arrived.peer < 0 || arrived.tag < 0) {
+    call.record(RecordKind::kAbandoned, number, kNoPeer, 0, 0, request.number + 1);
+    lose_track();
+  } else {
+    record_arrival(call, communicator, arrived, request.number + 1);
+  }
+  if (request.payload) end_checked(request, cancelled ? Half() : arrived, error);
+}
+
+// Those that a call has completed, as places in its array, with the status of each.
+class Completed {
+ public:
+  Completed(const Arguments& arguments, int count) : arguments_(arguments), count_(count) {
+    const bool has_one_status =
+        !arguments.has(Kind::kSendCount) || (arguments.has(Kind::kIndex) && !arguments.has(Kind::kOutcount));
+    if (arguments.get<MPI_Status*>(Kind::kStatus) != MPI_STATUS_IGNORE) return;
+    if (!has_one_status && count > std::ssize(few_)) many_.reset(new (std::nothrow) MPI_Status[count]);
+    arguments.set(Kind::kStatus, has_one_status || count <= std::ssize(few_) ? few_.data() : many_.get());
+  }
+
+  [[nodiscard]] bool has_statuses() const { return arguments_.get<Word>(Kind::kStatus) != 0; }
+  [[nodiscard]] bool any() const {
+    if (arguments_.has(Kind::kOutcount)) return *arguments_.get<const int*>(Kind::kOutcount) != 0;
+    return *arguments_.get<const int*>(Kind::kFlag) != 0;
+  }
+  [[nodiscard]] int size() const {
+    if (arguments_.has(Kind::kOutcount)) return std::clamp(*arguments_.get<const int*>(Kind::kOutcount), 0, count_);
+    return arguments_.has(Kind::kIndex) ? std::min(count_, 1) : count_;
+  }
+  // Negative if all requests were null or inactive.
+  [[nodiscard]] int place(int index) const {
+    const int place = arguments_.has(Kind::kIndex) ? arguments_.get<const int*>(Kind::kIndex)[index] : index;
+    return place < count_ ? place : -1;
+  }
+  [[nodiscard]] const MPI_Status& status(int index) const {
+    return arguments_.get<const MPI_Status*>(Kind::kStatus)[index];
+  }
+
+ private:
+  const Arguments& arguments_;
+  int count_;
+  std::array<MPI_Status, 16> few_;
+  std::unique_ptr<MPI_Status[]> many_;
+};
+
+void record_completions(const Call& call, const Completed& completed, size_t first, int result) {
+  const int result_class = error_class_of(result);
+  const auto* const now = call.arguments().get<const MPI_Request*>(Kind::kRequest);
+  for (int index = 0; index < completed.size(); ++index) {
+    const int place = completed.place(index);
+    if (place < 0) continue;
+    const Word handle = call.thread().awaited[first + place];
+    const int error =
+        result_class == MPI_ERR_IN_STATUS ? error_class_of(completed.status(index).MPI_ERROR) : result_class;
+    const bool has_ended = error == MPI_SUCCESS || error == MPI_ERR_TRUNCATE || now[place] == MPI_REQUEST_NULL;
+    if (handle == word_of(MPI_REQUEST_NULL) || !has_ended) continue;
+    const auto request = take_request(handle, call.thread(), now[place] != MPI_REQUEST_NULL);
+    if (request && request->active) record_completion(call, *request, completed.status(index), error);
+  }
+}
+
+Violation check_one_request(const Arguments& arguments) {
+  if (const Violation violation = arguments.check_pointers()) return violation;
+  return check_handle(first_impression(*arguments.get<MPI_Request*>(Kind::kRequest), MPI_REQUEST_NULL), Kind::kRequest);
+}
+
+}  // namespace
+
+void record_completion(const Call& call, const Request& request, const MPI_Status& status, int error) noexcept {
+  if (request.is_transfer()) return record_transfer_end(call, request, status, error);
+  const uint32_t number = journal_number(*request.communicator);
+  if (is_collective(request.function->role)) {
+    call.record({0, RecordKind::kCollectiveDone, request.function->id, number, request.send.peer, 0,
+                 request.receive.bytes, request.number});
+  } else if (request.function->role == Role::kWindowAccess) {
+    call.record(RecordKind::kAccessDone, number, request.send.peer, static_cast<int>(request.collective), 0,
+                request.number);
+  }
+}
+
+int handle_completion(Arguments arguments) {
+  Call call(arguments);
+  if (!call) return arguments.forward();
+  const int count = request_count(arguments);
+  if (const Violation violation = check_requests(arguments, count)) return call.pass_invalid(violation);
+  if (count == 1 && *arguments.get<MPI_Request*>(Kind::kRequest) == MPI_Request{})
+    return call.pass_invalid(check_handle(HandleState::kGarbage, Kind::kRequest));
+  const Completed completed(arguments, count);
+  const auto first = call.thread().awaited.push(arguments.get<const MPI_Request*>(Kind::kRequest), count);
+  if (!first || (count > 0 && !completed.has_statuses())) {
+    arguments.set(Kind::kStatus,
+                  completed.has_statuses() ? arguments.get<MPI_Status*>(Kind::kStatus) : MPI_STATUS_IGNORE);
+    return call.pass_invalid({});
+  }
+  std::optional<int> status;
+  if (arguments.function->polls) {
+    status = call.poll(0, kNoPeer, 0, [&] { return completed.any(); });
+  } else {
+    call.enter();
+    status = call.forward();
+  }
+  if (status) record_completions(call, completed, *first, *status);
+  call.thread().awaited.pop(*first);
+  if (!status) return MPI_SUCCESS;
+  call.leave(MPI_SUCCESS);  // the records of what has ended hold, whatever else failed
+  if (*status != MPI_SUCCESS) after_failure(arguments);
+  return *status;
+}
+
+int handle_cancel(Arguments arguments) {
+  Call call(arguments);
+  if (!call) return arguments.forward();
+  if (call.check(check_one_request(arguments))) return call.pass();
+  if (auto request = take_request(word_of(*arguments.get<MPI_Request*>(Kind::kRequest)), call.thread(), false)) {
+    if (request->payload && request->send) stop_comparing_messages(*request->communicator);
+    request->may_be_cancelled = true;
+    add_request(std::move(*request));
+  }
+  return call.pass();
+}
+
+int handle_request_free(Arguments arguments) {
+  Call call(arguments);
+  if (!call) return arguments.forward();
+  if (call.check(check_one_request(arguments))) return call.pass();
+  const auto request = take_request(word_of(*arguments.get<MPI_Request*>(Kind::kRequest)), call.thread(), false);
+  call.enter();
+  const int status = call.forward();
+  // Nobody learns how it ends: a send is taken to succeed, and a receive is given up.
+  if (request && request->active) record_completion(call, *request, {}, MPI_ERR_PENDING);
+  if (request && request->active && request->may_be_cancelled) lose_track();
+  return call.leave(status);
+}
+
+}  // namespace mpitune

@@ -1,0 +1,34 @@
+#include "pmpi/binding/interception/callers.h"
+
+#include <mutex>
+
+#include "common/files.h"
+#include "pmpi/binding/watch.h"
+#include "pmpi/lifecycle/lifecycle.h"
+
+namespace mpitune {
+
+CodeAddress site_of(const void* address) {
+  static auto* const lock = new std::mutex;
+  static auto* const used = new CodeMap;
+  const Word place = word_of(address);
+  const auto holds = [&](const CodeRange& range) { return place >= range.first && place < range.end; };
+  if (const std::lock_guard held(*lock); place == 0 || any(*used, holds)) return locate(*used, place);
+  const CodeMap loaded = map_code();  // not under our lock: a constructor may call MPI under the loader's
+  const std::lock_guard held(*lock);
+  const auto found = std::find_if(loaded.begin(), loaded.end(), holds);
+  // Code that was made at run time has no module, and is not looked for again.
+  constexpr Word kPage = 4096;
+  used->push_back(found != loaded.end() ? *found
+                                        : CodeRange{"", 0, place / kPage * kPage, (place / kPage + 1) * kPage});
+  watch.lifecycle->self().update({.code = *used});
+  return locate(*used, place);
+}
+
+bool is_part_of_mpi(std::string_view file) {
+  return starts_with_any(file, {"libmpi.", "libmpich.", "mca_", "libmca_", "libopen-pal."});
+}
+
+bool is_inside_mpi(const void* address) { return is_part_of_mpi(base_name(site_of(address).module)); }
+
+}  // namespace mpitune

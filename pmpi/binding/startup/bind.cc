@@ -1,0 +1,69 @@
+// A binding's entry point, and the home of its generated wrappers.
+#include "common/redirect.h"
+#include "pmpi/binding/checking/error_handlers.h"
+#include "pmpi/binding/handlers/collectives.h"
+#include "pmpi/binding/handlers/communicator_calls.h"
+#include "pmpi/binding/handlers/completions.h"
+#include "pmpi/binding/handlers/plain.h"
+#include "pmpi/binding/interception/direct_calls.h"
+#include "pmpi/binding/interception/fortran.h"
+#include "pmpi/binding/startup/start_and_end.h"
+#include "pmpi/checks/call_kinds.h"
+#include "pmpi/lifecycle/lifecycle.h"
+
+namespace mpitune {
+namespace {
+
+static_assert(id::kCount <= kMostFunctions);
+std::array<void*, id::kCount> next_functions;
+
+template <int (*handler)(Arguments)>
+MPITUNE_HOT int inlined(id::Function function, Word* words, const void* caller) {
+  return handler({&kFunctions[function], words, caller, next_functions[function]});
+}
+
+template <int (*handler)(Arguments)>
+[[gnu::noinline]] int shared(id::Function function, Word* words, const void* caller) {
+  return inlined<handler>(function, words, caller);
+}
+
+#include "generated/wrappers.inc"
+
+#define MPITUNE_WRAPPER(number, name, ...) reinterpret_cast<void*>(wrap_##name),
+
+// A program may test a weak reference to learn whether its MPI has a function, as mpi4py does.
+void hide_lacking_functions() {
+  clear_weak_imports([](std::string_view symbol) {
+    return symbol.starts_with("MPI_") && any(kFunctions, [&](const Function& function) {
+             return next_functions[function.id] == nullptr && symbol == function.name;
+           });
+  });
+}
+
+void bind(void** slots) {
+  std::copy_n(slots, id::kCount, next_functions.begin());
+  hide_lacking_functions();
+  watch.lifecycle = Lifecycle::create(MPITUNE_ABI, make_function_table());
+  if (watch.lifecycle == nullptr) return;
+  const Settings& settings = watch.lifecycle->settings();
+  watch.checks = settings.check != Check::kOff;
+  watch.folds_polls = !settings.traces_in_full();
+  std::array<void*, id::kCount> wrappers = {MPITUNE_FUNCTIONS(MPITUNE_WRAPPER)};
+  for (size_t function = 0; function < wrappers.size(); ++function) {
+    if (slots[function] == nullptr) wrappers[function] = nullptr;
+  }
+  redirect_fortran_bindings(wrappers);
+  redirect_direct_calls(wrappers, next_functions);
+  std::copy(wrappers.begin(), wrappers.end(), slots);
+}
+
+}  // namespace
+}  // namespace mpitune
+
+extern "C" __attribute__((visibility("default"))) void mpitune_bind(void** slots) {
+  try {
+    mpitune::bind(slots);
+  } catch (const std::exception&) {
+    // Out of memory: the slots still lead straight to the MPI.
+  }
+}

@@ -1,0 +1,229 @@
+#include "pmpi/binding/startup/start_and_end.h"
+
+#include <csignal>
+#include <cstdio>
+
+#include "common/files.h"
+#include "pmpi/binding/checking/error_handlers.h"
+#include "pmpi/binding/checking/leftovers.h"
+#include "pmpi/binding/checking/private_messages.h"
+#include "pmpi/binding/handlers/collectives.h"
+#include "pmpi/binding/handlers/plain.h"
+#include "pmpi/binding/interception/callers.h"
+#include "pmpi/binding/interception/direct_calls.h"
+#include "pmpi/binding/state/snapshot.h"
+#include "pmpi/lifecycle/lifecycle.h"
+
+namespace mpitune {
+namespace {
+
+std::atomic<bool> has_started = false;
+const Arguments* finalize_call = nullptr;
+
+Communicator& communicator_behind(MPI_Comm handle) {
+  Communicator* const found = Communicators::table().find(word_of(handle)).value.object.get();
+  return found != nullptr ? *found : throw std::bad_alloc();
+}
+
+// Open MPI connects lazily. Every rank is known to have the library, and takes part.
+void talk_between_hosts(Lifecycle& lifecycle) {
+  MPI_Comm own = MPI_COMM_NULL;
+  PMPI_Comm_dup(MPI_COMM_WORLD, &own);
+  const int partner = lifecycle.agreement().roster()->hosts[1].ranks[0];
+  char byte = 0;
+  if (lifecycle.rank() == 0 || lifecycle.rank() == partner) {
+    const int peer = partner - lifecycle.rank();
+    PMPI_Sendrecv_replace(&byte, 1, MPI_BYTE, peer, 0, peer, 0, own, MPI_STATUS_IGNORE);
+  }
+  lifecycle.note_transport(true);
+  PMPI_Barrier(own);  // nobody goes on before rank 0 has looked
+  PMPI_Comm_free(&own);
+}
+
+// MPI_Finalize counts as a last collective call on MPI_COMM_WORLD.
+void compare_for_the_last_time(const Arguments* finalize) {
+  std::vector<std::shared_ptr<Communicator>> others;
+  Communicator& world = communicator_behind(MPI_COMM_WORLD);
+  Communicators::table().for_each([&](const CommunicatorEntry& entry) {
+    if (entry.object && entry.object.get() != &world) others.push_back(entry.object);
+  });
+  for (const auto& communicator : others) stop_comparing_collectives(*communicator);
+  if (world.comparison && finalize != nullptr) {
+    const Terms terms{id::MPI_Finalize};
+    const uint64_t number = world.collectives.get() + 1;
+    world.balance.shape += Shares::of(terms, number, world.rank, world.size).shape;
+    compare_collectives(*finalize, world, {finalize->function, finalize->caller, number, terms}, nullptr);
+  }
+  stop_comparing_collectives(world);
+  close_private_communicator();
+}
+
+void note_totals() {
+  Lifecycle& lifecycle = *watch.lifecycle;
+  lifecycle.note_transport(false);
+  if (watch.checks && !has_unseen_calls() && !watch.lost_track && !lifecycle.link().is_blind())
+    lifecycle.self().update({.balances = all_balances()});
+}
+
+// The attributes of MPI_COMM_SELF are deleted first thing in MPI_Finalize, the oldest last. So this runs after the
+// program's own clean-up callbacks, while MPI can still be called.
+int after_last_call(MPI_Comm /*comm*/, int /*key*/, void* /*value*/, void* /*state*/) {
+  const bool is_last = watch.on && finalize_call != nullptr && watch.sessions == 0;
+  if (is_last && watch.checks) or_nothing([] { check_leftovers(*finalize_call); });
+  watch.finalizing = is_last;
+  // Whatever sessions this rank still has, the others wait for it here.
+  if (watch.strict) or_nothing([] { compare_for_the_last_time(finalize_call); });
+  if (is_last) or_nothing(note_totals);
+  return MPI_SUCCESS;
+}
+
+void watch_world() {
+  const int* highest_tag = nullptr;
+  int found = 0;
+  PMPI_Comm_get_attr(MPI_COMM_WORLD, MPI_TAG_UB, static_cast<void*>(&highest_tag), &found);
+  if (found != 0) watch.highest_tag = *highest_tag;
+  int key = MPI_KEYVAL_INVALID;
+  PMPI_Comm_create_keyval([](MPI_Comm, int, void*, void*, void*, int* copied) { return *copied = MPI_SUCCESS; },
+                          after_last_call, &key, nullptr);
+  PMPI_Comm_set_attr(MPI_COMM_SELF, key, nullptr);
+  PMPI_Comm_free_keyval(&key);
+
+  if (watch.strict) open_private_communicator();
+  if (watch.lifecycle->settings().is_strict()) catch_fatal_errors();
+  for (auto handle : {MPI_COMM_WORLD, MPI_COMM_SELF}) start_comparing(handle, communicator_behind(handle));
+}
+
+void begin(bool has_world) noexcept {
+  Lifecycle& lifecycle = *watch.lifecycle;
+  try {
+    note_threads_after_init();
+    watch.together = has_world && lifecycle.is_together();
+    watch.strict = watch.together && lifecycle.settings().check == Check::kStrict;
+    if (has_world) PMPI_Query_thread(&watch.thread_level);
+    if (has_world) watch_world();
+    lifecycle.link().describe_with(take_snapshot);
+    start_watching();
+  } catch (const std::exception& error) {
+    lifecycle.self().announce({feature_off("recording", error.what())});
+  }
+}
+
+void finish_at_exit(int exit_status) {
+  int initialized = 0;
+  int finalized = 0;
+  PMPI_Initialized(&initialized);
+  PMPI_Finalized(&finalized);
+  if (initialized == finalized && watch.sessions == 0) {
+    stop_watching();
+    watch.lifecycle->finish(ExitState::kFinalized);
+  } else if (exit_status == 0 && watch.checks) {
+    or_nothing(warn_of_exit);
+  }
+}
+
+// A scheduler may kill the daemon as soon as the ranks have gone, so the last one waits for the report. The launcher
+// kills it meanwhile if another rank exits with an error, so first it does all that exit would do with its streams.
+void at_very_end(int exit_status, void* /*data*/) {
+  if (watch.on) finish_at_exit(exit_status);
+  if (!watch.lifecycle->results_are_due()) return;
+  fcloseall();
+  watch.lifecycle->await_results();
+}
+
+// A program may finalize in an exit handler or in any library's destructor. What is registered now runs after them all.
+[[gnu::destructor]] void register_very_end() {
+  if (has_started) on_exit(at_very_end, nullptr);
+}
+
+bool handles_cancellation() {
+  return any(std::array{SIGINT, SIGTERM, SIGHUP}, [](int number) {
+    struct sigaction action {};
+    return sigaction(number, nullptr, &action) == 0 && action.sa_handler != SIG_DFL && action.sa_handler != SIG_IGN;
+  });
+}
+
+}  // namespace
+
+int handle_init(Arguments arguments) {
+  Lifecycle& lifecycle = *watch.lifecycle;
+  int initialized = 0;
+  PMPI_Initialized(&initialized);
+  if (has_started.exchange(true) || initialized != 0) {
+    if (initialized != 0 && watch.on) or_nothing([&] { object(arguments, "MPI has been initialized already"); });
+    return shared_plain(arguments);
+  }
+  or_nothing([&] {
+    // A tool behind mpitune could start a thread of its own there.
+    if (is_part_of_mpi(base_name(locate(map_code(), word_of(arguments.next)).module))) note_threads_before_init();
+  });
+  lifecycle.self().state.handles_cancellation = handles_cancellation();
+  lifecycle.before_init(arguments.function->name, arguments.is(id::MPI_Init) ? -1 : from_word<int>(arguments.words[2]));
+  const int status = arguments.forward();
+  int size = 0;
+  if (status == MPI_SUCCESS) PMPI_Comm_size(MPI_COMM_WORLD, &size);
+  if (!lifecycle.after_init(size)) return status;
+  lifecycle.must_show_transport() ? talk_between_hosts(lifecycle) : lifecycle.note_transport(true);
+  begin(true);
+  return status;
+}
+
+// Ranks need not all start a session, so there is no roll call, and no tuning.
+int handle_session_init(Arguments arguments) {
+  Lifecycle& lifecycle = *watch.lifecycle;
+  const bool is_first = !has_started.exchange(true);
+  if (is_first) {
+    lifecycle.note_early_start(arguments.function->name, true);
+    lifecycle.before_init(arguments.function->name, -1);
+  }
+  const int status = is_first ? arguments.forward() : shared_plain(arguments);
+#ifdef OPEN_MPI
+  using Session = void*;  // the headers of version 4 have none
+#else
+  using Session = int;
+#endif
+  if (status == MPI_SUCCESS) or_nothing([&] { note_session(word_of(*from_word<Session*>(arguments.words[2])), true); });
+  if (is_first && lifecycle.after_session_init(status == MPI_SUCCESS)) begin(false);
+  return status;
+}
+
+int handle_session_finalize(Arguments arguments) {
+  const Word session = arguments.words[0] == 0 ? 0 : word_of(*from_word<const MPI_Comm*>(arguments.words[0]));
+  if (watch.on && watch.sessions == 1) watch.lifecycle->note_transport(false);
+  const int status = shared_plain(arguments);
+  if (status == MPI_SUCCESS) or_nothing([&] { note_session(session, false); });
+  return status;
+}
+
+int handle_tool_init(Arguments arguments) {
+  if (!has_started) watch.lifecycle->note_early_start(arguments.function->name, false);
+  return arguments.forward();
+}
+
+int handle_finalize(Arguments arguments) {
+  int status = MPI_SUCCESS;
+  if (Call call(arguments); call) {
+    finalize_call = &arguments;
+    status = call.pass();
+    finalize_call = nullptr;
+  } else if (watch.on) {
+    return arguments.forward();  // it is inside the call that counts
+  } else {
+    status = arguments.forward();  // the launcher must still be told that this rank has finished
+  }
+  if (watch.sessions != 0) return status;
+  stop_watching();
+  watch.lifecycle->finish(ExitState::kFinalized);
+  return status;
+}
+
+int handle_abort(Arguments arguments) {
+  Call call(arguments);
+  if (call) {
+    call.enter();
+    watch.lifecycle->note_transport(false);
+  }
+  watch.lifecycle->before_abort();
+  return call ? call.leave(call.forward()) : arguments.forward();
+}
+
+}  // namespace mpitune

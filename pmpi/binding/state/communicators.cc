@@ -1,0 +1,178 @@
+#include "pmpi/binding/state/communicators.h"
+
+#include <numeric>
+#include <set>
+
+#include "common/hash.h"
+#include "pmpi/binding/checking/error_handlers.h"
+#include "pmpi/checks/digest.h"
+#include "pmpi/lifecycle/lifecycle.h"
+
+namespace mpitune {
+namespace {
+
+struct Ledger {
+  std::mutex lock;
+  std::set<Word> sessions;
+  Balance freed;
+};
+
+Ledger& ledger() {
+  static auto* const only = new Ledger;
+  return *only;
+}
+
+MPI_Group world_group() {
+  static const auto from_session = optional_function<Word, const char*, MPI_Group*>("PMPI_Group_from_session_pset");
+  MPI_Group world = MPI_GROUP_NULL;
+  std::optional<Word> session;
+  if (const std::lock_guard held(ledger().lock); !ledger().sessions.empty()) session = *ledger().sessions.begin();
+  int initialized = 0;
+  int finalized = 0;
+  PMPI_Initialized(&initialized);
+  PMPI_Finalized(&finalized);
+  if (session && (initialized == 0 || finalized != 0)) {
+    from_session(*session, "mpi://WORLD", &world);
+  } else {
+    PMPI_Comm_group(MPI_COMM_WORLD, &world);
+  }
+  return world;
+}
+
+std::vector<int> ranks_through(MPI_Comm handle, int (*ask)(MPI_Comm, MPI_Group*)) {
+  MPI_Group group = MPI_GROUP_NULL;
+  if (ask(handle, &group) != MPI_SUCCESS) return {};
+  std::vector<int> ranks = world_ranks_of(group);
+  PMPI_Group_free(&group);
+  return ranks;
+}
+
+Membership membership_of(MPI_Comm handle, const Communicator& communicator) {
+  Membership membership{std::vector<int>(static_cast<size_t>(communicator.size))};
+  std::iota(membership.peers.begin(), membership.peers.end(), 0);
+  if (handle != MPI_COMM_WORLD) membership.peers = ranks_through(handle, PMPI_Comm_group);
+  // MPICH 5.0.2 gives a Cartesian communicator its parent's whole group, of which it has the first ranks.
+  if (std::ssize(membership.peers) > communicator.size) membership.peers.resize(communicator.size);
+  membership.members = format_ranges(membership.peers);
+  if (!communicator.is_inter || membership.peers.empty()) return membership;
+  membership.peers = ranks_through(handle, PMPI_Comm_remote_group);
+  membership.remote = format_ranges(membership.peers);
+  return membership;
+}
+
+void count_neighbours(MPI_Comm handle, Communicator& communicator) {
+  int topology = MPI_UNDEFINED;
+  int weighted = 0;
+  if (!communicator.is_inter) PMPI_Topo_test(handle, &topology);
+  if (topology == MPI_CART) PMPI_Cartdim_get(handle, &communicator.sources);
+  if (topology == MPI_CART) communicator.sources *= 2;
+  if (topology == MPI_GRAPH) PMPI_Graph_neighbors_count(handle, communicator.rank, &communicator.sources);
+  communicator.destinations = communicator.sources;
+  if (topology == MPI_DIST_GRAPH)
+    PMPI_Dist_graph_neighbors_count(handle, &communicator.sources, &communicator.destinations, &weighted);
+}
+
+}  // namespace
+
+void note_session(Word session, bool is_open) {
+  const std::lock_guard held(ledger().lock);
+  if (is_open) ledger().sessions.insert(session);
+  if (!is_open) ledger().sessions.erase(session);
+  watch.sessions = static_cast<int>(ledger().sessions.size());
+}
+
+std::vector<int> world_ranks_of(MPI_Group group) {
+  int size = 0;
+  PMPI_Group_size(group, &size);
+  std::vector<int> ranks(static_cast<size_t>(size));
+  std::iota(ranks.begin(), ranks.end(), 0);
+  std::vector<int> in_world(ranks.size(), MPI_UNDEFINED);
+  MPI_Group world = world_group();
+  if (world == MPI_GROUP_NULL) return {};
+  if (size > 0) PMPI_Group_translate_ranks(group, size, ranks.data(), world, in_world.data());
+  PMPI_Group_free(&world);
+  return has(in_world, MPI_UNDEFINED) ? std::vector<int>() : in_world;
+}
+
+std::shared_ptr<Communicator> describe_communicator(MPI_Comm handle, const std::string& origin) {
+  auto communicator = std::make_shared<Communicator>();
+  int is_inter = 0;
+  PMPI_Comm_test_inter(handle, &is_inter);
+  PMPI_Comm_rank(handle, &communicator->rank);
+  PMPI_Comm_size(handle, &communicator->size);
+  (is_inter != 0 ? PMPI_Comm_remote_size : PMPI_Comm_size)(handle, &communicator->peers);
+  communicator->is_inter = is_inter != 0;
+  communicator->error_handling = error_handling_of(handle);
+  count_neighbours(handle, *communicator);
+  communicator->membership = std::make_shared<Membership>(membership_of(handle, *communicator));
+  const auto& [peers, members, remote] = *communicator->membership;
+  if (!peers.empty()) communicator->world_ranks = peers.data();
+  communicator->lacks_global_id = origin.empty() || peers.empty();
+  communicator->is_balanced =
+      watch.checks && !communicator->lacks_global_id && !communicator->is_inter && communicator->size > 1;
+  communicator->id =
+      scramble(stable_hash(fmt::format("{} {} {}", origin, std::min(members, remote), std::max(members, remote))));
+  return communicator;
+}
+
+std::shared_ptr<Communicator> copy_communicator(const Communicator& original, uint64_t made_by) {
+  auto copy = std::make_shared<Communicator>();
+  const auto shape = [](auto& of) {
+    return std::tie(of.rank, of.size, of.peers, of.is_inter, of.lacks_global_id, of.is_balanced, of.world_ranks,
+                    of.sources, of.destinations, of.membership);
+  };
+  shape(*copy) = shape(original);
+  copy->error_handling = original.error_handling.load();
+  copy->parent = original.id;
+  copy->id = scramble(scramble(original.id) + made_by);
+  return copy;
+}
+
+CommunicatorEntry learn_communicator(Word handle) {
+  auto comm = from_word<MPI_Comm>(handle);
+  if (const HandleState state = first_impression(comm, MPI_COMM_NULL); state != HandleState::kUsable) return {state};
+  const std::string name = comm == MPI_COMM_WORLD ? "MPI_COMM_WORLD" : comm == MPI_COMM_SELF ? "MPI_COMM_SELF" : "";
+  CommunicatorEntry entry{.object = describe_communicator(comm, name)};
+  entry.object->name = name;
+  return entry;
+}
+
+void track_parent(MPI_Comm handle) {
+  if (handle != MPI_COMM_NULL && Communicators::table().find(word_of(handle)).value.state == HandleState::kFreed)
+    Communicators::table().put(word_of(handle), learn_communicator(word_of(handle)));
+}
+
+uint32_t define_in_journal(Communicator& communicator) noexcept {
+  static_assert(2 * kCommunicatorsFresh <= kCommunicatorsKept);
+  if (communicator.world_ranks == nullptr) return 0;
+  return or_nothing([&] {
+    const uint32_t fresh = ++communicator_numbers;
+    watch.lifecycle->link().send(
+        DefineCommunicator{{watch.lifecycle->rank(), fresh, communicator.id, communicator.name,
+                            communicator.membership->members, communicator.membership->remote, communicator.parent}});
+    return communicator.number = fresh;
+  });
+}
+
+void settle(const Communicator& freed) {
+  const std::lock_guard held(ledger().lock);
+  ledger().freed += freed.balance;
+}
+
+std::vector<CommunicatorBalance> all_balances() {
+  constexpr size_t kMostNamed = 64;
+  const std::lock_guard held(ledger().lock);
+  std::vector<CommunicatorBalance> balances = {{0, ledger().freed}};
+  Communicators::table().for_each([&](const CommunicatorEntry& entry) {
+    if (!entry.object || entry.object->lacks_global_id) return;
+    if (balances.size() > kMostNamed) {
+      balances[0].balance += entry.object->balance;
+    } else {
+      balances.push_back({entry.object->id, entry.object->balance});
+      balances.back().balance.calls = entry.object->collectives.get();
+    }
+  });
+  return balances;
+}
+
+}  // namespace mpitune

@@ -1,0 +1,225 @@
+#include "pmpi/binding/state/datatypes.h"
+
+#include <vector>
+
+#include "pmpi/binding/handlers/plain.h"
+
+namespace mpitune {
+namespace {
+
+struct Recipe {
+  int combiner = MPI_COMBINER_NAMED;
+  std::vector<MPI_Datatype> parts;
+  std::vector<int64_t> numbers;  // for a struct: their count, then the block lengths
+};
+
+bool is_basic(int combiner) {
+  return combiner == MPI_COMBINER_NAMED || combiner == MPI_COMBINER_F90_REAL || combiner == MPI_COMBINER_F90_COMPLEX ||
+         combiner == MPI_COMBINER_F90_INTEGER;
+}
+
+// MPICH refuses the older calls for a type that a large-count call has made.
+Recipe recipe_of(MPI_Datatype type, bool with_parts) {
+  using Count = int64_t;
+  static const auto envelope =
+      optional_function<MPI_Datatype, Count*, Count*, Count*, Count*, int*>("PMPI_Type_get_envelope_c");
+  static const auto contents =
+      optional_function<MPI_Datatype, Count, Count, Count, Count, int*, MPI_Aint*, Count*, MPI_Datatype*>(
+          "PMPI_Type_get_contents_c");
+  Recipe recipe;
+  std::array<Count, 4> sizes{};
+  std::array<int, 3> small{};
+  if (envelope != nullptr) {
+    envelope(type, sizes.data(), &sizes[1], &sizes[2], &sizes[3], &recipe.combiner);
+  } else {
+    PMPI_Type_get_envelope(type, small.data(), &small[1], &small[2], &recipe.combiner);
+    sizes = {small[0], small[1], 0, small[2]};
+  }
+  if (!with_parts || is_basic(recipe.combiner) || sizes[3] == 0) return recipe;
+  std::vector<int> integers(sizes[0] + 1);
+  std::vector<MPI_Aint> addresses(sizes[1] + 1);
+  recipe.numbers.resize(sizes[2] + 1);
+  recipe.parts.resize(sizes[3]);
+  const int status = envelope != nullptr ? contents(type, sizes[0], sizes[1], sizes[2], sizes[3], integers.data(),
+                                                    addresses.data(), recipe.numbers.data(), recipe.parts.data())
+                                         : PMPI_Type_get_contents(type, small[0], small[1], small[2], integers.data(),
+                                                                  addresses.data(), recipe.parts.data());
+  if (status != MPI_SUCCESS) recipe.parts.clear();
+  if (sizes[2] == 0 && recipe.combiner == MPI_COMBINER_STRUCT) recipe.numbers.assign(integers.begin(), integers.end());
+  return recipe;
+}
+
+uint64_t size_of(MPI_Datatype type) {
+  MPI_Count size = 0;
+  PMPI_Type_size_x(type, &size);
+  return size > 0 ? static_cast<uint64_t>(size) : 0;
+}
+
+std::string name_of_type(MPI_Datatype type) {
+  std::array<char, 256> name{};  // MPI_MAX_OBJECT_NAME differs between versions
+  int length = 0;
+  PMPI_Type_get_name(type, name.data(), &length);
+  return name.data();
+}
+
+// A type whose parts are being read.
+struct OpenType {
+  Recipe recipe;
+  uint64_t size = 0;
+  size_t parts_read = 0;
+  Sequence so_far;
+};
+
+OpenType open_type(MPI_Datatype type, bool with_parts) {
+  OpenType open{.size = size_of(type)};
+  if (open.size == 0) return open;
+  open.recipe = recipe_of(type, with_parts);
+  const size_t parts = open.recipe.parts.size();
+  if (open.recipe.combiner == MPI_COMBINER_NAMED) {
+    const std::string name = name_of_type(type);
+    open.so_far = name.empty() ? Sequence::unknown() : Sequence::named(name);
+  } else if (parts == 0 || (parts > 1 && open.recipe.combiner != MPI_COMBINER_STRUCT)) {
+    open.so_far = Sequence::unknown();
+  }
+  return open;
+}
+
+void add_part(OpenType& whole, const OpenType& part) {
+  const size_t index = whole.parts_read++;
+  const uint64_t times = whole.recipe.combiner == MPI_COMBINER_STRUCT ? whole.recipe.numbers[index + 1]
+                                                                      : whole.size / std::max<uint64_t>(part.size, 1);
+  whole.so_far = whole.so_far.then(part.so_far.repeated(times));
+  MPI_Datatype& handle = whole.recipe.parts[index];
+  if (!is_basic(recipe_of(handle, false).combiner)) PMPI_Type_free(&handle);
+}
+
+// A program may nest types to any depth, on a thread with a small stack, so this does not recurse.
+Sequence sequence_of(MPI_Datatype type) {
+  int types_left = 2000;  // one that is built of more counts as unknown
+  std::vector<OpenType> open = {open_type(type, true)};
+  while (true) {
+    if (const OpenType& innermost = open.back(); innermost.parts_read < innermost.recipe.parts.size()) {
+      open.push_back(open_type(innermost.recipe.parts[innermost.parts_read], --types_left > 0));
+      continue;
+    }
+    if (open.size() == 1) return open[0].so_far;
+    add_part(open[open.size() - 2], open.back());
+    open.pop_back();
+  }
+}
+
+void put_learnt(MPI_Datatype type, bool shared) {
+  Datatype learnt = learn_datatype(word_of(type));
+  learnt.shared = shared;
+  Datatypes::table().put(word_of(type), learnt);
+}
+
+// It may be one that the program holds already, or has freed, and it is not known to be committed or not.
+void note_returned(MPI_Datatype type) {
+  if (first_impression(type, MPI_DATATYPE_NULL) == HandleState::kUsable &&
+      recipe_of(type, false).combiner != MPI_COMBINER_NAMED)
+    put_learnt(type, true);
+}
+
+void note_new_type(const Arguments& arguments, Thread& thread) {
+  const MPI_Datatype* made = arguments.get<MPI_Datatype*>(Kind::kNewType);
+  if (arguments.is(id::MPI_File_get_view)) note_returned(*from_word<MPI_Datatype*>(arguments.words[3]));
+  if (!arguments.has(Kind::kSendType) && !arguments.has(Kind::kTypes)) return note_returned(*made);
+  if (arguments.is(id::MPI_Type_dup) && thread.datatype(arguments, Kind::kSendType).state == HandleState::kUsable)
+    return put_learnt(*made, false);
+  // Its size is needed all the same, since an MPI may let it be used as it is.
+  Datatypes::table().put(word_of(*made), {.state = HandleState::kUncommitted, .size = size_of(*made)});
+}
+
+void note_contents(const Arguments& arguments) {
+  Recipe recipe = recipe_of(arguments.get<MPI_Datatype>(Kind::kSendType), true);
+  const auto* const returned = from_word<const MPI_Datatype*>(arguments.words[arguments.function->arity - 1]);
+  for (size_t index = 0; index < recipe.parts.size(); ++index) {
+    note_returned(returned[index]);
+    if (!is_basic(recipe_of(recipe.parts[index], false).combiner)) PMPI_Type_free(&recipe.parts[index]);
+  }
+}
+
+void note_object(const Arguments& arguments, Thread& thread) {
+  if (arguments.has(Kind::kNewType)) note_new_type(arguments, thread);
+  if (arguments.is(id::MPI_Type_get_contents)) note_contents(arguments);
+  if (arguments.is(id::MPI_Op_create)) Operations::table().put(word_of(*arguments.get<MPI_Op*>(Kind::kOpPointer)), {});
+  if (arguments.is(id::MPI_Comm_get_parent)) track_parent(*arguments.get<MPI_Comm*>(Kind::kNewComm));
+}
+
+template <class Table, class Handle, class Permanent>
+int free_object(Call& call, Kind kind, Permanent is_permanent) {
+  const Word handle = word_of(*call.arguments().get<Handle*>(kind));
+  const auto& entry = Table::table().find(handle);
+  const uint64_t generation = entry.generation;
+  if (entry.value.state != HandleState::kUncommitted) call.check(check_handle(entry.value.state, kind));
+  const bool stays = is_permanent(entry.value);
+  const int status = call.pass();
+  if (status == MPI_SUCCESS && !stays) or_nothing([&] { Table::table().retire(handle, generation); });
+  return status;
+}
+
+int commit(Call& call) {
+  auto type = *call.arguments().get<MPI_Datatype*>(Kind::kTypePointer);
+  const HandleState state = call.thread().datatypes[word_of(type)].state;
+  if (state != HandleState::kUncommitted) call.check(check_handle(state, Kind::kTypePointer));
+  const int status = call.pass();
+  if (status == MPI_SUCCESS && state != HandleState::kUsable) or_nothing([&] { put_learnt(type, false); });
+  return status;
+}
+
+}  // namespace
+
+Datatype learn_datatype(Word handle) {
+  auto type = from_word<MPI_Datatype>(handle);
+  Datatype learnt{.state = first_impression(type, MPI_DATATYPE_NULL)};
+  if (learnt.state != HandleState::kUsable) return learnt;
+  learnt.size = size_of(type);
+  if (!watch.checks) return learnt;
+  std::array<MPI_Count, 4> bounds{};
+  PMPI_Type_get_extent_x(type, bounds.data(), &bounds[1]);
+  PMPI_Type_get_true_extent_x(type, &bounds[2], &bounds[3]);
+  std::tie(learnt.extent, learnt.true_lb, learnt.true_extent) = std::tuple(bounds[1], bounds[2], bounds[3]);
+  learnt.signature = Signature::of(sequence_of(type));
+  const int combiner = recipe_of(type, false).combiner;
+  learnt.predefined = combiner == MPI_COMBINER_NAMED;
+  const std::string name = learnt.predefined ? name_of_type(type) : "a derived type";
+  name.copy(learnt.name.data(), learnt.name.size() - 1);
+  if (is_basic(combiner) || combiner == MPI_COMBINER_DUP) learnt.reductions = operations_on(name);
+  learnt.accumulations =
+      static_cast<uint16_t>((operations_on(name) & ~bit_of(Op::kUser)) | bit_of(Op::kReplace) | bit_of(Op::kNoOp));
+  return learnt;
+}
+
+Operation learn_operation(Word handle) {
+  const std::array<MPI_Op, 14> predefined = {MPI_MAX,    MPI_MIN,    MPI_SUM,     MPI_PROD, MPI_LAND,
+                                             MPI_LOR,    MPI_LXOR,   MPI_BAND,    MPI_BOR,  MPI_BXOR,
+                                             MPI_MAXLOC, MPI_MINLOC, MPI_REPLACE, MPI_NO_OP};
+  auto op = from_word<MPI_Op>(handle);
+  return {first_impression(op, MPI_OP_NULL),
+          static_cast<Op>(std::find(predefined.begin(), predefined.end(), op) - predefined.begin() + 1)};
+}
+
+int handle_object(Arguments arguments) {
+  Call call(arguments);
+  if (!call) return arguments.forward();
+  if (call.check(check_plainly(arguments, call.thread())) && arguments.check_pointers()) return call.pass();
+  if (arguments.is(id::MPI_Type_commit)) return commit(call);
+  if (arguments.is(id::MPI_Type_free)) {
+    return free_object<Datatypes, MPI_Datatype>(call, Kind::kTypePointer, [&](const Datatype& type) {
+      if (type.predefined) call.check({Rule::kPredefined, Kind::kTypePointer});
+      return type.predefined || type.shared;
+    });
+  }
+  if (arguments.is(id::MPI_Op_free)) {
+    return free_object<Operations, MPI_Op>(call, Kind::kOpPointer, [&](const Operation& operation) {
+      if (operation.op != Op::kUser) call.check({Rule::kPredefined, Kind::kOpPointer});
+      return operation.op != Op::kUser;
+    });
+  }
+  const int status = call.pass();
+  if (status == MPI_SUCCESS) or_nothing([&] { note_object(arguments, call.thread()); });
+  return status;
+}
+
+}  // namespace mpitune

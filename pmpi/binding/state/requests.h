@@ -1,0 +1,52 @@
+// The program's requests. Any thread may complete one, so all share a table, with a lock for each of many buckets.
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "pmpi/binding/state/thread.h"
+
+namespace mpitune {
+
+struct Payload;
+
+// What a call sends, or what it receives.
+struct Half {
+  int peer = kNoPeer;
+  int tag = 0;
+  uint64_t bytes = 0;
+
+  MPITUNE_HOT explicit operator bool() const { return peer != kNoPeer; }
+};
+
+struct Request {
+  Word handle = 0;
+  const Thread* owner = nullptr;
+  const Function* function = nullptr;
+  const void* site = nullptr;
+  std::shared_ptr<Communicator> communicator;
+  bool active = false;
+  uint64_t number = 0;  // in the records; a receive beside a send has the next
+  Half send;            // of a collective: the root and the bytes
+  Half receive;
+  uint64_t collective = 0;                 // the number of its call, its init call, or the call which made its window
+  std::shared_ptr<const Payload> payload;  // in `strict`
+  bool may_be_cancelled = false;
+
+  [[nodiscard]] bool is_transfer() const { return function->role == Role::kPointToPoint; }
+};
+
+// Handles are not unique: an MPI gives one to all the requests that it has completed at once.
+[[gnu::noinline]] void add_request(Request request) noexcept;
+// Under the handle that the call has just returned.
+MPITUNE_HOT void add_returned_request(const Arguments& arguments, Request&& request) {
+  request.handle = word_of(*arguments.get<MPI_Request*>(Kind::kRequest));
+  add_request(std::move(request));
+}
+// Takes it out of the table, unless it is persistent and `stays`; it is then no longer active.
+std::optional<Request> take_request(Word handle, const Thread& taker, bool stays) noexcept;
+void for_each_request(const std::function<void(const Request&)>& visit);
+
+MPITUNE_HOT uint64_t new_request_number(Thread& thread) { return thread.last_request += 2; }
+
+}  // namespace mpitune

@@ -1,0 +1,96 @@
+#include "pmpi/binding/state/snapshot.h"
+
+#include <map>
+
+#include "common/files.h"
+#include "pmpi/binding/interception/direct_calls.h"
+#include "pmpi/binding/state/requests.h"
+#include "pmpi/checks/call_kinds.h"
+
+namespace mpitune {
+namespace {
+
+struct LibraryThreads {
+  std::string initializer;  // the process's only thread before the init; empty if it had more
+  Strings started;          // by that thread, in the init
+};
+
+LibraryThreads& library_threads() {
+  static auto* const threads = new LibraryThreads;
+  return *threads;
+}
+
+Strings all_threads() { return list_folder("/proc/self/task"); }
+
+std::vector<Wait> waits_in(const Request& request) {
+  const Communicator& communicator = *request.communicator;
+  const Wait unknown{.function = request.function->name};
+  if (communicator.world_ranks == nullptr || request.function->has(Kind::kMessage)) return {unknown};
+  if (!request.is_transfer()) {
+    if (request.function->persistent || communicator.lacks_global_id || request.function->role == Role::kWindowAccess)
+      return {unknown};
+    return {{Wait::kCollective, unknown.function, communicator.id, kAny, 0, request.collective}};
+  }
+  std::vector<Wait> waits;
+  for (const auto& [type, half] : {std::pair{Wait::kSend, request.send}, std::pair{Wait::kReceive, request.receive}}) {
+    if (half)
+      waits.push_back({type, unknown.function, communicator.id,
+                       half.peer == kAny ? kAny : communicator.world_ranks[half.peer], half.tag, 0, half.bytes,
+                       send_mode_of(call_kind_of(*request.function))});
+  }
+  return waits;
+}
+
+void add_progress(Snapshot& snapshot, const Communicator& communicator) {
+  if (communicator.world_ranks == nullptr) return;
+  const Membership& membership = *communicator.membership;
+  snapshot.communicators.push_back(
+      {communicator.id, membership.remote.empty() ? membership.members : membership.members + "," + membership.remote,
+       communicator.collectives.get()});
+}
+
+}  // namespace
+
+void note_threads_before_init() {
+  if (const Strings threads = all_threads(); threads.size() == 1) library_threads().initializer = threads[0];
+}
+
+void note_threads_after_init() {
+  LibraryThreads& threads = library_threads();
+  if (threads.initializer.empty()) return;
+  threads.started = all_threads();
+  std::erase(threads.started, threads.initializer);
+}
+
+Snapshot take_snapshot() {
+  Snapshot snapshot{.is_whole = !watch.lost_track && !has_unseen_calls(), .is_finalizing = watch.finalizing};
+  if (watch.thread_level == MPI_THREAD_MULTIPLE || watch.sessions != 0 || has_several_threads()) {
+    for (const auto& thread : all_threads()) snapshot.threads += has(library_threads().started, thread) ? 0 : 1;
+  }
+  std::map<Word, std::vector<Wait>> by_handle;
+  for_each_request([&](const Request& request) {
+    std::vector<Wait>& waits = by_handle[request.handle];
+    if (!request.active) return;
+    std::vector<Wait> own = waits_in(request);
+    for (Wait& wait : own) wait.is_request = true;
+    append(snapshot.pending, own);
+    append(waits, own);
+  });
+  for_each_thread([&](Thread& thread) {
+    AwaitedRequests& awaited = snapshot.awaited.emplace_back(AwaitedRequests{thread.own_buffer->thread()});
+    for (const Word handle : thread.awaited.latest()) {
+      if (handle == word_of(MPI_REQUEST_NULL)) continue;
+      if (!by_handle.contains(handle)) awaited.waits.push_back({.is_request = true});
+      if (by_handle.contains(handle)) append(awaited.waits, std::exchange(by_handle.at(handle), {}));
+    }
+  });
+  Communicators::table().for_each([&](const CommunicatorEntry& entry) {
+    if (entry.object) add_progress(snapshot, *entry.object);
+  });
+  Windows::table().for_each([&](const WindowEntry& entry) {
+    if (entry.object) add_progress(snapshot, *entry.object->collectives);
+  });
+  return snapshot;
+}
+
+}  // namespace mpitune

@@ -1,0 +1,113 @@
+// One thread's part in the watching of calls.
+#pragma once
+
+#include <functional>
+
+#include "pmpi/binding/state/communicators.h"
+#include "pmpi/binding/state/datatypes.h"
+#include "pmpi/binding/state/windows.h"
+
+namespace mpitune {
+
+class ThreadCounters;
+
+// The requests of the wait or test in progress, or of the last one. The MPI overwrites the program's array, and the
+// watchdog asks from another thread.
+class Awaited {
+ public:
+  // Calls nest, so each has a stretch of its own, from the index that this returns. Null if memory has run out.
+  MPITUNE_HOT std::optional<size_t> push(const MPI_Request* requests, size_t count) {
+    if (top_ + count > handles_.size() && !grow(top_ + count)) return std::nullopt;
+    for (size_t index = 0; index < count; ++index)
+      std::atomic_ref(handles_[top_ + index]).store(word_of(requests[index]), std::memory_order_relaxed);
+    first_.set(top_);
+    count_.set(count);
+    return std::exchange(top_, top_ + count);
+  }
+  void pop(size_t first) { top_ = first; }
+  Word operator[](size_t index) const { return handles_[index]; }
+  std::vector<Word> latest();
+
+ private:
+  MPITUNE_COLD bool grow(size_t size) noexcept;
+
+  std::vector<Word> handles_;
+  size_t top_ = 0;
+  Tally first_;
+  Tally count_;
+  std::mutex lock_;
+};
+
+MPITUNE_HOT Data data_at(Word buffer, int64_t count, const Datatype* type) {
+  return {buffer == word_of(MPI_IN_PLACE) ? BufferKind::kInPlace
+          : buffer == 0                   ? BufferKind::kNull
+                                          : BufferKind::kOrdinary,
+          buffer, count, type};
+}
+
+struct Thread {
+  uint64_t epoch = 0;  // while it equals the watch's, calls take the fast path
+  EventBuffer* event_buffer = nullptr;
+  ThreadCounters* counters = nullptr;
+  Tally depth;
+  Word outermost_frame = 0;          // the caller's stack pointer in its outermost call
+  int deferred_error = MPI_SUCCESS;  // `strict` has let it through its error handler, for the wrapper to deal with
+  bool polling = false;              // the last call that involved other ranks was a poll that found nothing
+
+  uint64_t polls_folded = 0;
+  uint64_t last_request = 0;
+  bool has_fatal_truncation = false;  // `strict` learns more about it before it ends the job
+  EventBuffer* own_buffer = nullptr;
+  EventBuffer* side_buffer = nullptr;
+  Awaited awaited;
+  Communicators::Cache communicators;
+  Datatypes::Cache datatypes;
+  Operations::Cache operations;
+  Windows::Cache windows;
+  // By depth of call. Another thread, or an error handler, may free a communicator while a call on it lasts.
+  std::array<std::atomic<const Communicator*>, 4> in_use{};
+
+  // Its object lives until the call returns. The entry itself may change once the call has gone to the MPI.
+  MPITUNE_HOT const CommunicatorEntry& communicator(const Arguments& arguments) {
+    const CommunicatorEntry& entry = communicators[word_of(arguments.get<MPI_Comm>(Kind::kComm))];
+    if (entry.object) in_use[depth.get() % in_use.size()].store(entry.object.get(), std::memory_order_relaxed);
+    return entry;
+  }
+  MPITUNE_HOT const Datatype& datatype(const Arguments& arguments, Kind kind) {
+    return datatypes[word_of(arguments.get<MPI_Datatype>(kind))];
+  }
+  MPITUNE_HOT const Operation& operation(const Arguments& arguments) {
+    return operations[word_of(arguments.get<MPI_Op>(Kind::kOp))];
+  }
+  // A type that no data has may hold anything, and is not shown to the MPI.
+  MPITUNE_HOT Data data(const Arguments& arguments, const Side& side, int64_t count, MPI_Datatype type) {
+    constexpr Word kAnywhere = 4096;
+    const Word buffer = arguments.has(side.buffer) ? arguments.get<Word>(side.buffer) : kAnywhere;
+    return data_at(buffer, count, count > 0 ? &datatypes[word_of(type)] : &kNoDatatype);
+  }
+  MPITUNE_HOT Data data(const Arguments& arguments, const Side& side) {
+    return data(arguments, side, arguments.has(side.count) ? arguments.count(side.count) : 1,
+                arguments.get<MPI_Datatype>(side.type));
+  }
+};
+
+[[gnu::tls_model("initial-exec")]] inline constinit thread_local Thread* this_thread = nullptr;
+
+// The slow path into a call. No thread means that the call is not watched.
+struct Admission {
+  Thread* thread = nullptr;
+  EventBuffer* event_buffer = nullptr;
+  const void* caller = nullptr;
+  void* next = nullptr;
+};
+[[gnu::noinline]] Admission admit(Arguments arguments) noexcept;
+
+// Calls are watched only between these two. The calling thread takes the rank's first event buffer.
+void start_watching();
+void stop_watching();
+void for_each_thread(const std::function<void(Thread&)>& visit);
+bool has_several_threads();
+// For a communicator that the program has freed.
+void keep_while_in_use(std::shared_ptr<Communicator> freed);
+
+}  // namespace mpitune
