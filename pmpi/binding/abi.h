@@ -1,6 +1,10 @@
 // Where the two ABIs differ.
 #pragma once
 
+// For what runs on every call, and for what such code seldom needs.
+#define MPITUNE_HOT [[gnu::always_inline]] inline
+#define MPITUNE_COLD [[gnu::cold, gnu::noinline]]
+
 #include <dlfcn.h>
 #include <mpi.h>
 
@@ -9,10 +13,6 @@
 #include "pmpi/api/binding_interface.h"
 #include "pmpi/checks/datatype.h"
 #include "tracing/journal/record.h"
-
-// For what runs on every call, and for what such code seldom needs.
-#define MPITUNE_HOT [[gnu::always_inline]] inline
-#define MPITUNE_COLD [[gnu::cold, gnu::noinline]]
 
 namespace mpitune {
 

@@ -1,6 +1,7 @@
 // A wrapped call's arguments, by kind. Where the function is a constant, all of this folds away.
 #pragma once
 
+#include "common/text.h"
 #include "pmpi/api/function_table.h"
 #include "pmpi/binding/abi.h"
 #include "pmpi/checks/rules.h"

@@ -1,20 +1,24 @@
 // One wrapped call: its way in, its records and its totals.
 #pragma once
 
+#include <optional>
+
+#include "common/text.h"
+#include "pmpi/binding/admission.h"
 #include "pmpi/binding/checking/error_handlers.h"
-#include "pmpi/binding/checking/validation.h"
-#include "pmpi/binding/state/thread.h"
+#include "pmpi/binding/checking/findings.h"
+#include "pmpi/binding/recording/calls.h"
+#include "pmpi/binding/state/gate.h"
+#include "pmpi/binding/state/tracking.h"
+#include "tracing/journal/event_buffer.h"
 
 namespace mpitune {
-
-[[gnu::noinline]] SiteTally& find_site(EventBuffer& event_buffer, uint64_t key) noexcept;
-[[gnu::noinline]] void record_counters(Thread& thread, EventBuffer& event_buffer, uint64_t time) noexcept;
 
 class Call {
  public:
   MPITUNE_HOT explicit Call(Arguments& arguments) : arguments_(arguments), thread_(this_thread) {
-    if (thread_ != nullptr && thread_->epoch == watch.epoch.load(std::memory_order_relaxed) &&
-        thread_->depth.get() == 0 && word_of(arguments.caller) - watch.fortran_first >= watch.fortran_span) [[likely]] {
+    if (thread_ != nullptr && thread_->epoch == gate.epoch.load(std::memory_order_relaxed) &&
+        thread_->depth.get() == 0 && word_of(arguments.caller) - gate.fortran_first >= gate.fortran_span) [[likely]] {
       event_buffer_ = thread_->event_buffer;
       thread_->outermost_frame = arguments.frame();
     } else {
@@ -104,7 +108,7 @@ class Call {
   template <class Found>
   MPITUNE_HOT std::optional<int> poll(uint32_t communicator, int peer, int tag, Found found) {
     constexpr uint64_t kSampled = 64;
-    const bool folds = thread_->polling && watch.folds_polls;
+    const bool folds = thread_->polling && recording_options.folds_polls;
     const bool timed = folds && event_buffer_->polls().get() % kSampled == 0;
     const uint64_t before = timed ? event_buffer_->now() : 0;
     if (!folds) enter(communicator, peer, tag);

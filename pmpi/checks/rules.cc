@@ -104,6 +104,15 @@ Violation check_ends(const Data& from, const Data& into, Kind argument) {
                                                                              : Violation{Rule::kSidesDiffer, argument};
 }
 
+std::string describe_block_mismatch(const Data& sent, const Data& received) {
+  // A type is not looked at when its count is 0.
+  const auto amount = [](const Data& data) {
+    return data.count > 0 ? fmt::format("{} × {}", data.count, data.type->name.data()) : "no data";
+  };
+  return fmt::format("recvcount × recvtype ({}) does not match sendcount × sendtype ({})", amount(received),
+                     amount(sent));
+}
+
 std::string describe(const Violation& violation, const Function& function) {
   const bool by_place = violation.argument == Kind::kNone;
   std::string name = parameter_name(function, by_place ? violation.detail - 1 : function.place_of(violation.argument));

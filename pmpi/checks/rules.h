@@ -155,6 +155,8 @@ constexpr Shape shape_between_groups(Role role, int root) {
   return shape;
 }
 
+// For Rule::kBlocksDiffer, with the counts and types that a Violation is too small to hold.
+std::string describe_block_mismatch(const Data& sent, const Data& received);
 // "count is -1, but it must not be negative"
 std::string describe(const Violation& violation, const Function& function);
 

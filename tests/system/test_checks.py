@@ -30,7 +30,7 @@ STOPPED = [
     ("freed-type", "invalid-argument", "datatype is a handle that has been freed", 1),
     ("freed-comm", "invalid-argument", "comm is a handle that has been freed", 1),
     ("overlap", "invalid-argument", "sendbuf overlaps recvbuf", 1),
-    ("own-blocks", "invalid-argument", "recvcount is 2", 1),
+    ("own-blocks", "invalid-argument", "(2 × MPI_INT) does not match sendcount × sendtype (1 × MPI_INT)", 1),
     ("no-topology", "invalid-argument", "comm has no topology", 1),
     ("started-twice", "invalid-argument", "request is active already", 1),
     ("refused-by-mpi", "invalid-argument", "MPI_Dims_create on rank", 1),

@@ -1,7 +1,10 @@
 // What `strict` keeps of a communicator, to compare its members' calls.
 #pragma once
 
+#include <atomic>
 #include <deque>
+#include <mutex>
+#include <vector>
 
 #include "pmpi/binding/state/requests.h"
 #include "pmpi/checks/digest.h"

@@ -1,10 +1,19 @@
 #include "pmpi/binding/checking/error_handlers.h"
 
-#include <cstdarg>
+#include <fmt/format.h>
 
-#include "pmpi/binding/handlers/plain.h"
+#include <atomic>
+#include <cstdarg>
+#include <vector>
+
+#include "common/text.h"
+#include "pmpi/binding/checking/options.h"
 #include "pmpi/binding/interception/callers.h"
-#include "pmpi/lifecycle/lifecycle.h"
+#include "pmpi/binding/services/rank.h"
+#include "pmpi/binding/state/thread.h"
+#include "pmpi/binding/state/tracking.h"
+#include "pmpi/binding/state/windows.h"
+#include "protocol/announcement.h"
 #include "tracing/journal/open_call.h"
 
 namespace mpitune {
@@ -84,8 +93,8 @@ bool report_refusal(int code) {
   Announcement announcement{
       {.id = "invalid-argument", .evidence = split(text.data(), "\n"), .remedy = "correct the call"}};
   announcement.finding.message =
-      fmt::format("{} on rank {}: the MPI refuses it, at {}", kFunctions[open[0].function].name,
-                  watch.lifecycle->rank(), announcement.mention(site_of(site)));
+      fmt::format("{} on rank {}: the MPI refuses it, at {}", kFunctions[open[0].function].name, own_world_rank(),
+                  announcement.mention(site_of(site)));
   raise_finding(announcement, site, true);
   return false;
 }
@@ -156,8 +165,7 @@ void catch_errors_in(MPI_Win window) {
 }
 
 ErrorHandling error_handling_of(MPI_Comm comm) {
-  return watch.lifecycle->settings().is_strict() ? ask_handling(comm, PMPI_Comm_get_errhandler)
-                                                 : ErrorHandling::kNotSet;
+  return check_options.is_strict ? ask_handling(comm, PMPI_Comm_get_errhandler) : ErrorHandling::kNotSet;
 }
 
 bool errors_are_fatal(const Communicator& communicator) { return is_fatal(communicator.error_handling); }
@@ -187,30 +195,29 @@ int finish_deferred_error(Thread& thread, int status) {
   return status;
 }
 
-int handle_get_errhandler(Arguments arguments) {
-  const int status = shared_plain(arguments);
+void hide_our_error_handler(const Arguments& arguments) {
   auto* const given = from_word<MPI_Errhandler*>(arguments.words[1]);
-  if (status != MPI_SUCCESS || !is_ours(*given)) return status;
+  if (!is_ours(*given)) return;
   if (arguments.has(Kind::kComm)) {
     give_fatal(arguments.get<MPI_Comm>(Kind::kComm), given, PMPI_Comm_get_errhandler, PMPI_Comm_set_errhandler);
   } else {
     give_fatal(arguments.get<MPI_Win>(Kind::kWindow), given, PMPI_Win_get_errhandler, PMPI_Win_set_errhandler);
   }
-  return status;
 }
 
-int handle_set_errhandler(Arguments arguments) {
-  auto handler = from_word<MPI_Errhandler>(arguments.words[1]);
-  if (for_fatal != MPI_ERRHANDLER_NULL && watch.on && handler == MPI_ERRORS_ARE_FATAL)
-    arguments.words[1] = word_of(handler = arguments.has(Kind::kComm) ? for_fatal : for_windows);
-  const int status = shared_plain(arguments);
-  if (status != MPI_SUCCESS || !watch.on || !arguments.has(Kind::kComm)) return status;
+void substitute_our_error_handler(const Arguments& arguments) {
+  if (for_fatal != MPI_ERRHANDLER_NULL && from_word<MPI_Errhandler>(arguments.words[1]) == MPI_ERRORS_ARE_FATAL)
+    arguments.words[1] = word_of(arguments.has(Kind::kComm) ? for_fatal : for_windows);
+}
+
+void track_error_handler(const Arguments& arguments) {
+  if (!arguments.has(Kind::kComm)) return;
+  const ErrorHandling handling = handling_by(from_word<MPI_Errhandler>(arguments.words[1]));
   auto comm = arguments.get<MPI_Comm>(Kind::kComm);
-  if (comm == MPI_COMM_WORLD) world_handling = handling_by(handler);
-  if (comm == MPI_COMM_SELF) self_handling = handling_by(handler);
-  if (const auto communicator = Communicators::table().find(word_of(comm)).value.object)
-    communicator->error_handling = handling_by(handler);
-  return status;
+  if (comm == MPI_COMM_WORLD) world_handling = handling;
+  if (comm == MPI_COMM_SELF) self_handling = handling;
+  if (const auto communicator = Communicators::look_up(word_of(comm)).value.object)
+    communicator->error_handling = handling;
 }
 
 }  // namespace mpitune

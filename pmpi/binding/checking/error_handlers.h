@@ -20,7 +20,11 @@ bool errors_are_fatal(const Arguments& arguments);
 // For a call in which the thread's `deferred_error` was set. `status` is the MPI's, and the result is the program's.
 MPITUNE_COLD int finish_deferred_error(Thread& thread, int status);
 
-int handle_get_errhandler(Arguments arguments);
-int handle_set_errhandler(Arguments arguments);
+// After a successful MPI_*_get_errhandler: the program is given MPI_ERRORS_ARE_FATAL in place of a handler of ours.
+void hide_our_error_handler(const Arguments& arguments);
+// Before MPI_*_set_errhandler: the MPI is given a handler of ours in place of MPI_ERRORS_ARE_FATAL.
+void substitute_our_error_handler(const Arguments& arguments);
+// After it has succeeded.
+void track_error_handler(const Arguments& arguments);
 
 }  // namespace mpitune

@@ -1,11 +1,16 @@
 #include "pmpi/binding/checking/leftovers.h"
 
+#include <fmt/format.h>
+
 #include <map>
 
-#include "pmpi/binding/checking/validation.h"
+#include "pmpi/binding/checking/findings.h"
 #include "pmpi/binding/interception/callers.h"
+#include "pmpi/binding/services/rank.h"
 #include "pmpi/binding/state/requests.h"
-#include "pmpi/lifecycle/lifecycle.h"
+#include "pmpi/binding/state/tracking.h"
+#include "pmpi/binding/state/windows.h"
+#include "protocol/announcement.h"
 
 namespace mpitune {
 namespace {
@@ -16,7 +21,7 @@ void report_leftovers(const Leftovers& leftovers, const char* what, const char* 
   for (const auto& [origin, count] : leftovers) {
     Announcement announcement{{.id = "left-open", .remedy = remedy}};
     announcement.finding.message =
-        fmt::format("MPI_Finalize on rank {}: {} {}{} still open, from {}, at {}", watch.lifecycle->rank(), count, what,
+        fmt::format("MPI_Finalize on rank {}: {} {}{} still open, from {}, at {}", own_world_rank(), count, what,
                     count == 1 ? " is" : "s are", origin.second->name, announcement.mention(site_of(origin.first)));
     raise_finding(std::move(announcement), origin.first, stops);
   }
@@ -34,13 +39,13 @@ void check_leftovers(const Arguments& finalize) {
   for_each_request([&](const Request& request) {
     if (request.active) ++requests[{request.site, request.function}];
   });
-  if (watch.lost_track) return;
+  if (has_lost_track()) return;
   report_leftovers(requests, "request", "wait for it first, or cancel it and wait",
                    !requests.empty() && stops_at(finalize));
 }
 
 void warn_of_exit() {
-  const int rank = watch.lifecycle->rank();
+  const int rank = own_world_rank();
   raise_finding({{.id = "left-open",
                   .message = fmt::format("rank {} exits without finalizing MPI", rank),
                   .remedy = "call MPI_Finalize, or MPI_Session_finalize for each session"}},

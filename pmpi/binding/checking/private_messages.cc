@@ -4,6 +4,8 @@
 #include <list>
 #include <mutex>
 
+#include "pmpi/binding/abi.h"
+
 namespace mpitune {
 namespace {
 

@@ -1,30 +1,14 @@
 #include "pmpi/binding/handlers/completions.h"
 
+#include <optional>
+
+#include "common/text.h"
+#include "pmpi/binding/checking/compare_messages.h"
+#include "pmpi/binding/checking/point_to_point.h"
+#include "pmpi/binding/recording/messages.h"
+
 namespace mpitune {
 namespace {
-
-void record_transfer_end(const Call& call, const Request& request, const MPI_Status& status, int error) {
-  Communicator& communicator = *request.communicator;
-  const uint32_t number = journal_number(communicator);
-  // MPICH leaves the status of an MPI_Isendrecv empty.
-  const bool both = request.function->has(Kind::kDest) && request.function->has(Kind::kSource);
-  const bool cancelled = !both && error == MPI_SUCCESS && was_cancelled(status);
-  if (request.send) {
-    call.record(cancelled ? RecordKind::kCancelled : RecordKind::kSendDone, number, kNoPeer, 0, 0, request.number);
-    if (cancelled) uncount_send(call, communicator, request.send);
-  }
-  if (!request.receive) return;
-  const Half arrived = both ? request.receive : half_in(status);
-  if (cancelled) {
-    call.record(RecordKind::kCancelled, number, kNoPeer, 0, 0, request.number + 1);
-  } else if (error != MPI_SUCCESS || arrived.peer < 0 || arrived.tag < 0) {
-    call.record(RecordKind::kAbandoned, number, kNoPeer, 0, 0, request.number + 1);
-    lose_track();
-  } else {
-    record_arrival(call, communicator, arrived, request.number + 1);
-  }
-  if (request.payload) end_checked(request, cancelled ? Half() : arrived, error);
-}
 
 // Those that a call has completed, as places in its array, with the status of each.
 class Completed {
@@ -62,7 +46,7 @@ class Completed {
   std::unique_ptr<MPI_Status[]> many_;
 };
 
-void record_completions(const Call& call, const Completed& completed, size_t first, int result) {
+void finish_requests(const Call& call, const Completed& completed, size_t first, int result) {
   const int result_class = error_class_of(result);
   const auto* const now = call.arguments().get<const MPI_Request*>(Kind::kRequest);
   for (int index = 0; index < completed.size(); ++index) {
@@ -74,36 +58,23 @@ void record_completions(const Call& call, const Completed& completed, size_t fir
     const bool has_ended = error == MPI_SUCCESS || error == MPI_ERR_TRUNCATE || now[place] == MPI_REQUEST_NULL;
     if (handle == word_of(MPI_REQUEST_NULL) || !has_ended) continue;
     const auto request = take_request(handle, call.thread(), now[place] != MPI_REQUEST_NULL);
-    if (request && request->active) record_completion(call, *request, completed.status(index), error);
+    if (request && request->active) finish_request(call, *request, completed.status(index), error);
   }
-}
-
-Violation check_one_request(const Arguments& arguments) {
-  if (const Violation violation = arguments.check_pointers()) return violation;
-  return check_handle(first_impression(*arguments.get<MPI_Request*>(Kind::kRequest), MPI_REQUEST_NULL), Kind::kRequest);
 }
 
 }  // namespace
 
-void record_completion(const Call& call, const Request& request, const MPI_Status& status, int error) noexcept {
-  if (request.is_transfer()) return record_transfer_end(call, request, status, error);
-  const uint32_t number = journal_number(*request.communicator);
-  if (is_collective(request.function->role)) {
-    call.record({0, RecordKind::kCollectiveDone, request.function->id, number, request.send.peer, 0,
-                 request.receive.bytes, request.number});
-  } else if (request.function->role == Role::kWindowAccess) {
-    call.record(RecordKind::kAccessDone, number, request.send.peer, static_cast<int>(request.collective), 0,
-                request.number);
-  }
+void finish_request(const Call& call, const Request& request, const MPI_Status& status, int error) noexcept {
+  if (!request.is_transfer()) return record_request_end(call, request);
+  const Half arrived = record_transfer_end(call, request, status, error);
+  if (request.receive && request.payload) end_checked(request, arrived, error);
 }
 
 int handle_completion(Arguments arguments) {
   Call call(arguments);
   if (!call) return arguments.forward();
   const int count = request_count(arguments);
-  if (const Violation violation = check_requests(arguments, count)) return call.pass_invalid(violation);
-  if (count == 1 && *arguments.get<MPI_Request*>(Kind::kRequest) == MPI_Request{})
-    return call.pass_invalid(check_handle(HandleState::kGarbage, Kind::kRequest));
+  if (const Violation violation = check_completion(arguments, count)) return call.pass_invalid(violation);
   const Completed completed(arguments, count);
   const auto first = call.thread().awaited.push(arguments.get<const MPI_Request*>(Kind::kRequest), count);
   if (!first || (count > 0 && !completed.has_statuses())) {
@@ -118,7 +89,7 @@ int handle_completion(Arguments arguments) {
     call.enter();
     status = call.forward();
   }
-  if (status) record_completions(call, completed, *first, *status);
+  if (status) finish_requests(call, completed, *first, *status);
   call.thread().awaited.pop(*first);
   if (!status) return MPI_SUCCESS;
   call.leave(MPI_SUCCESS);  // the records of what has ended hold, whatever else failed
@@ -146,7 +117,7 @@ int handle_request_free(Arguments arguments) {
   call.enter();
   const int status = call.forward();
   // Nobody learns how it ends: a send is taken to succeed, and a receive is given up.
-  if (request && request->active) record_completion(call, *request, {}, MPI_ERR_PENDING);
+  if (request && request->active) finish_request(call, *request, {}, MPI_ERR_PENDING);
   if (request && request->active && request->may_be_cancelled) lose_track();
   return call.leave(status);
 }

@@ -1,6 +1,7 @@
 #include "pmpi/binding/handlers/transfers.h"
 
-#include "pmpi/binding/handlers/collectives.h"
+#include <span>
+
 #include "pmpi/binding/handlers/completions.h"
 
 namespace mpitune {
@@ -9,10 +10,7 @@ namespace {
 void start_request(Call& call, Word handle) {
   auto request = take_request(handle, call.thread(), false);
   if (!request) return;  // a partitioned one, which is not followed
-  if (!request->function->persistent || request->active) {
-    call.check({request->function->persistent ? Rule::kActive : Rule::kNotPersistent, Kind::kRequest});
-    return add_request(std::move(*request));
-  }
+  if (call.check(check_startable(*request))) return add_request(std::move(*request));
   request->active = true;
   request->owner = &call.thread();
   request->number = new_request_number(call.thread());
@@ -45,12 +43,8 @@ uint64_t note_matched(Arguments arguments, Thread& thread, Communicator& communi
 int handle_matched_receive(Arguments arguments) {
   Call call(arguments);
   if (!call) return arguments.forward();
-  for (const Violation& violation : {arguments.check_pointers(), check_status(arguments)}) {
-    if (violation) return call.pass_invalid(violation);
-  }
-  auto message = *arguments.get<MPI_Message*>(Kind::kMessage);
-  if (message == MPI_MESSAGE_NULL) return call.pass_invalid(check_handle(HandleState::kNull, Kind::kMessage));
-  auto request = take_request(word_of(message), call.thread(), false);
+  if (const Violation violation = check_matched_receive(arguments)) return call.pass_invalid(violation);
+  auto request = take_request(word_of(*arguments.get<MPI_Message*>(Kind::kMessage)), call.thread(), false);
   if (!request) return call.pass();
   const Data data = call.thread().data(arguments, kReceiving);
   call.check(check_data(data, kReceiving));
@@ -62,7 +56,7 @@ int handle_matched_receive(Arguments arguments) {
   call.enter();
   const int status = call.forward();
   if (arrived != nullptr) {
-    record_completion(call, *request, *arrived, status);
+    finish_request(call, *request, *arrived, status);
   } else if (status == MPI_SUCCESS) {
     add_returned_request(arguments, std::move(*request));
   }

@@ -3,8 +3,9 @@
 #include <mutex>
 
 #include "common/files.h"
-#include "pmpi/binding/watch.h"
-#include "pmpi/lifecycle/lifecycle.h"
+#include "common/text.h"
+#include "pmpi/binding/abi.h"
+#include "pmpi/binding/services/journal_sink.h"
 
 namespace mpitune {
 
@@ -21,7 +22,7 @@ CodeAddress site_of(const void* address) {
   constexpr Word kPage = 4096;
   used->push_back(found != loaded.end() ? *found
                                         : CodeRange{"", 0, place / kPage * kPage, (place / kPage + 1) * kPage});
-  watch.lifecycle->self().update({.code = *used});
+  journal_sink::set_code_map(*used);
   return locate(*used, place);
 }
 

@@ -1,11 +1,16 @@
 #include "pmpi/binding/interception/direct_calls.h"
 
+#include <atomic>
+#include <functional>
+#include <string>
 #include <unordered_map>
 
 #include "common/files.h"
 #include "common/redirect.h"
+#include "common/text.h"
+#include "pmpi/binding/abi.h"
 #include "pmpi/binding/interception/callers.h"
-#include "pmpi/binding/watch.h"
+#include "pmpi/binding/state/tracking.h"
 
 namespace mpitune {
 namespace {

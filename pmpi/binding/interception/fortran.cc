@@ -2,15 +2,19 @@
 
 #include <unwind.h>
 
+#include <atomic>
 #include <cstring>
+#include <functional>
 #include <map>
 #include <mutex>
+#include <vector>
 
 #include "common/environment.h"
 #include "common/files.h"
 #include "common/redirect.h"
+#include "common/text.h"
 #include "platform/modules.h"
-#include "pmpi/binding/watch.h"
+#include "pmpi/binding/state/gate.h"
 
 namespace mpitune {
 namespace {
@@ -112,8 +116,8 @@ void redirect_fortran_bindings(std::span<void* const> wrappers) {
   for (const uint16_t function : called_publicly) bindings->direct[function] = nullptr;
   std::sort(code.begin(), code.end(),
             [](const CodeRange& one, const CodeRange& other) { return one.first < other.first; });
-  watch.fortran_first = code.front().first;
-  watch.fortran_span = code.back().end - code.front().first;
+  gate.fortran_first = code.front().first;
+  gate.fortran_span = code.back().end - code.front().first;
 }
 
 [[gnu::no_sanitize_address]] Origin fortran_origin(const Arguments& arguments) {

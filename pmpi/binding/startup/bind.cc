@@ -1,15 +1,16 @@
 // A binding's entry point, and the home of its generated wrappers.
+#include <exception>
+
 #include "common/redirect.h"
-#include "pmpi/binding/checking/error_handlers.h"
-#include "pmpi/binding/handlers/collectives.h"
-#include "pmpi/binding/handlers/communicator_calls.h"
-#include "pmpi/binding/handlers/completions.h"
-#include "pmpi/binding/handlers/plain.h"
+#include "common/text.h"
+#include "pmpi/binding/checking/options.h"
+#include "pmpi/binding/handlers/handlers.h"
 #include "pmpi/binding/interception/direct_calls.h"
 #include "pmpi/binding/interception/fortran.h"
+#include "pmpi/binding/recording/calls.h"
+#include "pmpi/binding/startup/rank_lifecycle.h"
 #include "pmpi/binding/startup/start_and_end.h"
 #include "pmpi/checks/call_kinds.h"
-#include "pmpi/lifecycle/lifecycle.h"
 
 namespace mpitune {
 namespace {
@@ -43,11 +44,12 @@ void hide_lacking_functions() {
 void bind(void** slots) {
   std::copy_n(slots, id::kCount, next_functions.begin());
   hide_lacking_functions();
-  watch.lifecycle = Lifecycle::create(MPITUNE_ABI, make_function_table());
-  if (watch.lifecycle == nullptr) return;
-  const Settings& settings = watch.lifecycle->settings();
-  watch.checks = settings.check != Check::kOff;
-  watch.folds_polls = !settings.traces_in_full();
+  rank_lifecycle = Lifecycle::create(MPITUNE_ABI, make_function_table());
+  if (rank_lifecycle == nullptr) return;
+  const Settings& settings = rank_lifecycle->settings();
+  check_options.enabled = settings.check != Check::kOff;
+  check_options.is_strict = settings.is_strict();
+  recording_options.folds_polls = !settings.traces_in_full();
   std::array<void*, id::kCount> wrappers = {MPITUNE_FUNCTIONS(MPITUNE_WRAPPER)};
   for (size_t function = 0; function < wrappers.size(); ++function) {
     if (slots[function] == nullptr) wrappers[function] = nullptr;

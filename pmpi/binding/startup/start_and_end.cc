@@ -1,18 +1,29 @@
 #include "pmpi/binding/startup/start_and_end.h"
 
+#include <atomic>
 #include <csignal>
 #include <cstdio>
+#include <exception>
+#include <memory>
+#include <vector>
 
 #include "common/files.h"
+#include "common/text.h"
+#include "pmpi/binding/admission.h"
+#include "pmpi/binding/checking/balances.h"
+#include "pmpi/binding/checking/compare_collectives.h"
 #include "pmpi/binding/checking/error_handlers.h"
+#include "pmpi/binding/checking/findings.h"
 #include "pmpi/binding/checking/leftovers.h"
+#include "pmpi/binding/checking/options.h"
 #include "pmpi/binding/checking/private_messages.h"
-#include "pmpi/binding/handlers/collectives.h"
 #include "pmpi/binding/handlers/plain.h"
 #include "pmpi/binding/interception/callers.h"
 #include "pmpi/binding/interception/direct_calls.h"
+#include "pmpi/binding/startup/rank_lifecycle.h"
+#include "pmpi/binding/state/gate.h"
+#include "pmpi/binding/state/mpi_state.h"
 #include "pmpi/binding/state/snapshot.h"
-#include "pmpi/lifecycle/lifecycle.h"
 
 namespace mpitune {
 namespace {
@@ -59,20 +70,20 @@ void compare_for_the_last_time(const Arguments* finalize) {
 }
 
 void note_totals() {
-  Lifecycle& lifecycle = *watch.lifecycle;
+  Lifecycle& lifecycle = *rank_lifecycle;
   lifecycle.note_transport(false);
-  if (watch.checks && !has_unseen_calls() && !watch.lost_track && !lifecycle.link().is_blind())
+  if (check_options.enabled && !has_unseen_calls() && !has_lost_track() && !lifecycle.link().is_blind())
     lifecycle.self().update({.balances = all_balances()});
 }
 
 // The attributes of MPI_COMM_SELF are deleted first thing in MPI_Finalize, the oldest last. So this runs after the
 // program's own clean-up callbacks, while MPI can still be called.
 int after_last_call(MPI_Comm /*comm*/, int /*key*/, void* /*value*/, void* /*state*/) {
-  const bool is_last = watch.on && finalize_call != nullptr && watch.sessions == 0;
-  if (is_last && watch.checks) or_nothing([] { check_leftovers(*finalize_call); });
-  watch.finalizing = is_last;
+  const bool is_last = is_watching() && finalize_call != nullptr && mpi_state.sessions == 0;
+  if (is_last && check_options.enabled) or_nothing([] { check_leftovers(*finalize_call); });
+  mpi_state.finalizing = is_last;
   // Whatever sessions this rank still has, the others wait for it here.
-  if (watch.strict) or_nothing([] { compare_for_the_last_time(finalize_call); });
+  if (check_options.compares_calls) or_nothing([] { compare_for_the_last_time(finalize_call); });
   if (is_last) or_nothing(note_totals);
   return MPI_SUCCESS;
 }
@@ -81,28 +92,28 @@ void watch_world() {
   const int* highest_tag = nullptr;
   int found = 0;
   PMPI_Comm_get_attr(MPI_COMM_WORLD, MPI_TAG_UB, static_cast<void*>(&highest_tag), &found);
-  if (found != 0) watch.highest_tag = *highest_tag;
+  if (found != 0) check_options.highest_tag = *highest_tag;
   int key = MPI_KEYVAL_INVALID;
   PMPI_Comm_create_keyval([](MPI_Comm, int, void*, void*, void*, int* copied) { return *copied = MPI_SUCCESS; },
                           after_last_call, &key, nullptr);
   PMPI_Comm_set_attr(MPI_COMM_SELF, key, nullptr);
   PMPI_Comm_free_keyval(&key);
 
-  if (watch.strict) open_private_communicator();
-  if (watch.lifecycle->settings().is_strict()) catch_fatal_errors();
+  if (check_options.compares_calls) open_private_communicator();
+  if (check_options.is_strict) catch_fatal_errors();
   for (auto handle : {MPI_COMM_WORLD, MPI_COMM_SELF}) start_comparing(handle, communicator_behind(handle));
 }
 
 void begin(bool has_world) noexcept {
-  Lifecycle& lifecycle = *watch.lifecycle;
+  Lifecycle& lifecycle = *rank_lifecycle;
   try {
     note_threads_after_init();
-    watch.together = has_world && lifecycle.is_together();
-    watch.strict = watch.together && lifecycle.settings().check == Check::kStrict;
-    if (has_world) PMPI_Query_thread(&watch.thread_level);
+    check_options.may_communicate = has_world && lifecycle.is_together();
+    check_options.compares_calls = check_options.may_communicate && lifecycle.settings().check == Check::kStrict;
+    if (has_world) PMPI_Query_thread(&mpi_state.thread_level);
     if (has_world) watch_world();
     lifecycle.link().describe_with(take_snapshot);
-    start_watching();
+    start_watching(lifecycle.first_event_buffer());
   } catch (const std::exception& error) {
     lifecycle.self().announce({feature_off("recording", error.what())});
   }
@@ -113,10 +124,10 @@ void finish_at_exit(int exit_status) {
   int finalized = 0;
   PMPI_Initialized(&initialized);
   PMPI_Finalized(&finalized);
-  if (initialized == finalized && watch.sessions == 0) {
+  if (initialized == finalized && mpi_state.sessions == 0) {
     stop_watching();
-    watch.lifecycle->finish(ExitState::kFinalized);
-  } else if (exit_status == 0 && watch.checks) {
+    rank_lifecycle->finish(ExitState::kFinalized);
+  } else if (exit_status == 0 && check_options.enabled) {
     or_nothing(warn_of_exit);
   }
 }
@@ -124,10 +135,10 @@ void finish_at_exit(int exit_status) {
 // A scheduler may kill the daemon as soon as the ranks have gone, so the last one waits for the report. The launcher
 // kills it meanwhile if another rank exits with an error, so first it does all that exit would do with its streams.
 void at_very_end(int exit_status, void* /*data*/) {
-  if (watch.on) finish_at_exit(exit_status);
-  if (!watch.lifecycle->results_are_due()) return;
+  if (is_watching()) finish_at_exit(exit_status);
+  if (!rank_lifecycle->results_are_due()) return;
   fcloseall();
-  watch.lifecycle->await_results();
+  rank_lifecycle->await_results();
 }
 
 // A program may finalize in an exit handler or in any library's destructor. What is registered now runs after them all.
@@ -145,11 +156,11 @@ bool handles_cancellation() {
 }  // namespace
 
 int handle_init(Arguments arguments) {
-  Lifecycle& lifecycle = *watch.lifecycle;
+  Lifecycle& lifecycle = *rank_lifecycle;
   int initialized = 0;
   PMPI_Initialized(&initialized);
   if (has_started.exchange(true) || initialized != 0) {
-    if (initialized != 0 && watch.on) or_nothing([&] { object(arguments, "MPI has been initialized already"); });
+    if (initialized != 0 && is_watching()) or_nothing([&] { object(arguments, "MPI has been initialized already"); });
     return shared_plain(arguments);
   }
   or_nothing([&] {
@@ -169,7 +180,7 @@ int handle_init(Arguments arguments) {
 
 // Ranks need not all start a session, so there is no roll call, and no tuning.
 int handle_session_init(Arguments arguments) {
-  Lifecycle& lifecycle = *watch.lifecycle;
+  Lifecycle& lifecycle = *rank_lifecycle;
   const bool is_first = !has_started.exchange(true);
   if (is_first) {
     lifecycle.note_early_start(arguments.function->name, true);
@@ -181,21 +192,22 @@ int handle_session_init(Arguments arguments) {
 #else
   using Session = int;
 #endif
-  if (status == MPI_SUCCESS) or_nothing([&] { note_session(word_of(*from_word<Session*>(arguments.words[2])), true); });
+  if (status == MPI_SUCCESS)
+    or_nothing([&] { track_session(word_of(*from_word<Session*>(arguments.words[2])), true); });
   if (is_first && lifecycle.after_session_init(status == MPI_SUCCESS)) begin(false);
   return status;
 }
 
 int handle_session_finalize(Arguments arguments) {
   const Word session = arguments.words[0] == 0 ? 0 : word_of(*from_word<const MPI_Comm*>(arguments.words[0]));
-  if (watch.on && watch.sessions == 1) watch.lifecycle->note_transport(false);
+  if (is_watching() && mpi_state.sessions == 1) rank_lifecycle->note_transport(false);
   const int status = shared_plain(arguments);
-  if (status == MPI_SUCCESS) or_nothing([&] { note_session(session, false); });
+  if (status == MPI_SUCCESS) or_nothing([&] { track_session(session, false); });
   return status;
 }
 
 int handle_tool_init(Arguments arguments) {
-  if (!has_started) watch.lifecycle->note_early_start(arguments.function->name, false);
+  if (!has_started) rank_lifecycle->note_early_start(arguments.function->name, false);
   return arguments.forward();
 }
 
@@ -205,14 +217,14 @@ int handle_finalize(Arguments arguments) {
     finalize_call = &arguments;
     status = call.pass();
     finalize_call = nullptr;
-  } else if (watch.on) {
+  } else if (is_watching()) {
     return arguments.forward();  // it is inside the call that counts
   } else {
     status = arguments.forward();  // the launcher must still be told that this rank has finished
   }
-  if (watch.sessions != 0) return status;
+  if (mpi_state.sessions != 0) return status;
   stop_watching();
-  watch.lifecycle->finish(ExitState::kFinalized);
+  rank_lifecycle->finish(ExitState::kFinalized);
   return status;
 }
 
@@ -220,9 +232,9 @@ int handle_abort(Arguments arguments) {
   Call call(arguments);
   if (call) {
     call.enter();
-    watch.lifecycle->note_transport(false);
+    rank_lifecycle->note_transport(false);
   }
-  watch.lifecycle->before_abort();
+  rank_lifecycle->before_abort();
   return call ? call.leave(call.forward()) : arguments.forward();
 }
 

@@ -1,32 +1,28 @@
 #include "pmpi/binding/state/communicators.h"
 
+#include <fmt/format.h>
+
+#include <map>
+#include <mutex>
 #include <numeric>
-#include <set>
+#include <optional>
 
 #include "common/hash.h"
+#include "common/text.h"
 #include "pmpi/binding/checking/error_handlers.h"
+#include "pmpi/binding/checking/options.h"
+#include "pmpi/binding/state/mpi_state.h"
+#include "pmpi/binding/state/tracking.h"
 #include "pmpi/checks/digest.h"
-#include "pmpi/lifecycle/lifecycle.h"
 
 namespace mpitune {
 namespace {
 
-struct Ledger {
-  std::mutex lock;
-  std::set<Word> sessions;
-  Balance freed;
-};
-
-Ledger& ledger() {
-  static auto* const only = new Ledger;
-  return *only;
-}
-
+// With sessions alone there is no MPI_COMM_WORLD, and a session tells which ranks there are.
 MPI_Group world_group() {
   static const auto from_session = optional_function<Word, const char*, MPI_Group*>("PMPI_Group_from_session_pset");
   MPI_Group world = MPI_GROUP_NULL;
-  std::optional<Word> session;
-  if (const std::lock_guard held(ledger().lock); !ledger().sessions.empty()) session = *ledger().sessions.begin();
+  const std::optional<Word> session = any_open_session();
   int initialized = 0;
   int finalized = 0;
   PMPI_Initialized(&initialized);
@@ -72,28 +68,7 @@ void count_neighbours(MPI_Comm handle, Communicator& communicator) {
     PMPI_Dist_graph_neighbors_count(handle, &communicator.sources, &communicator.destinations, &weighted);
 }
 
-}  // namespace
-
-void note_session(Word session, bool is_open) {
-  const std::lock_guard held(ledger().lock);
-  if (is_open) ledger().sessions.insert(session);
-  if (!is_open) ledger().sessions.erase(session);
-  watch.sessions = static_cast<int>(ledger().sessions.size());
-}
-
-std::vector<int> world_ranks_of(MPI_Group group) {
-  int size = 0;
-  PMPI_Group_size(group, &size);
-  std::vector<int> ranks(static_cast<size_t>(size));
-  std::iota(ranks.begin(), ranks.end(), 0);
-  std::vector<int> in_world(ranks.size(), MPI_UNDEFINED);
-  MPI_Group world = world_group();
-  if (world == MPI_GROUP_NULL) return {};
-  if (size > 0) PMPI_Group_translate_ranks(group, size, ranks.data(), world, in_world.data());
-  PMPI_Group_free(&world);
-  return has(in_world, MPI_UNDEFINED) ? std::vector<int>() : in_world;
-}
-
+// `origin` tells it from others with the same members. If that is empty, the communicator has no global id.
 std::shared_ptr<Communicator> describe_communicator(MPI_Comm handle, const std::string& origin) {
   auto communicator = std::make_shared<Communicator>();
   int is_inter = 0;
@@ -109,10 +84,46 @@ std::shared_ptr<Communicator> describe_communicator(MPI_Comm handle, const std::
   if (!peers.empty()) communicator->world_ranks = peers.data();
   communicator->lacks_global_id = origin.empty() || peers.empty();
   communicator->is_balanced =
-      watch.checks && !communicator->lacks_global_id && !communicator->is_inter && communicator->size > 1;
+      check_options.enabled && !communicator->lacks_global_id && !communicator->is_inter && communicator->size > 1;
   communicator->id =
       scramble(stable_hash(fmt::format("{} {} {}", origin, std::min(members, remote), std::max(members, remote))));
   return communicator;
+}
+
+bool is_dup(const Arguments& arguments) {
+  return has(std::array<uint16_t, 4>{id::MPI_Comm_dup, id::MPI_Comm_dup_with_info, id::MPI_Comm_idup,
+                                     id::MPI_Comm_idup_with_info},
+             arguments.function->id);
+}
+
+// Calls with the same groups and tag come in the same order on all members.
+void count_among_its_like(Communicator& made) {
+  constexpr size_t kMostKinds = 16384;
+  static auto* const lock = new std::mutex;
+  static auto* const made_so_far = new std::map<uint64_t, uint64_t>;
+  const std::lock_guard held(*lock);
+  if (made_so_far->size() >= kMostKinds && !made_so_far->contains(made.id)) {
+    made.lacks_global_id = true;
+    made.is_balanced = false;
+    lose_track();  // other members may still count
+    return;
+  }
+  made.id = scramble(made.id + ++(*made_so_far)[made.id]);
+}
+
+}  // namespace
+
+std::vector<int> world_ranks_of(MPI_Group group) {
+  int size = 0;
+  PMPI_Group_size(group, &size);
+  std::vector<int> ranks(static_cast<size_t>(size));
+  std::iota(ranks.begin(), ranks.end(), 0);
+  std::vector<int> in_world(ranks.size(), MPI_UNDEFINED);
+  MPI_Group world = world_group();
+  if (world == MPI_GROUP_NULL) return {};
+  if (size > 0) PMPI_Group_translate_ranks(group, size, ranks.data(), world, in_world.data());
+  PMPI_Group_free(&world);
+  return has(in_world, MPI_UNDEFINED) ? std::vector<int>() : in_world;
 }
 
 std::shared_ptr<Communicator> copy_communicator(const Communicator& original, uint64_t made_by) {
@@ -128,6 +139,28 @@ std::shared_ptr<Communicator> copy_communicator(const Communicator& original, ui
   return copy;
 }
 
+bool is_made_by_tag(const Arguments& arguments) {
+  return arguments.has(Kind::kSendTag) || arguments.has(Kind::kStringTag);
+}
+
+std::shared_ptr<Communicator> describe_new(const Arguments& arguments, MPI_Comm handle, const Communicator* parent) {
+  if (is_dup(arguments)) return copy_communicator(*parent, parent->collectives.get());
+  std::string origin;
+  if (is_made_by_tag(arguments)) {
+    // Only the leaders of MPI_Intercomm_create need give the same tag.
+    origin = arguments.has(Kind::kStringTag) ? fmt::format("name {}", arguments.get<const char*>(Kind::kStringTag))
+             : arguments.is(id::MPI_Comm_create_group)
+                 ? fmt::format("tag {} of {}", arguments.get<int>(Kind::kSendTag), parent->id)
+                 : "two groups";
+  } else if (parent != nullptr && !parent->lacks_global_id && !arguments.has(Kind::kRoot)) {
+    origin = fmt::format("{}/{}", parent->id, parent->collectives.get());
+  }
+  auto made = describe_communicator(handle, origin);
+  if (parent != nullptr && !arguments.is(id::MPI_Intercomm_create)) made->parent = parent->id;
+  if (is_made_by_tag(arguments) && !made->lacks_global_id) count_among_its_like(*made);
+  return made;
+}
+
 CommunicatorEntry learn_communicator(Word handle) {
   auto comm = from_word<MPI_Comm>(handle);
   if (const HandleState state = first_impression(comm, MPI_COMM_NULL); state != HandleState::kUsable) return {state};
@@ -139,40 +172,7 @@ CommunicatorEntry learn_communicator(Word handle) {
 
 void track_parent(MPI_Comm handle) {
   if (handle != MPI_COMM_NULL && Communicators::table().find(word_of(handle)).value.state == HandleState::kFreed)
-    Communicators::table().put(word_of(handle), learn_communicator(word_of(handle)));
-}
-
-uint32_t define_in_journal(Communicator& communicator) noexcept {
-  static_assert(2 * kCommunicatorsFresh <= kCommunicatorsKept);
-  if (communicator.world_ranks == nullptr) return 0;
-  return or_nothing([&] {
-    const uint32_t fresh = ++communicator_numbers;
-    watch.lifecycle->link().send(
-        DefineCommunicator{{watch.lifecycle->rank(), fresh, communicator.id, communicator.name,
-                            communicator.membership->members, communicator.membership->remote, communicator.parent}});
-    return communicator.number = fresh;
-  });
-}
-
-void settle(const Communicator& freed) {
-  const std::lock_guard held(ledger().lock);
-  ledger().freed += freed.balance;
-}
-
-std::vector<CommunicatorBalance> all_balances() {
-  constexpr size_t kMostNamed = 64;
-  const std::lock_guard held(ledger().lock);
-  std::vector<CommunicatorBalance> balances = {{0, ledger().freed}};
-  Communicators::table().for_each([&](const CommunicatorEntry& entry) {
-    if (!entry.object || entry.object->lacks_global_id) return;
-    if (balances.size() > kMostNamed) {
-      balances[0].balance += entry.object->balance;
-    } else {
-      balances.push_back({entry.object->id, entry.object->balance});
-      balances.back().balance.calls = entry.object->collectives.get();
-    }
-  });
-  return balances;
+    Communicators::put(word_of(handle), learn_communicator(word_of(handle)));
 }
 
 }  // namespace mpitune

@@ -1,12 +1,13 @@
-// What mpitune knows of the program's communicators. It is learnt without any message.
+// What mpitune knows of the program's communicators. All of it is learnt locally, without any message.
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <string>
 #include <vector>
 
+#include "pmpi/binding/checking/findings.h"
 #include "pmpi/binding/state/handles.h"
-#include "pmpi/binding/watch.h"
 #include "tracing/journal/metadata.h"
 
 namespace mpitune {
@@ -54,31 +55,15 @@ struct CommunicatorEntry {
 CommunicatorEntry learn_communicator(Word handle);
 using Communicators = HandleTable<CommunicatorEntry, learn_communicator>;
 
-// The daemon keeps twice this many definitions.
-constexpr uint32_t kCommunicatorsFresh = 4096;
-inline std::atomic<uint32_t> communicator_numbers = 0;
-[[gnu::noinline]] uint32_t define_in_journal(Communicator& communicator) noexcept;
-
-// 0 for one that the trace cannot show.
-MPITUNE_HOT uint32_t journal_number(Communicator& communicator) {
-  const uint32_t number = communicator.number.load(std::memory_order_relaxed);
-  return number != 0 && communicator_numbers.load(std::memory_order_relaxed) - number < kCommunicatorsFresh
-             ? number
-             : define_in_journal(communicator);
-}
-
-// With sessions alone there is no MPI_COMM_WORLD, and a session tells which ranks there are.
-void note_session(Word session, bool is_open);
-// Empty if the group reaches into another job.
+// Empty if the group has a process of another job.
 std::vector<int> world_ranks_of(MPI_Group group);
-// `origin` tells it from others with the same members; without one it is without a global id.
-std::shared_ptr<Communicator> describe_communicator(MPI_Comm handle, const std::string& origin);
-// With the same members, without asking the MPI.
+// One with the same members, without asking the MPI. `made_by` is the number of the collective call that made it.
 std::shared_ptr<Communicator> copy_communicator(const Communicator& original, uint64_t made_by);
+// Whether a call that makes a communicator is collective over the new one alone, with a tag to tell such calls apart.
+bool is_made_by_tag(const Arguments& arguments);
+// Describes the communicator that the call has returned as `handle`. `parent` may be null.
+std::shared_ptr<Communicator> describe_new(const Arguments& arguments, MPI_Comm handle, const Communicator* parent);
+// For the result of MPI_Comm_get_parent.
 void track_parent(MPI_Comm handle);
-
-// Keeps what its collective calls add up to, for the end of the job.
-void settle(const Communicator& freed);
-std::vector<CommunicatorBalance> all_balances();
 
 }  // namespace mpitune

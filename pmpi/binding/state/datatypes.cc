@@ -1,8 +1,10 @@
 #include "pmpi/binding/state/datatypes.h"
 
+#include <string>
 #include <vector>
 
-#include "pmpi/binding/handlers/plain.h"
+#include "pmpi/binding/checking/options.h"
+#include "pmpi/binding/state/thread.h"
 
 namespace mpitune {
 namespace {
@@ -108,12 +110,6 @@ Sequence sequence_of(MPI_Datatype type) {
   }
 }
 
-void put_learnt(MPI_Datatype type, bool shared) {
-  Datatype learnt = learn_datatype(word_of(type));
-  learnt.shared = shared;
-  Datatypes::table().put(word_of(type), learnt);
-}
-
 // It may be one that the program holds already, or has freed, and it is not known to be committed or not.
 void note_returned(MPI_Datatype type) {
   if (first_impression(type, MPI_DATATYPE_NULL) == HandleState::kUsable &&
@@ -128,7 +124,7 @@ void note_new_type(const Arguments& arguments, Thread& thread) {
   if (arguments.is(id::MPI_Type_dup) && thread.datatype(arguments, Kind::kSendType).state == HandleState::kUsable)
     return put_learnt(*made, false);
   // Its size is needed all the same, since an MPI may let it be used as it is.
-  Datatypes::table().put(word_of(*made), {.state = HandleState::kUncommitted, .size = size_of(*made)});
+  Datatypes::put(word_of(*made), {.state = HandleState::kUncommitted, .size = size_of(*made)});
 }
 
 void note_contents(const Arguments& arguments) {
@@ -140,42 +136,27 @@ void note_contents(const Arguments& arguments) {
   }
 }
 
+}  // namespace
+
+void put_learnt(MPI_Datatype type, bool shared) {
+  Datatype learnt = learn_datatype(word_of(type));
+  learnt.shared = shared;
+  Datatypes::put(word_of(type), learnt);
+}
+
 void note_object(const Arguments& arguments, Thread& thread) {
   if (arguments.has(Kind::kNewType)) note_new_type(arguments, thread);
   if (arguments.is(id::MPI_Type_get_contents)) note_contents(arguments);
-  if (arguments.is(id::MPI_Op_create)) Operations::table().put(word_of(*arguments.get<MPI_Op*>(Kind::kOpPointer)), {});
+  if (arguments.is(id::MPI_Op_create)) Operations::put(word_of(*arguments.get<MPI_Op*>(Kind::kOpPointer)), {});
   if (arguments.is(id::MPI_Comm_get_parent)) track_parent(*arguments.get<MPI_Comm*>(Kind::kNewComm));
 }
-
-template <class Table, class Handle, class Permanent>
-int free_object(Call& call, Kind kind, Permanent is_permanent) {
-  const Word handle = word_of(*call.arguments().get<Handle*>(kind));
-  const auto& entry = Table::table().find(handle);
-  const uint64_t generation = entry.generation;
-  if (entry.value.state != HandleState::kUncommitted) call.check(check_handle(entry.value.state, kind));
-  const bool stays = is_permanent(entry.value);
-  const int status = call.pass();
-  if (status == MPI_SUCCESS && !stays) or_nothing([&] { Table::table().retire(handle, generation); });
-  return status;
-}
-
-int commit(Call& call) {
-  auto type = *call.arguments().get<MPI_Datatype*>(Kind::kTypePointer);
-  const HandleState state = call.thread().datatypes[word_of(type)].state;
-  if (state != HandleState::kUncommitted) call.check(check_handle(state, Kind::kTypePointer));
-  const int status = call.pass();
-  if (status == MPI_SUCCESS && state != HandleState::kUsable) or_nothing([&] { put_learnt(type, false); });
-  return status;
-}
-
-}  // namespace
 
 Datatype learn_datatype(Word handle) {
   auto type = from_word<MPI_Datatype>(handle);
   Datatype learnt{.state = first_impression(type, MPI_DATATYPE_NULL)};
   if (learnt.state != HandleState::kUsable) return learnt;
   learnt.size = size_of(type);
-  if (!watch.checks) return learnt;
+  if (!check_options.enabled) return learnt;
   std::array<MPI_Count, 4> bounds{};
   PMPI_Type_get_extent_x(type, bounds.data(), &bounds[1]);
   PMPI_Type_get_true_extent_x(type, &bounds[2], &bounds[3]);
@@ -198,28 +179,6 @@ Operation learn_operation(Word handle) {
   auto op = from_word<MPI_Op>(handle);
   return {first_impression(op, MPI_OP_NULL),
           static_cast<Op>(std::find(predefined.begin(), predefined.end(), op) - predefined.begin() + 1)};
-}
-
-int handle_object(Arguments arguments) {
-  Call call(arguments);
-  if (!call) return arguments.forward();
-  if (call.check(check_plainly(arguments, call.thread())) && arguments.check_pointers()) return call.pass();
-  if (arguments.is(id::MPI_Type_commit)) return commit(call);
-  if (arguments.is(id::MPI_Type_free)) {
-    return free_object<Datatypes, MPI_Datatype>(call, Kind::kTypePointer, [&](const Datatype& type) {
-      if (type.predefined) call.check({Rule::kPredefined, Kind::kTypePointer});
-      return type.predefined || type.shared;
-    });
-  }
-  if (arguments.is(id::MPI_Op_free)) {
-    return free_object<Operations, MPI_Op>(call, Kind::kOpPointer, [&](const Operation& operation) {
-      if (operation.op != Op::kUser) call.check({Rule::kPredefined, Kind::kOpPointer});
-      return operation.op != Op::kUser;
-    });
-  }
-  const int status = call.pass();
-  if (status == MPI_SUCCESS) or_nothing([&] { note_object(arguments, call.thread()); });
-  return status;
 }
 
 }  // namespace mpitune

@@ -1,10 +1,12 @@
-// The program's datatypes and operations.
+// What mpitune knows of the program's datatypes and reduction operations. Each is read from the MPI once.
 #pragma once
 
 #include "pmpi/binding/arguments.h"
 #include "pmpi/binding/state/handles.h"
 
 namespace mpitune {
+
+struct Thread;
 
 Datatype learn_datatype(Word handle);
 Operation learn_operation(Word handle);
@@ -13,7 +15,9 @@ using Operations = HandleTable<Operation, learn_operation>;
 
 inline constexpr Datatype kNoDatatype;
 
-// The calls that make, commit and free them.
-int handle_object(Arguments arguments);
+// Reads a committed type from the MPI again. `shared` is as in Datatype.
+void put_learnt(MPI_Datatype type, bool shared);
+// Enters the handles that a successful call has returned into their tables.
+void note_object(const Arguments& arguments, Thread& thread);
 
 }  // namespace mpitune

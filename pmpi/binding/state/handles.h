@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <deque>
+#include <exception>
 #include <mutex>
 #include <unordered_map>
 
@@ -48,6 +49,20 @@ class HandleTable {
     return *only;
   }
 
+  // A copy of an entry. It stays valid during a call to the MPI, in which another thread may be given the handle.
+  struct Found {
+    Word handle;
+    Value value;
+    uint64_t generation;
+
+    // After the MPI has freed the handle.
+    void retire() const { table().retire(handle, generation); }
+  };
+  static Found look_up(Word handle) noexcept {
+    const Entry& entry = table().find(handle);
+    return {handle, entry.value, entry.generation};
+  }
+
   Entry& find(Word handle) noexcept {
     try {
       if (const std::lock_guard held(lock_); index_.contains(handle)) return *index_.at(handle);
@@ -59,9 +74,9 @@ class HandleTable {
     }
   }
 
-  void put(Word handle, Value value) {
-    const std::lock_guard held(lock_);
-    put_locked(handle, std::move(value));
+  static void put(Word handle, Value value) {
+    const std::lock_guard held(table().lock_);
+    table().put_locked(handle, std::move(value));
   }
 
   // After the MPI has freed it, unless another thread has been given the handle since `generation` was read.

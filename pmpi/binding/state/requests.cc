@@ -2,9 +2,12 @@
 
 #include <sched.h>
 
+#include <atomic>
 #include <unordered_map>
+#include <vector>
 
 #include "common/hash.h"
+#include "pmpi/binding/state/tracking.h"
 
 namespace mpitune {
 namespace {

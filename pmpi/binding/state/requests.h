@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <optional>
 
 #include "pmpi/binding/state/thread.h"
@@ -18,6 +19,10 @@ struct Half {
 
   MPITUNE_HOT explicit operator bool() const { return peer != kNoPeer; }
 };
+
+MPITUNE_HOT Half half_in(const MPI_Status& status) {
+  return {neutral_peer(status.MPI_SOURCE), status.MPI_TAG, bytes_in(status)};
+}
 
 struct Request {
   Word handle = 0;

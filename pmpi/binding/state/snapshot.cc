@@ -1,10 +1,16 @@
 #include "pmpi/binding/state/snapshot.h"
 
 #include <map>
+#include <string>
+#include <vector>
 
 #include "common/files.h"
+#include "common/text.h"
 #include "pmpi/binding/interception/direct_calls.h"
+#include "pmpi/binding/state/mpi_state.h"
 #include "pmpi/binding/state/requests.h"
+#include "pmpi/binding/state/tracking.h"
+#include "pmpi/binding/state/windows.h"
 #include "pmpi/checks/call_kinds.h"
 
 namespace mpitune {
@@ -63,8 +69,8 @@ void note_threads_after_init() {
 }
 
 Snapshot take_snapshot() {
-  Snapshot snapshot{.is_whole = !watch.lost_track && !has_unseen_calls(), .is_finalizing = watch.finalizing};
-  if (watch.thread_level == MPI_THREAD_MULTIPLE || watch.sessions != 0 || has_several_threads()) {
+  Snapshot snapshot{.is_whole = !has_lost_track() && !has_unseen_calls(), .is_finalizing = mpi_state.finalizing};
+  if (mpi_state.thread_level == MPI_THREAD_MULTIPLE || mpi_state.sessions != 0 || has_several_threads()) {
     for (const auto& thread : all_threads()) snapshot.threads += has(library_threads().started, thread) ? 0 : 1;
   }
   std::map<Word, std::vector<Wait>> by_handle;

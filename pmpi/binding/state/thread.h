@@ -1,11 +1,16 @@
-// One thread's part in the watching of calls.
+// What each thread keeps for its own calls, so that the fast path needs no lock. A Thread is never destroyed.
 #pragma once
 
+#include <atomic>
 #include <functional>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <vector>
 
-#include "pmpi/binding/state/communicators.h"
 #include "pmpi/binding/state/datatypes.h"
 #include "pmpi/binding/state/windows.h"
+#include "tracing/journal/event_buffer.h"
 
 namespace mpitune {
 
@@ -93,21 +98,16 @@ struct Thread {
 
 [[gnu::tls_model("initial-exec")]] inline constinit thread_local Thread* this_thread = nullptr;
 
-// The slow path into a call. No thread means that the call is not watched.
-struct Admission {
-  Thread* thread = nullptr;
-  EventBuffer* event_buffer = nullptr;
-  const void* caller = nullptr;
-  void* next = nullptr;
-};
-[[gnu::noinline]] Admission admit(Arguments arguments) noexcept;
-
-// Calls are watched only between these two. The calling thread takes the rank's first event buffer.
-void start_watching();
-void stop_watching();
-void for_each_thread(const std::function<void(Thread&)>& visit);
+// Both set `this_thread`. With a null `event_buffer`, the thread gets a new one or that of a thread that has exited.
+void take_main_thread(EventBuffer* event_buffer);
+Thread& take_thread(EventBuffer* event_buffer);
+// The one that initialized MPI.
+bool is_main_thread(const Thread& thread);
 bool has_several_threads();
-// For a communicator that the program has freed.
+void for_each_thread(const std::function<void(Thread&)>& visit);
+// Closes the thread's open calls if `frame`, the stack pointer of a new call, shows that the program has left them.
+void recover_from_longjmp(Thread& thread, Word frame);
+// Keeps a communicator that the program has freed alive until no thread's call uses it.
 void keep_while_in_use(std::shared_ptr<Communicator> freed);
 
 }  // namespace mpitune

@@ -1,6 +1,12 @@
-// Windows and one-sided calls.
+// What mpitune knows of the program's windows. Only a window that a wrapped call has made is followed.
 #pragma once
 
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "pmpi/binding/checking/findings.h"
 #include "pmpi/binding/state/communicators.h"
 #include "pmpi/checks/epochs.h"
 
@@ -45,14 +51,16 @@ MPITUNE_HOT MPI_Win window_argument(const Arguments& arguments) {
   return pointer != nullptr ? *pointer : MPI_WIN_NULL;
 }
 
-class Call;
-// Objects to a step that the window's epochs do not allow.
-void check_epoch(const Call& call, Window& window, Sync step, int target);
+// The memory that this rank gives to a new window.
+inline Window::Extent extent_argument(const Arguments& arguments) {
+  if (!arguments.has(Kind::kSize)) return {0, 1};
+  return {arguments.get<MPI_Aint>(Kind::kSize), arguments.count(Kind::kUnit)};
+}
 
-int handle_window_create(Arguments arguments);
-int handle_window_free(Arguments arguments);
-int handle_win_get_attr(Arguments arguments);
-int handle_window_sync(Arguments arguments);
-int handle_window_access(Arguments arguments);
+inline void track_window(MPI_Win handle, const std::shared_ptr<Window>& window) {
+  window->collectives = copy_communicator(*window->communicator, window->made_by);
+  window->collectives->name = "a window's group";
+  Windows::put(word_of(handle), {.object = window});
+}
 
 }  // namespace mpitune

@@ -2,6 +2,8 @@
 // with its own call.
 #pragma once
 
+#include <memory>
+
 #include "pmpi/binding/state/requests.h"
 
 namespace mpitune {

@@ -1,6 +1,8 @@
 // In `strict`, the members of a communicator compare their collective calls before they make them.
 #pragma once
 
+#include <vector>
+
 #include "pmpi/binding/checking/comparison.h"
 
 namespace mpitune {

@@ -1,15 +1,24 @@
-#include "pmpi/binding/checking/message_checks.h"
+#include "pmpi/binding/checking/compare_messages.h"
 
+#include <fmt/format.h>
+
+#include <atomic>
 #include <cstring>
 #include <map>
+#include <mutex>
+#include <optional>
+#include <string>
 
 #include "common/clock.h"
+#include "common/text.h"
 #include "pmpi/binding/checking/comparison.h"
 #include "pmpi/binding/checking/error_handlers.h"
 #include "pmpi/binding/checking/private_messages.h"
-#include "pmpi/binding/checking/validation.h"
 #include "pmpi/binding/interception/callers.h"
-#include "pmpi/lifecycle/lifecycle.h"
+#include "pmpi/binding/services/rank.h"
+#include "pmpi/binding/state/mpi_state.h"
+#include "pmpi/binding/state/tracking.h"
+#include "protocol/announcement.h"
 
 namespace mpitune {
 
@@ -80,7 +89,7 @@ EarlyDescriptions& early_descriptions() {
   return *only;
 }
 
-bool threads_may_interleave() { return watch.thread_level == MPI_THREAD_MULTIPLE && has_several_threads(); }
+bool threads_may_interleave() { return mpi_state.thread_level == MPI_THREAD_MULTIPLE && has_several_threads(); }
 
 void send_description(const Communicator& communicator, const Half& send, const Contents& contents,
                       const Function& function, const void* site) {
@@ -147,7 +156,7 @@ struct Receipt {
 void report_mismatch(const Communicator& communicator, const Receipt& receipt, const std::string& described) {
   const Description sent = description_in(described);
   const int sender = communicator.world_ranks[receipt.arrived.peer];
-  const int receiver = watch.lifecycle->rank();
+  const int receiver = own_world_rank();
   const bool fits = sent.contents.bytes <= receipt.room.bytes;
   Announcement announcement{
       {.id = "message-mismatch",
@@ -198,7 +207,7 @@ void warn_of_overlap(const Request& request, const void* other) {
   const std::string here = announcement.mention(site_of(request.site));
   announcement.finding.message =
       fmt::format("{} on rank {}: its buffer overlaps that of a pending receive from {}, at {}", request.function->name,
-                  watch.lifecycle->rank(), announcement.mention(site_of(other)), here);
+                  own_world_rank(), announcement.mention(site_of(other)), here);
   raise_finding(std::move(announcement), request.site, false);
 }
 
@@ -216,7 +225,7 @@ void join_queue(const Request& request) {
                                   [&](const PostedReceive& earlier) {
                                     return std::max(earlier.first, own.first) < std::min(earlier.end, own.end);
                                   });
-  const void* const overlapped = other != posted.end() && !watch.lost_track ? other->site : nullptr;
+  const void* const overlapped = other != posted.end() && !has_lost_track() ? other->site : nullptr;
   posted.push_back(own);
   const bool is_full = posted.size() > kMostPosted;
   held.unlock();

@@ -1,13 +1,24 @@
-#include "pmpi/binding/checking/collective_checks.h"
+#include "pmpi/binding/checking/compare_collectives.h"
 
+#include <fmt/format.h>
+
+#include <memory>
+#include <mutex>
+#include <optional>
 #include <set>
+#include <string>
 
+#include "common/json.h"
+#include "common/text.h"
 #include "pmpi/binding/checking/error_handlers.h"
+#include "pmpi/binding/checking/options.h"
 #include "pmpi/binding/checking/private_messages.h"
-#include "pmpi/binding/checking/validation.h"
 #include "pmpi/binding/interception/callers.h"
 #include "pmpi/binding/interception/direct_calls.h"
-#include "pmpi/lifecycle/lifecycle.h"
+#include "pmpi/binding/services/finding_sink.h"
+#include "pmpi/binding/services/rank.h"
+#include "pmpi/binding/state/tracking.h"
+#include "protocol/announcement.h"
 #include "protocol/collective_mismatch.h"
 
 namespace mpitune {
@@ -63,7 +74,7 @@ void end_rounds(Comparison& comparison) {
 
 std::shared_ptr<Comparison> prepare_comparison(const Communicator& communicator) {
   auto comparison = std::make_shared<Comparison>();
-  comparison->tag = static_cast<int>(communicator.id % watch.highest_tag) + 1;
+  comparison->tag = static_cast<int>(communicator.id % check_options.highest_tag) + 1;
   comparison->steps = sum_steps(communicator.rank, communicator.size);
   for (SumStep& step : comparison->steps) {
     for (int* rank : {&step.to, &step.from}) *rank = *rank == kNoPeer ? kNoPeer : communicator.world_ranks[*rank];
@@ -84,7 +95,7 @@ struct Testimony {
 
 CollectiveCall describe_step(const CollectiveStep& step, const Communicator& communicator) {
   if (step.function == nullptr) return {};
-  return {watch.lifecycle->rank(),
+  return {own_world_rank(),
           communicator.id,
           step.number,
           step.function->name,
@@ -101,7 +112,7 @@ std::string complaint_about(const Routes& routes, MPI_Comm handle, const Communi
     if (sent[peer].matches(routes.in[peer])) continue;
     return fmt::format(
         "rank {} gives {} bytes to rank {}, which expects {}", communicator.world_ranks[peer], sent[peer].bytes,
-        watch.lifecycle->rank(),
+        own_world_rank(),
         sent[peer].bytes == routes.in[peer].bytes ? "another type signature" : std::to_string(routes.in[peer].bytes));
   }
   return "";
@@ -169,7 +180,7 @@ void investigate(const Arguments& arguments, Communicator& communicator, RouteFi
   const bool stops = all(heard, std::mem_fn(&Testimony::stops));
   end_rounds(comparison);
   if (communicator.rank == 0) raise_finding(*announcement, arguments.caller, stops);
-  if (stops) watch.lifecycle->await_end();
+  if (stops) finding_sink::await_end_of_job();
   PMPI_Barrier(handle);  // the finding is out before any rank's MPI can abort
 }
 

@@ -1,12 +1,21 @@
-#include "pmpi/binding/checking/validation.h"
+#include "pmpi/binding/checking/findings.h"
 
+#include <fmt/format.h>
+
+#include <mutex>
 #include <set>
 
+#include "common/clock.h"
 #include "pmpi/binding/checking/error_handlers.h"
+#include "pmpi/binding/checking/options.h"
 #include "pmpi/binding/interception/callers.h"
 #include "pmpi/binding/interception/direct_calls.h"
+#include "pmpi/binding/services/finding_sink.h"
+#include "pmpi/binding/services/rank.h"
+#include "pmpi/binding/state/mpi_state.h"
 #include "pmpi/binding/state/thread.h"
-#include "pmpi/lifecycle/lifecycle.h"
+#include "pmpi/binding/state/tracking.h"
+#include "protocol/announcement.h"
 
 namespace mpitune {
 namespace {
@@ -26,18 +35,15 @@ void pause_for(double seconds) {
 
 void object_to(const Arguments& arguments, const std::string& fault, bool stops) {
   Announcement announcement{{.id = "invalid-argument", .remedy = "correct the call"}};
-  announcement.finding.message =
-      fmt::format("{} on rank {}: {}, at {}", arguments.function->name, watch.lifecycle->rank(), fault,
-                  announcement.mention(site_of(arguments.caller)));
+  announcement.finding.message = fmt::format("{} on rank {}: {}, at {}", arguments.function->name, own_world_rank(),
+                                             fault, announcement.mention(site_of(arguments.caller)));
   raise_finding(std::move(announcement), arguments.caller, stops);
 }
 
-bool is_strict() { return watch.lifecycle->settings().is_strict(); }
-
 }  // namespace
 
-bool stops_at(const Arguments& arguments) { return is_strict() && errors_are_fatal(arguments); }
-bool stops_at(const Communicator& communicator) { return is_strict() && errors_are_fatal(communicator); }
+bool stops_at(const Arguments& arguments) { return check_options.is_strict && errors_are_fatal(arguments); }
+bool stops_at(const Communicator& communicator) { return check_options.is_strict && errors_are_fatal(communicator); }
 
 void raise_finding(Announcement announcement, const void* site, bool stops) {
   Finding& finding = announcement.finding;
@@ -45,28 +51,28 @@ void raise_finding(Announcement announcement, const void* site, bool stops) {
   // What mpitune remembers of handles and messages may then be out of date, and the fault its own.
   if ((is_new || stops) && has_unseen_calls()) return;
   finding.severity = stops ? Severity::kError : Severity::kWarning;
-  if (finding.ranks.empty()) finding.ranks = {watch.lifecycle->rank()};
+  if (finding.ranks.empty()) finding.ranks = {own_world_rank()};
   if (finding.subject.empty()) finding.subject = site_of(site).text();
-  const bool printed = is_new && watch.lifecycle->self().announce(announcement);
+  const bool printed = is_new && finding_sink::announce(announcement);
   // The MPI may abort next, and the launcher then drops what has not been printed and passed on, by any rank.
   if (is_new && !stops) pause_for(printed ? 0.05 : 0.25);
   if (!stops) return;
   if (!printed) pause_for(1);  // the rank that prints it most likely ends the job too
-  watch.lifecycle->end_job(kExitError);
+  finding_sink::end_job();
 }
 
 void object(Arguments arguments, const std::string& fault) noexcept {
   // A callback may be given a handle that the program has freed.
-  if (!watch.checks || (this_thread != nullptr && this_thread->depth.get() > 1)) return;
+  if (!check_options.enabled || (this_thread != nullptr && this_thread->depth.get() > 1)) return;
   or_nothing([&] { object_to(arguments, fault, stops_at(arguments)); });
 }
 
 void report(Arguments arguments, Violation violation) noexcept {
-  if (watch.checks) or_nothing([&] { object(arguments, describe(violation, *arguments.function)); });
+  if (check_options.enabled) or_nothing([&] { object(arguments, describe(violation, *arguments.function)); });
 }
 
 void check_timing(const Arguments& arguments) {
-  if (!watch.checks || watch.sessions != 0 ||
+  if (!check_options.enabled || mpi_state.sessions != 0 ||
       !(arguments.has(Kind::kComm) || arguments.has(Kind::kWindow) || arguments.is(id::MPI_Finalize) ||
         arguments.has(Kind::kSendType) || arguments.function->role == Role::kCompletion))
     return;
@@ -74,10 +80,10 @@ void check_timing(const Arguments& arguments) {
   int finalized = 0;
   PMPI_Initialized(&initialized);
   PMPI_Finalized(&finalized);
-  if ((initialized != 0 && finalized == 0) || watch.lifecycle->is_starting() || is_inside_mpi(arguments.caller)) return;
-  watch.lifecycle->prepare_to_announce();
+  if ((initialized != 0 && finalized == 0) || is_inside_mpi(arguments.caller) || !finding_sink::prepare_outside_mpi())
+    return;
   object_to(arguments, finalized != 0 ? "it is called after MPI_Finalize" : "it is called before MPI_Init",
-            is_strict());
+            check_options.is_strict);
 }
 
 void after_failure(Arguments arguments) noexcept {

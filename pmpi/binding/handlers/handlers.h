@@ -1,0 +1,31 @@
+// Every handler that functions.toml names, apart from those of startup/. A handler forwards its call to the MPI exactly
+// once and returns the MPI's result. Around that it calls checking/, recording/ and workarounds/, and keeps no state.
+#pragma once
+
+#include "pmpi/binding/handlers/collectives.h"
+#include "pmpi/binding/handlers/completions.h"
+#include "pmpi/binding/handlers/plain.h"
+#include "pmpi/binding/handlers/transfers.h"
+
+namespace mpitune {
+
+// communicators.cc
+int handle_new_communicator(Arguments arguments);
+int handle_comm_free(Arguments arguments);
+int handle_comm_set_name(Arguments arguments);
+
+// objects.cc. The first is for the calls that make, commit and free datatypes and reduction operations.
+int handle_object(Arguments arguments);
+int handle_get_errhandler(Arguments arguments);
+int handle_set_errhandler(Arguments arguments);
+
+// windows.cc
+int handle_window_create(Arguments arguments);
+int handle_window_free(Arguments arguments);
+int handle_win_get_attr(Arguments arguments);
+
+// one_sided.cc
+int handle_window_sync(Arguments arguments);
+int handle_window_access(Arguments arguments);
+
+}  // namespace mpitune

@@ -1,0 +1,63 @@
+// The records of messages and requests, and the totals for each peer. All need a Call that has been entered.
+#pragma once
+
+#include "pmpi/binding/recording/communicators.h"
+#include "pmpi/binding/state/requests.h"
+#include "pmpi/checks/digest.h"
+
+namespace mpitune {
+
+MPITUNE_HOT PeerTally* tally_of(const Call& call, const Communicator& communicator, int peer) {
+  if (communicator.world_ranks == nullptr || peer < 0 || peer >= communicator.peers) return nullptr;
+  const auto world_rank = static_cast<size_t>(communicator.world_ranks[peer]);
+  if (world_rank < call.event_buffer().peers().size()) return &call.event_buffer().peers()[world_rank];
+  lose_track();
+  return nullptr;
+}
+
+MPITUNE_HOT void record_send(const Call& call, Communicator& communicator, const Half& send, uint64_t request) {
+  call.record(RecordKind::kSend, journal_number(communicator), send.peer, send.tag, send.bytes, request);
+  call.count_bytes(send.bytes);
+  call.event_buffer().count_size(send.bytes);
+  if (PeerTally* const tally = tally_of(call, communicator, send.peer)) {
+    tally->sent.add(1);
+    tally->sent_envelopes.add(envelope_of(communicator.id, send.tag));
+    tally->sent_bytes.add(send.bytes);
+  }
+}
+
+MPITUNE_HOT void record_arrival(const Call& call, Communicator& communicator, const Half& arrived, uint64_t request) {
+  call.record(RecordKind::kReceive, journal_number(communicator), arrived.peer, arrived.tag, arrived.bytes, request);
+  call.count_bytes(arrived.bytes);
+  if (PeerTally* const tally = tally_of(call, communicator, arrived.peer)) {
+    tally->received.add(1);
+    tally->received_envelopes.add(envelope_of(communicator.id, arrived.tag));
+  }
+}
+
+// For a point-to-point request, when it is made or started.
+MPITUNE_HOT void record_start(const Call& call, const Request& request) {
+  if (request.send) record_send(call, *request.communicator, request.send, request.number);
+  if (request.receive)
+    call.record(RecordKind::kReceivePosted, journal_number(*request.communicator), request.receive.peer,
+                request.receive.tag, 0, request.number + 1);
+}
+
+MPITUNE_HOT void record_collective_start(const Call& call, const Request& request) {
+  const int made_by = request.function->persistent ? static_cast<int>(request.collective & INT32_MAX) : 0;
+  call.record({0, RecordKind::kCollectiveBegun, request.function->id, journal_number(*request.communicator),
+               request.send.peer, made_by, request.send.bytes, request.number});
+  call.count_bytes(request.send.bytes + request.receive.bytes);
+}
+
+// A matched probe takes the message, so the probe is its place in the order of receives.
+MPITUNE_HOT void record_match(const Call& call, uint32_t communicator, const Half& message, uint64_t request) {
+  call.record(RecordKind::kReceivePosted, communicator, message.peer, message.tag, 0, request + 1);
+}
+
+// For a point-to-point request that has ended with `error`. Returns the message that it has received, if any.
+Half record_transfer_end(const Call& call, const Request& request, const MPI_Status& status, int error);
+// For a request of any other kind.
+void record_request_end(const Call& call, const Request& request);
+
+}  // namespace mpitune
