@@ -1,4 +1,4 @@
-// All that the front and a binding know of each other.
+// The whole interface between the front (libmpitune.so, which knows no ABI) and the binding that it loads for an ABI.
 #pragma once
 
 #include <cstdint>

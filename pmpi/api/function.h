@@ -1,4 +1,4 @@
-// One row of functions.toml.
+// Describes a wrapped function, as one row of functions.toml does: its role, and which parameter means what.
 #pragma once
 
 #include <array>
@@ -10,6 +10,7 @@
 
 namespace mpitune {
 
+// What a parameter means, whatever its name and position in a particular function.
 enum class Kind : uint8_t {
   kComm,
   kCommPointer,
@@ -58,7 +59,7 @@ enum class Kind : uint8_t {
   kNone
 };
 
-// The parameters of what a call sends, receives, or reaches in a window.
+// The kinds of the parameters that describe what a call sends, what it receives, or what it accesses in a window.
 struct Side {
   Kind buffer, count, counts, type, types, peer, tag;
 };

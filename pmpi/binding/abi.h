@@ -1,4 +1,4 @@
-// Where the two ABIs differ.
+// Hides the differences between Open MPI's ABI and MPICH's. The rest of the binding is the same source for both.
 #pragma once
 
 // For what runs on every call, and for what such code seldom needs.
@@ -34,9 +34,9 @@ MPITUNE_HOT Value from_word(Word word) {
   }
 }
 
-// As far as can be told without asking the MPI, which would raise an error of its own.
+// What a handle's value alone shows. Asking the MPI about a bad handle would raise an error there.
 template <class Handle>
-HandleState first_impression(Handle handle, Handle null) {
+HandleState apparent_state(Handle handle, Handle null) {
   if (handle == null || handle == Handle{}) return HandleState::kNull;
 #ifdef OPEN_MPI
   return word_of(handle) < 4096 ? HandleState::kGarbage : HandleState::kUsable;

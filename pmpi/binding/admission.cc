@@ -28,7 +28,8 @@ Admission admit_watched(Arguments& arguments) {
     const bool yields = tell_yield_policy(*arguments.function);
     if (!check_thread_level(arguments, thread) && !yields) thread.epoch = epoch;
   }
-  return {&thread, origin.is_incidental ? &side_buffer_of(thread) : thread.event_buffer, origin.caller, origin.next};
+  return {&thread, origin.is_incidental ? &unrecorded_buffer_of(thread) : thread.event_buffer, origin.caller,
+          origin.next};
 }
 
 }  // namespace
@@ -36,7 +37,7 @@ Admission admit_watched(Arguments& arguments) {
 Admission admit(Arguments arguments) noexcept {
   return or_nothing([&] {
     if (is_watching()) return admit_watched(arguments);
-    check_timing(arguments);
+    check_outside_mpi(arguments);
     return Admission();
   });
 }

@@ -1,4 +1,5 @@
-// A wrapped call's arguments, by kind. Where the function is a constant, all of this folds away.
+// A wrapped call's arguments, found by their Kind, so that one handler serves many functions. In a wrapper that inlines
+// its handler the function is a constant, and the look-ups cost nothing.
 #pragma once
 
 #include "common/text.h"
@@ -43,7 +44,7 @@ struct Arguments {
     return {};
   }
 
-  // Calls the next definition.
+  // Calls the next definition of the function: the MPI's, or that of another PMPI tool.
   [[nodiscard]] MPITUNE_HOT int forward() const { return forward_with<0>(); }
 
  private:

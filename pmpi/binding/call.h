@@ -1,4 +1,6 @@
-// One wrapped call: its way in, its records and its totals.
+// One wrapped call, from the wrapper's entry to its return. A handler makes a Call, and then enters, forwards and
+// leaves it. Every entry record gets its exit record, even if an exception passes through. On the fast path a Call
+// takes no lock, allocates nothing and makes no system call.
 #pragma once
 
 #include <optional>
@@ -49,7 +51,7 @@ class Call {
   [[nodiscard]] MPITUNE_HOT Thread& thread() const { return *thread_; }
   [[nodiscard]] MPITUNE_HOT EventBuffer& event_buffer() const { return *event_buffer_; }
 
-  // Reports a broken rule, and returns whether there is one.
+  // Reports the violation, if there is one, and returns whether there is.
   MPITUNE_HOT bool check(const Violation& violation) const {
     if (violation) [[unlikely]]
       report(arguments_, violation);
@@ -90,12 +92,12 @@ class Call {
       after_failure(arguments_);
     return status;
   }
-  // For a call that is only a region.
+  // Enters, forwards and leaves a call that has no records of its own.
   MPITUNE_HOT int pass() {
     enter();
     return leave(forward());
   }
-  // For a call that communicates, and is too wrong to be followed.
+  // The same for a call that communicates, but whose arguments are too wrong to record what it does.
   MPITUNE_HOT int pass_invalid(const Violation& violation) {
     check(violation);
     const int status = pass();
@@ -103,8 +105,8 @@ class Call {
     return status;
   }
 
-  // Polls that find nothing are counted without a look at the clock, but for the first of a run and a sample.
-  // `found` tells whether this one did. If so, or if it failed, the call is left entered, for its records.
+  // Forwards a poll. Those that find nothing are counted without reading the clock, except the first of a run and 1
+  // in 64. `found` tells whether this one did. If so, or if it failed, the call is left entered, for its records.
   template <class Found>
   MPITUNE_HOT std::optional<int> poll(uint32_t communicator, int peer, int tag, Found found) {
     constexpr uint64_t kSampled = 64;

@@ -1,4 +1,4 @@
-// What the checks know of a datatype and of an operation. Pure.
+// What the checks know of a datatype and of a reduction operation, as plain values that need no MPI.
 #pragma once
 
 #include <array>

@@ -1,4 +1,5 @@
-// Collective calls, boiled down so that ranks can compare them with one sum. Pure.
+// Checksums of collective calls. Summed over a communicator's members they give zero if the calls match, and almost
+// certainly not if they differ. Nothing here calls the MPI.
 #pragma once
 
 #include "common/hash.h"
@@ -24,8 +25,8 @@ struct Block {
   }
 };
 
-// What every member of a collective call must give alike.
-struct Terms {
+// The arguments of a collective call that must be the same on every member.
+struct CommonArguments {
   uint16_t family = 0;
   int root = kNoPeer;
   Op op = Op::kNone;
@@ -40,19 +41,20 @@ struct Terms {
   }
 };
 
-// A rank's shares in a Balance.
-struct Shares {
+// What one rank adds to its Balance for one call.
+struct Checksum {
   uint64_t shape = 0;
   uint64_t types = 0;
 
-  // Rank 0 stands against all the others, so that equal terms cancel.
-  [[gnu::always_inline]] static constexpr Shares of(const Terms& terms, uint64_t number, int rank, int size) {
+  // Rank 0 adds the hash size - 1 times and each other rank subtracts it once, so equal arguments cancel.
+  [[gnu::always_inline]] static constexpr Checksum of(const CommonArguments& common, uint64_t number, int rank,
+                                                      int size) {
     const uint64_t weight = rank == 0 ? static_cast<uint64_t>(size) - 1 : UINT64_MAX;
-    const uint64_t call = scramble(number << 16U | uint64_t{terms.family} << 4U | static_cast<uint64_t>(terms.op));
-    return {weight * scramble(call + (static_cast<uint64_t>(terms.root) << 40U) + terms.block.bytes),
-            weight * scramble(call + terms.block.pattern)};
+    const uint64_t call = scramble(number << 16U | uint64_t{common.family} << 4U | static_cast<uint64_t>(common.op));
+    return {weight * scramble(call + (static_cast<uint64_t>(common.root) << 40U) + common.block.bytes),
+            weight * scramble(call + common.block.pattern)};
   }
-  // A block of its own from one rank to another: the sender adds it, and the receiver takes it away.
+  // For a call with a count for each rank: the sender of a block adds its hash, and the receiver subtracts it.
   constexpr void add(const Block& block, uint64_t number, int from, int to, bool sends) {
     if (block.bytes == 0) return;
     const uint64_t route =

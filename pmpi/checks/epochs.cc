@@ -4,51 +4,54 @@
 
 namespace mpitune {
 
-const char* Epochs::objection_to_opening(Sync step, int target) const {
-  if (accessed_in_fence_) return "accesses since the last MPI_Win_fence have not been completed by another";
+const char* Epochs::fault_in_opening(Sync step, int target) const {
+  if (accessed_in_fence_)
+    return "one-sided operations since the last MPI_Win_fence are still pending: another MPI_Win_fence must complete "
+           "them";
   if (started_) return "the epoch of MPI_Win_start is still open";
   return (step == Sync::kLock ? is_locked(target) : is_passive()) ? "a lock on this window is still held" : nullptr;
 }
 
-const char* Epochs::objection(Sync step, int target) const {
+const char* Epochs::fault_in(Sync step, int target) const {
   const auto unless = [](bool holds, const char* fault) { return holds ? nullptr : fault; };
-  constexpr const char* kNoLock = "the target is not locked";
+  constexpr const char* kNoLock = "this rank holds no lock on the target";
   switch (step) {
     case Sync::kFence:
     case Sync::kLastFence:
-      return unless(!is_passive() && !started_ && !posted_, "a lock, MPI_Win_start or MPI_Win_post is still open");
+      return unless(!is_passive() && !started_ && !posted_,
+                    "an epoch of MPI_Win_lock, MPI_Win_lock_all, MPI_Win_start or MPI_Win_post is still open");
     case Sync::kFree:
     case Sync::kPost:
       if (posted_) return "the epoch of MPI_Win_post is still open";
-      return step == Sync::kFree ? objection_to_opening(step, target) : nullptr;
+      return step == Sync::kFree ? fault_in_opening(step, target) : nullptr;
     case Sync::kStart:
     case Sync::kLock:
     case Sync::kLockAll:
-      return objection_to_opening(step, target);
+      return fault_in_opening(step, target);
     case Sync::kWait:
-      return unless(posted_, "there was no MPI_Win_post");
+      return unless(posted_, "there is no matching MPI_Win_post");
     case Sync::kComplete:
-      return unless(started_, "there was no MPI_Win_start");
+      return unless(started_, "there is no matching MPI_Win_start");
     case Sync::kUnlock:
       return unless(locked_.contains(target), kNoLock);
     case Sync::kUnlockAll:
-      return unless(locked_all_, "there was no MPI_Win_lock_all");
+      return unless(locked_all_, "there is no matching MPI_Win_lock_all");
     case Sync::kFlush:
     case Sync::kRequestAccess:
       return unless(is_locked(target), kNoLock);
     case Sync::kFlushAll:
-      return unless(is_passive(), "no target is locked");
+      return unless(is_passive(), "this rank holds no lock on the window");
     case Sync::kAccess:
       if (started_) return unless(has(started_on_, target), "the target is not in the group of MPI_Win_start");
       if (is_passive()) return unless(is_locked(target), kNoLock);
-      return unless(fenced_, "no epoch is open: it needs MPI_Win_fence, MPI_Win_start or a lock first");
+      return unless(fenced_, "no epoch is open: call MPI_Win_fence, MPI_Win_start or MPI_Win_lock first");
     case Sync::kOther:
       break;
   }
   return nullptr;
 }
 
-void Epochs::take(Sync step, int target, std::vector<int> group) {
+void Epochs::advance(Sync step, int target, std::vector<int> group) {
   if (step == Sync::kFence || step == Sync::kLastFence) {
     fenced_ = step == Sync::kFence;
     accessed_in_fence_ = false;

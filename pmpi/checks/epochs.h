@@ -1,4 +1,5 @@
-// The epochs that one rank has open on one window. Pure.
+// The access and exposure epochs that one rank has open on one window, and which calls the standard allows in them.
+// It does not call the MPI, and the caller does the locking.
 #pragma once
 
 #include <set>
@@ -28,14 +29,14 @@ enum class Sync {
 class Epochs {
  public:
   // What is wrong with this step now, or null. `target` is a rank of the window's group.
-  [[nodiscard]] const char* objection(Sync step, int target) const;
-  // `group` is for kStart.
-  void take(Sync step, int target, std::vector<int> group = {});
+  [[nodiscard]] const char* fault_in(Sync step, int target) const;
+  // Records that the step has been taken. `group` is for kStart, in ranks of the window's group.
+  void advance(Sync step, int target, std::vector<int> group = {});
 
  private:
   [[nodiscard]] bool is_locked(int target) const { return locked_all_ || locked_.contains(target); }
   [[nodiscard]] bool is_passive() const { return locked_all_ || !locked_.empty(); }
-  [[nodiscard]] const char* objection_to_opening(Sync step, int target) const;
+  [[nodiscard]] const char* fault_in_opening(Sync step, int target) const;
 
   bool fenced_ = false;
   bool accessed_in_fence_ = false;

@@ -15,11 +15,11 @@ const char* handle_fault(HandleState state) {
     case HandleState::kUncommitted:
       return "is not committed, but communication needs MPI_Type_commit first";
     case HandleState::kNull:
-      return "is a null handle, but the call needs an object";
+      return "is a null handle, but the call needs a valid one";
     case HandleState::kFreed:
-      return "is a handle that has been freed, but the call needs a live object";
+      return "is a handle that has been freed";
     default:
-      return "is not a handle of the right kind";
+      return "is not a valid handle of this kind";
   }
 }
 
@@ -29,40 +29,41 @@ std::string fault_of(const Violation& violation, const Function& function) {
     case Rule::kHandle:
       return handle_fault(static_cast<HandleState>(violation.value));
     case Rule::kNullPointer:
-      return "is NULL, but the call reads or writes there";
+      return "is NULL, but it must be a valid pointer";
     case Rule::kNegative:
       return but("it must not be negative");
     case Rule::kNotPositive:
       return but("it must be positive");
     case Rule::kNullBuffer:
-      return "is NULL, but there is data for it";
+      return "is NULL, but the count is not 0";
     case Rule::kInPlace:
       return "is MPI_IN_PLACE, but this call does not allow that for this argument on this rank";
     case Rule::kOverlap:
-      return fmt::format("overlaps {}, but they must be apart; see MPI_IN_PLACE and MPI_Sendrecv_replace",
+      return fmt::format("overlaps {}, which is not allowed; use MPI_IN_PLACE or MPI_Sendrecv_replace",
                          parameter_name(function, function.place_of(Kind::kRecvBuffer)));
     case Rule::kRank:
       return but(fmt::format("the communicator's ranks are 0 to {}", violation.detail));
     case Rule::kTag:
-      return but(fmt::format("tags are 0 to {}", violation.detail));
+      return but(fmt::format("a tag must be from 0 to {} (MPI_TAG_UB)", violation.detail));
     case Rule::kOpOnType:
-      return fmt::format("is {}, but that is not defined for this datatype in this call",
+      return fmt::format("is {}, but that operation is not defined for this datatype in this call",
                          name_of(static_cast<Op>(violation.value)));
     case Rule::kNoTopology:
-      return "has no topology, but the call needs neighbours";
+      return "has no topology, but a neighbourhood collective needs a Cartesian or graph communicator";
     case Rule::kIntercommunicator:
-      return "is an intercommunicator, but the call needs one group";
+      return "is an intercommunicator, but the call needs an intracommunicator";
     case Rule::kNoMemory:
       return fmt::format("is NULL, but a window of {} bytes needs memory", violation.value);
     case Rule::kLockType:
       return but("it must be MPI_LOCK_SHARED or MPI_LOCK_EXCLUSIVE");
     case Rule::kAssertion:
       return but("only this call's MPI_MODE_ flags may be set");
-    case Rule::kSidesDiffer:
-      return violation.value != 0 ? fmt::format("has room for {} bytes too few", violation.value)
-                                  : "has another type signature than the data that it is to take";
+    case Rule::kOriginAndTargetDiffer:
+      return violation.value != 0
+                 ? fmt::format("describes a buffer that is {} bytes too small for the data", violation.value)
+                 : "describes a buffer whose type signature does not match that of the data";
     case Rule::kOutsideWindow:
-      return but(fmt::format("the access then passes the target's window by {} bytes", violation.detail));
+      return but(fmt::format("the access then reaches {} bytes outside the target's window", violation.detail));
     case Rule::kNotPersistent:
       return "is not a persistent request";
     case Rule::kActive:
@@ -70,7 +71,7 @@ std::string fault_of(const Violation& violation, const Function& function) {
     case Rule::kPredefined:
       return "is predefined, and cannot be freed";
     case Rule::kBlocksDiffer:
-      return but("with its type that is another amount or kind of data than each rank sends");
+      return but("recvcount × recvtype does not match sendcount × sendtype");
     case Rule::kNone:
       break;
   }
@@ -85,7 +86,7 @@ Violation check_window_memory(bool base_is_null, int64_t size, int64_t unit) {
   return base_is_null && size > 0 ? Violation{Rule::kNoMemory, Kind::kBase, 0, size} : Violation();
 }
 
-Violation check_reach(const Data& target, int64_t displacement, int64_t size, int64_t unit) {
+Violation check_window_bounds(const Data& target, int64_t displacement, int64_t size, int64_t unit) {
   if (target.bytes() == 0) return {};
   const Datatype& type = *target.type;
   const __int128_t last_item = __int128_t{target.count - 1} * type.extent;
@@ -97,11 +98,12 @@ Violation check_reach(const Data& target, int64_t displacement, int64_t size, in
           displacement};
 }
 
-Violation check_ends(const Data& from, const Data& into, Kind argument) {
+Violation check_data_fits(const Data& from, const Data& into, Kind argument) {
   if (from.bytes() > into.bytes())
-    return {Rule::kSidesDiffer, argument, 0, static_cast<int64_t>(from.bytes() - into.bytes())};
-  return can_receive(from.type->signature, from.count, into.type->signature) ? Violation()
-                                                                             : Violation{Rule::kSidesDiffer, argument};
+    return {Rule::kOriginAndTargetDiffer, argument, 0, static_cast<int64_t>(from.bytes() - into.bytes())};
+  return can_receive(from.type->signature, from.count, into.type->signature)
+             ? Violation()
+             : Violation{Rule::kOriginAndTargetDiffer, argument};
 }
 
 std::string describe_block_mismatch(const Data& sent, const Data& received) {

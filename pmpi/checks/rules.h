@@ -1,4 +1,5 @@
-// The rules that one call's arguments must keep. They are pure, and inline since they run on every call.
+// The standard's rules for one call's arguments. Each check returns the first Violation that it finds, and has no side
+// effect. Those that run on every call are inline.
 #pragma once
 
 #include <string>
@@ -25,7 +26,7 @@ enum class Rule : uint8_t {
   kNoMemory,
   kLockType,
   kAssertion,
-  kSidesDiffer,
+  kOriginAndTargetDiffer,
   kOutsideWindow,
   kNotPersistent,
   kActive,
@@ -33,7 +34,7 @@ enum class Rule : uint8_t {
   kBlocksDiffer
 };
 
-// Small enough to be returned in registers.
+// Which rule an argument violates; false if none. It is small enough to be returned in registers.
 struct Violation {
   Rule rule = Rule::kNone;
   Kind argument = Kind::kNone;
@@ -45,6 +46,7 @@ struct Violation {
 
 enum class BufferKind : uint8_t { kOrdinary, kNull, kInPlace };
 
+// A buffer with its count and datatype.
 struct Data {
   BufferKind kind;
   uintptr_t buffer;
@@ -81,9 +83,9 @@ constexpr Violation check_handle(HandleState state, Kind argument) {
   return {Rule::kTag, argument, highest, tag};
 }
 
-// Only types without gaps are judged: others may interleave. A side holds `blocks` times its count.
-[[gnu::always_inline]] constexpr Violation check_apart(const Data& sent, uint64_t sent_blocks, const Data& received,
-                                                       uint64_t received_blocks) {
+// Only predefined types are checked: others may interleave. A side holds `blocks` times its count.
+[[gnu::always_inline]] constexpr Violation check_no_overlap(const Data& sent, uint64_t sent_blocks,
+                                                            const Data& received, uint64_t received_blocks) {
   const bool overlap = sent.buffer < received.buffer + received.bytes() * received_blocks &&
                        received.buffer < sent.buffer + sent.bytes() * sent_blocks;
   return overlap && sent.type->predefined && received.type->predefined && sent.bytes() != 0 && received.bytes() != 0
@@ -100,12 +102,12 @@ constexpr Violation check_handle(HandleState state, Kind argument) {
 
 Violation check_window_memory(bool base_is_null, int64_t size, int64_t unit);
 // Whether the data fits the window's size and displacement unit at the target.
-Violation check_reach(const Data& target, int64_t displacement, int64_t size, int64_t unit);
-// Of a one-sided call's two ends.
-Violation check_ends(const Data& from, const Data& into, Kind argument);
+Violation check_window_bounds(const Data& target, int64_t displacement, int64_t size, int64_t unit);
+// For the origin and target of a one-sided call: whether `into` is large enough for `from`, with a matching signature.
+Violation check_data_fits(const Data& from, const Data& into, Kind argument);
 
-// Which sides of a collective count on this rank, and how.
-struct Shape {
+// Whether this rank sends and receives in a collective call, and so which of its arguments are significant.
+struct DataFlow {
   bool sends = false;
   bool receives = false;
   bool send_may_be_in_place = false;
@@ -114,7 +116,7 @@ struct Shape {
   bool receives_from_each = false;
 };
 
-[[gnu::always_inline]] constexpr Shape shape_of(Role role, int rank, int root) {
+[[gnu::always_inline]] constexpr DataFlow data_flow_of(Role role, int rank, int root) {
   const bool at_root = rank == root;
   switch (role) {
     case Role::kBroadcast:
@@ -144,15 +146,15 @@ struct Shape {
   }
 }
 
-// The same between two groups, where `root` is kRootHere, kNoPeer or a rank of the other group.
-constexpr Shape shape_between_groups(Role role, int root) {
-  Shape shape = shape_of(role, 1, root == kRootHere ? 1 : 0);
-  shape.send_may_be_in_place = shape.recv_may_be_in_place = false;
-  if (!is_rooted(role)) return shape;
+// The same on an intercommunicator, where `root` is kRootHere, kNoPeer or a rank of the other group.
+constexpr DataFlow data_flow_between_groups(Role role, int root) {
+  DataFlow flow = data_flow_of(role, 1, root == kRootHere ? 1 : 0);
+  flow.send_may_be_in_place = flow.recv_may_be_in_place = false;
+  if (!is_rooted(role)) return flow;
   const bool root_sends = role == Role::kBroadcast || role == Role::kScatter;
-  shape.sends = root != kNoPeer && (root == kRootHere) == root_sends;
-  shape.receives = root != kNoPeer && !shape.sends;
-  return shape;
+  flow.sends = root != kNoPeer && (root == kRootHere) == root_sends;
+  flow.receives = root != kNoPeer && !flow.sends;
+  return flow;
 }
 
 // For Rule::kBlocksDiffer, with the counts and types that a Violation is too small to hold.

@@ -1,4 +1,5 @@
-// Type signatures, in a form that is compared in a few instructions however the types were built. Pure.
+// Type signatures, in a form that is compared in a few instructions however the types were built.
+// Types that match always compare as matching. Nothing here calls the MPI.
 #pragma once
 
 #include <cstdint>
@@ -28,7 +29,7 @@ class Sequence {
 };
 
 struct Signature {
-  // The same for all sequences that repeat one and the same shortest one. 0 matches anything.
+  // A hash of the shortest sequence of which this one is a repetition. 0 matches anything.
   uint64_t pattern = 0;
   uint64_t first = 0;
   uint64_t length = 0;

@@ -1,4 +1,4 @@
-// The messages by which every rank of a group learns a sum, by recursive doubling. Pure.
+// The messages by which every rank of a group learns a sum, by recursive doubling. It only plans them.
 #pragma once
 
 #include <bit>
@@ -19,11 +19,11 @@ struct SumStep {
 inline std::vector<SumStep> sum_steps(int rank, int size) {
   const int doubling = static_cast<int>(std::bit_floor(static_cast<unsigned>(size)));
   if (rank >= doubling) return {{rank - doubling, rank - doubling, true}};
-  const bool has_guest = rank + doubling < size;
+  const bool has_extra_rank = rank + doubling < size;
   std::vector<SumStep> steps;
-  if (has_guest) steps.push_back({.from = rank + doubling});
+  if (has_extra_rank) steps.push_back({.from = rank + doubling});
   for (int distance = 1; distance < doubling; distance *= 2) steps.push_back({rank ^ distance, rank ^ distance});
-  if (has_guest) steps.push_back({.to = rank + doubling});
+  if (has_extra_rank) steps.push_back({.to = rank + doubling});
   return steps;
 }
 

@@ -40,9 +40,9 @@ TEST(Rules, WildcardsAreForReceives) {
 TEST(Rules, OnlyBuffersWithoutGapsCanBeSaidToOverlap) {
   const Datatype integer = basic_type("MPI_INT", 4);
   const Datatype strided{.size = 4};
-  EXPECT_TRUE(check_apart(data_of(1, integer, 104), 1, data_of(1, integer, 100), 2));
-  EXPECT_FALSE(check_apart(data_of(1, integer, 108), 1, data_of(1, integer, 100), 2));
-  EXPECT_FALSE(check_apart(data_of(1, strided, 100), 1, data_of(1, integer, 100), 1));
+  EXPECT_TRUE(check_no_overlap(data_of(1, integer, 104), 1, data_of(1, integer, 100), 2));
+  EXPECT_FALSE(check_no_overlap(data_of(1, integer, 108), 1, data_of(1, integer, 100), 2));
+  EXPECT_FALSE(check_no_overlap(data_of(1, strided, 100), 1, data_of(1, integer, 100), 1));
 }
 
 TEST(Rules, OperationsFitTheirTypes) {
@@ -55,9 +55,11 @@ TEST(Rules, OperationsFitTheirTypes) {
 
 TEST(Rules, AnAccessStaysInsideTheWindow) {
   const Datatype integer = basic_type("MPI_INT", 4);
-  EXPECT_FALSE(check_reach(data_of(2, integer), 8, 40, 4) || check_reach(data_of(0, integer), 99, 0, 4));
-  EXPECT_EQ(check_reach(data_of(3, integer), 8, 40, 4).detail, 4);
-  EXPECT_TRUE(check_reach(data_of(1, integer), -1, 40, 4) && check_reach(data_of(1, integer), INT64_MAX, 40, 4));
+  EXPECT_FALSE(check_window_bounds(data_of(2, integer), 8, 40, 4) ||
+               check_window_bounds(data_of(0, integer), 99, 0, 4));
+  EXPECT_EQ(check_window_bounds(data_of(3, integer), 8, 40, 4).detail, 4);
+  EXPECT_TRUE(check_window_bounds(data_of(1, integer), -1, 40, 4) &&
+              check_window_bounds(data_of(1, integer), INT64_MAX, 40, 4));
 }
 
 TEST(Rules, AFindingNamesTheArgumentAndItsValue) {
@@ -102,19 +104,19 @@ TEST(Signatures, PairsAreTheirMembersAndPackedIsAnything) {
                can_receive(of("MPI_DOUBLE"), 2, of("MPI_DOUBLE_INT")));
 }
 
-TEST(Shares, CancelExactlyWhenAllRanksAgree) {
+TEST(Checksum, CancelExactlyWhenAllRanksAgree) {
   EXPECT_TRUE(holds([] {
     const int size = *rc::gen::inRange(2, 40);
     const int odd_rank = *rc::gen::inRange(0, size);
     const int difference = *rc::gen::inRange(0, 6);
-    Shares sum;
+    Checksum sum;
     for (int rank = 0; rank < size; ++rank) {
       const auto odd = [&](int which) { return rank == odd_rank && difference == which; };
-      const Terms terms{static_cast<uint16_t>(odd(1) ? 8 : 7),
-                        odd(2) ? 1 : 0,
-                        odd(3) ? Op::kMax : Op::kSum,
-                        {odd(4) ? 8U : 4U, odd(5) ? 2U : 3U}};
-      const Shares own = Shares::of(terms, 5, rank, size);
+      const CommonArguments common{static_cast<uint16_t>(odd(1) ? 8 : 7),
+                                   odd(2) ? 1 : 0,
+                                   odd(3) ? Op::kMax : Op::kSum,
+                                   {odd(4) ? 8U : 4U, odd(5) ? 2U : 3U}};
+      const Checksum own = Checksum::of(common, 5, rank, size);
       sum = {sum.shape + own.shape, sum.types + own.types};
     }
     RC_ASSERT((sum.shape == 0 && sum.types == 0) == (difference == 0));
@@ -124,9 +126,9 @@ TEST(Shares, CancelExactlyWhenAllRanksAgree) {
 TEST(Mismatch, BlamesTheFewAndPrefersWhatCannotMatch) {
   CollectiveCalls calls;
   for (int rank = 0; rank < 100; ++rank) {
-    calls.push_back(
-        {rank, 7, 1, rank == 3 ? "MPI_Bcast_c" : "MPI_Bcast", 0, Terms{.block = {4, rank == 5 ? 0U : 2U}}.brief()});
-    calls.push_back({rank, 7, 2, "MPI_Bcast", 0, Terms{.block = {4, rank == 9 ? 4U : 2U}}.brief()});
+    calls.push_back({rank, 7, 1, rank == 3 ? "MPI_Bcast_c" : "MPI_Bcast", 0,
+                     CommonArguments{.block = {4, rank == 5 ? 0U : 2U}}.brief()});
+    calls.push_back({rank, 7, 2, "MPI_Bcast", 0, CommonArguments{.block = {4, rank == 9 ? 4U : 2U}}.brief()});
   }
   ASSERT_EQ(find_mismatches(calls).size(), 1U);
   EXPECT_THAT(find_mismatches(calls)[0].announcement.finding.message, HasSubstr("type signature"));
@@ -138,8 +140,8 @@ TEST(Mismatch, BlamesTheFewAndPrefersWhatCannotMatch) {
 TEST(Epochs, EachStepNeedsTheRightOnesBefore) {
   const auto allows = [](std::initializer_list<Sync> before, Sync step, int target = 1) {
     Epochs epochs;
-    for (const Sync earlier : before) epochs.take(earlier, 1, {1});
-    return epochs.objection(step, target) == nullptr;
+    for (const Sync earlier : before) epochs.advance(earlier, 1, {1});
+    return epochs.fault_in(step, target) == nullptr;
   };
   for (const Sync opening : {Sync::kFence, Sync::kLock, Sync::kLockAll, Sync::kStart})
     EXPECT_TRUE(allows({opening}, Sync::kAccess));

@@ -17,7 +17,7 @@ FreedBalances& freed_balances() {
 
 }  // namespace
 
-void settle(const Communicator& freed) {
+void keep_balance(const Communicator& freed) {
   const std::lock_guard held(freed_balances().lock);
   freed_balances().sum += freed.balance;
 }

@@ -10,14 +10,14 @@ namespace mpitune {
 
 MPITUNE_HOT void add_to_balance(Communicator& communicator, const Collective& collective, uint64_t number) {
   if (!communicator.is_balanced) return;
-  const Shares shares = Shares::of(collective.terms, number, communicator.rank, communicator.size);
-  communicator.balance.shape += shares.shape + collective.own_blocks.shape;
-  communicator.balance.types += shares.types + collective.own_blocks.types;
+  const Checksum checksum = Checksum::of(collective.common, number, communicator.rank, communicator.size);
+  communicator.balance.shape += checksum.shape + collective.own_blocks.shape;
+  communicator.balance.types += checksum.types + collective.own_blocks.types;
   communicator.balance.untyped |= collective.untyped;
 }
 
 // Keeps the balance of a communicator that is being freed, for the end of the job.
-void settle(const Communicator& freed);
+void keep_balance(const Communicator& freed);
 std::vector<CommunicatorBalance> all_balances();
 
 }  // namespace mpitune

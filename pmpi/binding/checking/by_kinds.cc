@@ -4,7 +4,7 @@ namespace mpitune {
 namespace {
 
 // Only communication needs a type to be committed.
-Violation check_ingredient(const Datatype& type, Kind kind, int index = -1) {
+Violation check_component_type(const Datatype& type, Kind kind, int index = -1) {
   Violation violation = type.state == HandleState::kUncommitted ? Violation() : check_handle(type.state, kind);
   violation.detail = index + 1;
   return violation;
@@ -19,21 +19,21 @@ Violation check_blocks(const Arguments& arguments, Thread& thread, int64_t count
     if (length < 0) return {Rule::kNegative, Kind::kBlockLengths, index + 1, length};
     if (!arguments.has(Kind::kTypes) || length == 0) continue;
     const Datatype& type = thread.datatypes[word_of(arguments.get<const MPI_Datatype*>(Kind::kTypes)[index])];
-    if (const Violation violation = check_ingredient(type, Kind::kTypes, index)) return violation;
+    if (const Violation violation = check_component_type(type, Kind::kTypes, index)) return violation;
   }
   return {};
 }
 
 }  // namespace
 
-Violation check_data_plainly(Arguments arguments, Thread& thread) noexcept {
+Violation check_data_by_kinds(Arguments arguments, Thread& thread) noexcept {
   if (arguments.has(Kind::kSendBuffer)) return check_data(thread.data(arguments, kSending), kSending);
   for (const Kind kind : {Kind::kSendCount, Kind::kBlockLength}) {
     if (arguments.has(kind) && arguments.count(kind) < 0) return {Rule::kNegative, kind, 0, arguments.count(kind)};
   }
   const int64_t count = arguments.has(Kind::kSendCount) ? arguments.count(Kind::kSendCount) : 1;
   if (arguments.has(Kind::kSendType) && count > 0) {
-    if (const Violation violation = check_ingredient(thread.datatype(arguments, Kind::kSendType), Kind::kSendType))
+    if (const Violation violation = check_component_type(thread.datatype(arguments, Kind::kSendType), Kind::kSendType))
       return violation;
   }
   if (arguments.has(Kind::kOp)) {

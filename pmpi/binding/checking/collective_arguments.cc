@@ -56,7 +56,7 @@ class Blocks {
 };
 
 struct Layout {
-  Shape shape;
+  DataFlow flow;
   Blocks out;
   Blocks in;
 };
@@ -64,24 +64,25 @@ struct Layout {
 Layout layout_of(const Arguments& arguments, Thread& thread, const Communicator& communicator) {
   const Role role = arguments.function->role;
   const int root = arguments.peer(Kind::kRoot);
-  Shape shape = communicator.is_inter ? shape_between_groups(role, root) : shape_of(role, communicator.rank, root);
-  const bool send_in_place = shape.send_may_be_in_place && arguments.get<void*>(Kind::kSendBuffer) == MPI_IN_PLACE;
-  const bool recv_in_place = shape.recv_may_be_in_place && arguments.get<void*>(Kind::kRecvBuffer) == MPI_IN_PLACE;
+  DataFlow flow =
+      communicator.is_inter ? data_flow_between_groups(role, root) : data_flow_of(role, communicator.rank, root);
+  const bool send_in_place = flow.send_may_be_in_place && arguments.get<void*>(Kind::kSendBuffer) == MPI_IN_PLACE;
+  const bool recv_in_place = flow.recv_may_be_in_place && arguments.get<void*>(Kind::kRecvBuffer) == MPI_IN_PLACE;
   Side sending = send_in_place ? kReceiving : kSending;
-  int destinations = shape.sends_to_each ? communicator.peers : -1;
-  int sources = shape.receives_from_each ? communicator.peers : -1;
+  int destinations = flow.sends_to_each ? communicator.peers : -1;
+  int sources = flow.receives_from_each ? communicator.peers : -1;
   if (role == Role::kReduceScatter) {
     sending = kReceiving;
     sending.buffer = send_in_place ? Kind::kRecvBuffer : Kind::kSendBuffer;
     destinations = communicator.size;
   }
   if (is_neighbourly(role)) {
-    destinations = shape.sends_to_each || communicator.destinations == 0 ? communicator.destinations : -1;
+    destinations = flow.sends_to_each || communicator.destinations == 0 ? communicator.destinations : -1;
     sources = communicator.sources;
   }
-  return {shape,
-          {arguments, thread, sending, shape.sends ? destinations : 0, communicator.rank},
-          {arguments, thread, recv_in_place ? kSending : kReceiving, shape.receives ? sources : 0, communicator.rank}};
+  return {flow,
+          {arguments, thread, sending, flow.sends ? destinations : 0, communicator.rank},
+          {arguments, thread, recv_in_place ? kSending : kReceiving, flow.receives ? sources : 0, communicator.rank}};
 }
 
 template <class Visit>
@@ -89,9 +90,8 @@ void for_each_route(const Arguments& arguments, const Layout& layout, int size, 
   const int root = arguments.peer(Kind::kRoot);
   const Role role = arguments.function->role;
   for (int peer = 0; peer < size; ++peer) {
-    if (layout.shape.sends && (role != Role::kGather || peer == root))
-      visit(true, peer, Block::of(layout.out.at(peer)));
-    if (layout.shape.receives && (role != Role::kScatter || peer == root))
+    if (layout.flow.sends && (role != Role::kGather || peer == root)) visit(true, peer, Block::of(layout.out.at(peer)));
+    if (layout.flow.receives && (role != Role::kScatter || peer == root))
       visit(false, peer, Block::of(layout.in.at(peer)));
   }
 }
@@ -110,12 +110,12 @@ void report_collective(Arguments arguments, Communicator& communicator, Violatio
 }
 
 void report_regular(Arguments arguments, Thread& thread, Communicator& communicator) noexcept {
-  const Shape shape = shape_of(arguments.function->role, communicator.rank, arguments.peer(Kind::kRoot));
-  const Data own = thread.data(arguments, Buffers(arguments, shape).sends ? kSending : kReceiving);
+  const DataFlow flow = data_flow_of(arguments.function->role, communicator.rank, arguments.peer(Kind::kRoot));
+  const Data own = thread.data(arguments, Buffers(arguments, flow).sends ? kSending : kReceiving);
   const Violation violation =
-      check_regular(arguments, thread, shape, communicator.size, own, operation_in(arguments, thread));
+      check_regular(arguments, thread, flow, communicator.size, own, operation_in(arguments, thread));
   if (violation.rule != Rule::kBlocksDiffer) return report_collective(arguments, communicator, violation);
-  or_nothing([&] { object(arguments, describe_block_mismatch(own, thread.data(arguments, kReceiving))); });
+  or_nothing([&] { report_misuse(arguments, describe_block_mismatch(own, thread.data(arguments, kReceiving))); });
   stop_comparing_collectives(communicator);
 }
 
@@ -129,16 +129,16 @@ Collective read_irregular(Arguments arguments, Thread& thread, Communicator& com
   }
   collective.sent = layout.out.check_all(violation);
   collective.received = layout.in.check_all(violation);
-  if (arguments.has(Kind::kOp) && layout.shape.receives) {
+  if (arguments.has(Kind::kOp) && layout.flow.receives) {
     const Data own = layout.in.at(0);
-    collective.terms.op = thread.operation(arguments).op;
+    collective.common.op = thread.operation(arguments).op;
     if (!violation) violation = check_operation(thread.operation(arguments), own, own.type->reductions);
   }
   if (violation) report_collective(arguments, communicator, violation);
   if (communicator.is_inter || !communicator.is_balanced || is_neighbourly(arguments.function->role)) return collective;
   if (!has_blocks_by_rank(arguments)) {
-    collective.terms.block = Block::of(layout.in.at(0));
-    collective.untyped = collective.terms.block.pattern == 0;
+    collective.common.block = Block::of(layout.in.at(0));
+    collective.untyped = collective.common.block.pattern == 0;
     return collective;
   }
   const uint64_t number = communicator.collectives.get() + 1;

@@ -6,10 +6,10 @@
 
 namespace mpitune {
 
-// What this rank's arguments say of the call.
+// What this rank's arguments say about a collective call.
 struct Collective {
-  Terms terms;
-  Shares own_blocks;  // where each rank has a count of its own
+  CommonArguments common;
+  Checksum own_blocks;  // where each rank has a count of its own
   bool untyped = false;
   uint64_t sent = 0;  // its own contribution and its result, as if nothing were in place
   uint64_t received = 0;
@@ -37,11 +37,10 @@ struct Buffers {
   bool sends;
   bool receives;
 
-  MPITUNE_HOT Buffers(const Arguments& arguments, const Shape& shape)
-      : sends(shape.sends && !(shape.send_may_be_in_place && arguments.get<void*>(Kind::kSendBuffer) == MPI_IN_PLACE)),
-        receives(!sends || (shape.receives &&
-                            !(shape.recv_may_be_in_place && arguments.get<void*>(Kind::kRecvBuffer) == MPI_IN_PLACE))) {
-  }
+  MPITUNE_HOT Buffers(const Arguments& arguments, const DataFlow& flow)
+      : sends(flow.sends && !(flow.send_may_be_in_place && arguments.get<void*>(Kind::kSendBuffer) == MPI_IN_PLACE)),
+        receives(!sends || (flow.receives &&
+                            !(flow.recv_may_be_in_place && arguments.get<void*>(Kind::kRecvBuffer) == MPI_IN_PLACE))) {}
 };
 
 MPITUNE_HOT Operation operation_in(const Arguments& arguments, Thread& thread) {
@@ -49,9 +48,9 @@ MPITUNE_HOT Operation operation_in(const Arguments& arguments, Thread& thread) {
 }
 
 // `own` is what the rank sends, or else what it receives.
-MPITUNE_HOT Violation check_regular(const Arguments& arguments, Thread& thread, const Shape& shape, int size,
+MPITUNE_HOT Violation check_regular(const Arguments& arguments, Thread& thread, const DataFlow& flow, int size,
                                     const Data& own, const Operation& operation) {
-  const Buffers buffers(arguments, shape);
+  const Buffers buffers(arguments, flow);
   if (const Violation violation = check_data(own, buffers.sends ? kSending : kReceiving)) return violation;
   if (arguments.has(Kind::kOp)) {
     if (const Violation violation = check_operation(operation, own, own.type->reductions)) return violation;
@@ -61,7 +60,7 @@ MPITUNE_HOT Violation check_regular(const Arguments& arguments, Thread& thread, 
                                               : thread.data(arguments, kReceiving);
   if (const Violation violation = check_data(other, kReceiving)) return violation;
   if (!Block::of(own).matches(Block::of(other))) return {Rule::kBlocksDiffer, Kind::kRecvCount, 0, other.count};
-  return check_apart(own, shape.sends_to_each ? size : 1, other, shape.receives_from_each ? size : 1);
+  return check_no_overlap(own, flow.sends_to_each ? size : 1, other, flow.receives_from_each ? size : 1);
 }
 
 // Working out again what is wrong keeps the details off the hot path.
@@ -78,23 +77,23 @@ MPITUNE_HOT bool is_regular(const Arguments& arguments, const Communicator& comm
 MPITUNE_HOT Collective read_regular(const Call& call, Communicator& communicator) {
   const Arguments& arguments = call.arguments();
   const int root = arguments.peer(Kind::kRoot);
-  const Shape shape = shape_of(arguments.function->role, communicator.rank, root);
-  if (!shape.sends && !shape.receives) return {{arguments.function->family}};
-  const Data own = call.thread().data(arguments, Buffers(arguments, shape).sends ? kSending : kReceiving);
+  const DataFlow flow = data_flow_of(arguments.function->role, communicator.rank, root);
+  if (!flow.sends && !flow.receives) return {{arguments.function->family}};
+  const Data own = call.thread().data(arguments, Buffers(arguments, flow).sends ? kSending : kReceiving);
   const Operation operation = operation_in(arguments, call.thread());
-  if (check_regular(arguments, call.thread(), shape, communicator.size, own, operation)) [[unlikely]]
+  if (check_regular(arguments, call.thread(), flow, communicator.size, own, operation)) [[unlikely]]
     report_regular(arguments, call.thread(), communicator);
   const Block block = Block::of(own);
   return {{arguments.function->family, root, operation.op, block},
           {},
           block.pattern == 0,
-          shape.sends ? block.bytes * (shape.sends_to_each ? communicator.size : 1) : 0,
-          shape.receives ? block.bytes * (shape.receives_from_each ? communicator.size : 1) : 0,
+          flow.sends ? block.bytes * (flow.sends_to_each ? communicator.size : 1) : 0,
+          flow.receives ? block.bytes * (flow.receives_from_each ? communicator.size : 1) : 0,
           own.count,
           own.type};
 }
 
-// For all the others. It reports what is wrong.
+// For any other collective call. It reports what is wrong too.
 [[gnu::noinline]] Collective read_irregular(Arguments arguments, Thread& thread, Communicator& communicator) noexcept;
 Routes find_routes(Arguments arguments, Thread& thread, const Communicator& communicator);
 

@@ -83,14 +83,15 @@ std::shared_ptr<Comparison> prepare_comparison(const Communicator& communicator)
   return comparison->compares_collectives ? comparison : nullptr;
 }
 
-struct Testimony {
+// What each member tells the others once the sum has shown a difference.
+struct MemberReport {
   CollectiveCall latest;
-  CollectiveCall latest_unwaited;
-  bool stops = false;
+  CollectiveCall latest_nonblocking;
+  bool ends_job = false;
   bool untyped = false;
   bool may_have_missed_calls = false;
-  std::string complaint;
-  MPITUNE_FIELDS(latest, latest_unwaited, stops, untyped, may_have_missed_calls, complaint)
+  std::string block_mismatch;
+  MPITUNE_FIELDS(latest, latest_nonblocking, ends_job, untyped, may_have_missed_calls, block_mismatch)
 };
 
 CollectiveCall describe_step(const CollectiveStep& step, const Communicator& communicator) {
@@ -99,88 +100,92 @@ CollectiveCall describe_step(const CollectiveStep& step, const Communicator& com
           communicator.id,
           step.number,
           step.function->name,
-          step.terms.root,
-          step.terms.brief(),
+          step.common.root,
+          step.common.brief(),
           step.count > 0 ? fmt::format("{} x {}", step.count, step.type.data()) : "",
           site_of(step.site)};
 }
 
-std::string complaint_about(const Routes& routes, MPI_Comm handle, const Communicator& communicator) {
+std::string find_block_mismatch(const Routes& routes, MPI_Comm handle, const Communicator& communicator) {
   std::vector<Block> sent(routes.in.size());
   PMPI_Alltoall(routes.out.data(), sizeof(Block), MPI_BYTE, sent.data(), sizeof(Block), MPI_BYTE, handle);
   for (size_t peer = 0; peer < sent.size(); ++peer) {
     if (sent[peer].matches(routes.in[peer])) continue;
-    return fmt::format(
-        "rank {} gives {} bytes to rank {}, which expects {}", communicator.world_ranks[peer], sent[peer].bytes,
-        own_world_rank(),
-        sent[peer].bytes == routes.in[peer].bytes ? "another type signature" : std::to_string(routes.in[peer].bytes));
+    return fmt::format("rank {} sends {} bytes to rank {}, which expects {}", communicator.world_ranks[peer],
+                       sent[peer].bytes, own_world_rank(),
+                       sent[peer].bytes == routes.in[peer].bytes ? "a different type signature"
+                                                                 : std::to_string(routes.in[peer].bytes));
   }
   return "";
 }
 
-std::vector<Testimony> hear_all(const Testimony& own, MPI_Comm handle, const Communicator& communicator) {
+std::vector<MemberReport> gather_reports(const MemberReport& own, MPI_Comm handle, const Communicator& communicator) {
   std::string text = encode(own);
   int longest = static_cast<int>(text.size());
   PMPI_Allreduce(MPI_IN_PLACE, &longest, 1, MPI_INT, MPI_MAX, handle);
   text.resize(longest, ' ');
   std::string texts(text.size() * communicator.size, ' ');
   PMPI_Allgather(text.data(), longest, MPI_BYTE, texts.data(), longest, MPI_BYTE, handle);
-  std::vector<Testimony> heard;
+  std::vector<MemberReport> reports;
   for (size_t start = 0; start < texts.size(); start += longest)
-    heard.push_back(decode<Testimony>(texts.substr(start, longest)));
-  return heard;
+    reports.push_back(decode<MemberReport>(texts.substr(start, longest)));
+  return reports;
 }
 
-CollectiveCalls calls_in(const std::vector<Testimony>& heard, CollectiveCall Testimony::*which) {
+CollectiveCalls calls_in(const std::vector<MemberReport>& reports, CollectiveCall MemberReport::*which) {
   CollectiveCalls calls;
-  calls.reserve(heard.size());
-  for (const auto& testimony : heard) {
-    if ((testimony.*which).number != 0) calls.push_back(testimony.*which);
+  calls.reserve(reports.size());
+  for (const auto& member : reports) {
+    if ((member.*which).number != 0) calls.push_back(member.*which);
   }
   return calls;
 }
 
-std::optional<Announcement> judge(const std::vector<Testimony>& heard, bool shapes_differ) {
-  if (any(heard, std::mem_fn(&Testimony::may_have_missed_calls))) return std::nullopt;
-  const CollectiveCalls latest = calls_in(heard, &Testimony::latest);
-  CollectiveCalls both = calls_in(heard, &Testimony::latest_unwaited);
+std::optional<Announcement> find_mismatch(const std::vector<MemberReport>& reports, bool shapes_differ) {
+  if (any(reports, std::mem_fn(&MemberReport::may_have_missed_calls))) return std::nullopt;
+  const CollectiveCalls latest = calls_in(reports, &MemberReport::latest);
+  CollectiveCalls both = calls_in(reports, &MemberReport::latest_nonblocking);
   append(both, latest);
   if (const auto mismatches = find_mismatches(both); !mismatches.empty()) return mismatches[0].announcement;
   if (any(latest, [&](const CollectiveCall& call) { return call.number != latest[0].number; }))
     return explain_mismatch(latest, "order");
-  for (const auto& testimony : heard) {
-    if (testimony.complaint.empty()) continue;
+  for (const auto& member : reports) {
+    if (member.block_mismatch.empty()) continue;
     Announcement announcement = explain_mismatch(latest, "counts or types");
-    announcement.finding.evidence.push_back(testimony.complaint);
+    announcement.finding.evidence.push_back(member.block_mismatch);
     return announcement;
   }
-  if (!shapes_differ && any(heard, [](const Testimony& testimony) { return testimony.untyped; })) return std::nullopt;
-  const CollectiveCalls unwaited = calls_in(heard, &Testimony::latest_unwaited);
-  Announcement announcement = explain_mismatch(unwaited.empty() ? latest : unwaited, "arguments");
-  if (!unwaited.empty()) announcement.finding.evidence.emplace_back("it is this non-blocking call or one before it");
+  if (!shapes_differ && any(reports, [](const MemberReport& member) { return member.untyped; })) return std::nullopt;
+  const CollectiveCalls nonblocking = calls_in(reports, &MemberReport::latest_nonblocking);
+  Announcement announcement = explain_mismatch(nonblocking.empty() ? latest : nonblocking, "arguments");
+  if (!nonblocking.empty())
+    announcement.finding.evidence.emplace_back(
+        "the mismatch is in this non-blocking call, or in an earlier one on the communicator");
   return announcement;
 }
 
 // All members have come to a blocking call on the communicator, so they can use it for collectives of their own.
-void investigate(const Arguments& arguments, Communicator& communicator, RouteFinder routes, bool shapes_differ) {
+void explain_nonzero_sum(const Arguments& arguments, Communicator& communicator, RouteFinder routes,
+                         bool shapes_differ) {
   Comparison& comparison = *communicator.comparison;
   auto handle = arguments.has(Kind::kComm) ? arguments.get<MPI_Comm>(Kind::kComm) : MPI_COMM_WORLD;
-  Testimony own{describe_step(comparison.latest, communicator), describe_step(comparison.latest_unwaited, communicator),
-                stops_at(communicator) && comparison.unwaited_errors_are_fatal, communicator.balance.untyped,
-                has_unseen_calls()};
-  std::vector<Testimony> heard = hear_all(own, handle, communicator);
+  MemberReport own{describe_step(comparison.latest, communicator),
+                   describe_step(comparison.latest_nonblocking, communicator),
+                   ends_job_at(communicator) && comparison.nonblocking_errors_are_fatal, communicator.balance.untyped,
+                   has_unseen_calls()};
+  std::vector<MemberReport> reports = gather_reports(own, handle, communicator);
   if (routes != nullptr &&
-      all(heard, [&](const Testimony& other) { return other.latest.function == own.latest.function; })) {
-    own.complaint = complaint_about(routes(arguments, *this_thread, communicator), handle, communicator);
-    heard = hear_all(own, handle, communicator);
+      all(reports, [&](const MemberReport& other) { return other.latest.function == own.latest.function; })) {
+    own.block_mismatch = find_block_mismatch(routes(arguments, *this_thread, communicator), handle, communicator);
+    reports = gather_reports(own, handle, communicator);
   }
-  const auto announcement = judge(heard, shapes_differ);
+  const auto announcement = find_mismatch(reports, shapes_differ);
   communicator.balance = {};
   if (!announcement) return;
-  const bool stops = all(heard, std::mem_fn(&Testimony::stops));
+  const bool ends_job = all(reports, std::mem_fn(&MemberReport::ends_job));
   end_rounds(comparison);
-  if (communicator.rank == 0) raise_finding(*announcement, arguments.caller, stops);
-  if (stops) finding_sink::await_end_of_job();
+  if (communicator.rank == 0) raise_finding(*announcement, arguments.caller, ends_job);
+  if (ends_job) finding_sink::await_end_of_job();
   PMPI_Barrier(handle);  // the finding is out before any rank's MPI can abort
 }
 
@@ -220,16 +225,17 @@ void compare_collectives(Arguments arguments, Communicator& communicator, const 
   Comparison& comparison = *communicator.comparison;
   if (!comparison.compares_collectives) return;
   if (arguments.has(Kind::kRequest)) {
-    comparison.latest_unwaited = step;
-    comparison.unwaited_errors_are_fatal &= errors_are_fatal(communicator);
+    comparison.latest_nonblocking = step;
+    comparison.nonblocking_errors_are_fatal &= errors_are_fatal(communicator);
     return;
   }
   comparison.latest = step;
   const Round sum = sum_over_members({communicator.balance.shape, communicator.balance.types}, comparison);
   if (sum.members_stopped != 0) return end_rounds(comparison);
-  if ((sum.shape | sum.types) != 0) or_nothing([&] { investigate(arguments, communicator, routes, sum.shape != 0); });
-  comparison.latest_unwaited.function = nullptr;
-  comparison.unwaited_errors_are_fatal = true;
+  if ((sum.shape | sum.types) != 0)
+    or_nothing([&] { explain_nonzero_sum(arguments, communicator, routes, sum.shape != 0); });
+  comparison.latest_nonblocking.function = nullptr;
+  comparison.nonblocking_errors_are_fatal = true;
 }
 
 }  // namespace mpitune

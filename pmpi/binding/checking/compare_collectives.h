@@ -1,4 +1,5 @@
-// In `strict`, the members of a communicator compare their collective calls before they make them.
+// In strict mode, the members of a communicator compare their collective calls before they make them. They sum their
+// checksums, and exchange details only if the sum is not zero. The program's own messages are never touched.
 #pragma once
 
 #include <vector>

@@ -22,10 +22,11 @@
 
 namespace mpitune {
 
+// What a request sends and expects, kept until it ends.
 struct Payload {
   Contents sent;
   Contents received;
-  uintptr_t room = 0;              // where it is received, if that has no gaps
+  uintptr_t receive_buffer = 0;    // where it is received, if that has no gaps
   bool errors_were_fatal = false;  // when the request was made
 };
 
@@ -56,7 +57,7 @@ Description description_in(const std::string& bytes) {
 // Descriptions that have come before their messages were received.
 class EarlyDescriptions {
  public:
-  using Envelope = std::tuple<uint64_t, int, int>;  // the communicator, the sender in MPI_COMM_WORLD, and the tag
+  using Key = std::tuple<uint64_t, int, int>;  // the communicator, the sender in MPI_COMM_WORLD, and the tag
 
   void add(PrivateMessage message) {
     constexpr size_t kMostKept = 65536;
@@ -64,9 +65,9 @@ class EarlyDescriptions {
     const std::lock_guard held(lock_);
     if (waiting_.size() >= kMostKept) has_overflowed_ = true;
     if (has_overflowed_) return waiting_.clear();
-    waiting_.emplace(Envelope(description.communicator, message.source, description.tag), std::move(message.bytes));
+    waiting_.emplace(Key(description.communicator, message.source, description.tag), std::move(message.bytes));
   }
-  std::optional<std::string> take(const Envelope& envelope) {
+  std::optional<std::string> take(const Key& envelope) {
     const std::lock_guard held(lock_);
     const auto oldest = waiting_.lower_bound(envelope);
     if (oldest == waiting_.end() || oldest->first != envelope) return std::nullopt;
@@ -80,7 +81,7 @@ class EarlyDescriptions {
 
  private:
   std::mutex lock_;
-  std::multimap<Envelope, std::string> waiting_;
+  std::multimap<Key, std::string> waiting_;
   std::atomic<bool> has_overflowed_ = false;
 };
 
@@ -91,7 +92,7 @@ EarlyDescriptions& early_descriptions() {
 
 bool threads_may_interleave() { return mpi_state.thread_level == MPI_THREAD_MULTIPLE && has_several_threads(); }
 
-void send_description(const Communicator& communicator, const Half& send, const Contents& contents,
+void send_description(const Communicator& communicator, const MessageInfo& send, const Contents& contents,
                       const Function& function, const void* site) {
   const CodeAddress place = site_of(site);
   const bool in_order = communicator.comparison->compares_messages && !threads_may_interleave();
@@ -100,12 +101,12 @@ void send_description(const Communicator& communicator, const Half& send, const 
                      communicator.world_ranks[send.peer], kDescriptionTag);
 }
 
-// It was sent before the message. If it does not come, the send went past the wrappers.
-std::optional<std::string> await_description(const Communicator& communicator, const Half& arrived) {
-  constexpr double kPatience = 2;
+// It was sent before the message. If it does not come, the send was not a wrapped call.
+std::optional<std::string> await_description(const Communicator& communicator, const MessageInfo& arrived) {
+  constexpr double kSecondsToWait = 2;
   const int sender = communicator.world_ranks[arrived.peer];
   EarlyDescriptions& early = early_descriptions();
-  for (const double end = now_seconds() + kPatience;;) {
+  for (const double end = now_seconds() + kSecondsToWait;;) {
     if (auto found = early.take({communicator.id, sender, arrived.tag})) return found;
     if (auto message = receive_description(sender)) {
       early.add(std::move(*message));
@@ -121,12 +122,12 @@ void discard_descriptions(const Communicator& communicator) {
   early_descriptions().forget(communicator.id);
 }
 
-bool could_take(const Half& wanted, const Half& message) {
+bool could_match(const MessageInfo& wanted, const MessageInfo& message) {
   return (wanted.peer == kAny || wanted.peer == message.peer) && (wanted.tag == kAny || wanted.tag == message.tag);
 }
 
 // Descriptions are taken in the order in which receives complete, and belong to them in the order of their posting.
-bool leave_queue(Comparison& comparison, uint64_t number, const Half& arrived) {
+bool leave_queue(Comparison& comparison, uint64_t number, const MessageInfo& arrived) {
   const std::lock_guard held(comparison.lock);
   bool in_order = !threads_may_interleave();
   for (auto receive = comparison.posted.begin(); receive != comparison.posted.end(); ++receive) {
@@ -135,7 +136,7 @@ bool leave_queue(Comparison& comparison, uint64_t number, const Half& arrived) {
       comparison.posted.erase(receive);
       break;
     }
-    if (!arrived || !could_take(receive->wanted, arrived)) continue;
+    if (!arrived || !could_match(receive->wanted, arrived)) continue;
     receive->overtaken = true;
     in_order = false;
   }
@@ -145,46 +146,47 @@ bool leave_queue(Comparison& comparison, uint64_t number, const Half& arrived) {
 // A receive that has ended.
 struct Receipt {
   uint64_t request;  // 0 for a blocking call
-  Half arrived;
+  MessageInfo arrived;
   bool knows_size;  // of the message that has arrived
-  const Contents& room;
+  const Contents& expected;
   const Function& function;
   const void* site;
-  bool stops;
+  bool ends_job;
 };
 
 void report_mismatch(const Communicator& communicator, const Receipt& receipt, const std::string& described) {
   const Description sent = description_in(described);
   const int sender = communicator.world_ranks[receipt.arrived.peer];
   const int receiver = own_world_rank();
-  const bool fits = sent.contents.bytes <= receipt.room.bytes;
+  const bool fits = sent.contents.bytes <= receipt.expected.bytes;
   Announcement announcement{
       {.id = "message-mismatch",
-       .message = fmt::format("a message from rank {} to rank {} with tag {} {}", sender, receiver, sent.tag,
-                              fits ? "has another type signature than its receive" : "is longer than its receive"),
-       .remedy = "give both calls the same basic types, and the receive enough room",
+       .message =
+           fmt::format("a message from rank {} to rank {} with tag {} {}", sender, receiver, sent.tag,
+                       fits ? "does not match the type signature of its receive" : "is longer than its receive buffer"),
+       .remedy = "use matching datatypes in both calls, and a receive buffer that is large enough",
        .ranks = {std::min(sender, receiver), std::max(sender, receiver)}}};
   announcement.finding.evidence = {
       fmt::format("rank {}: {} of {}, at {}", sender, kFunctions.at(sent.function).name, text_of(sent.contents),
                   announcement.mention({described.substr(sizeof sent), sent.offset})),
-      fmt::format("rank {}: {} of {}, at {}", receiver, receipt.function.name, text_of(receipt.room),
+      fmt::format("rank {}: {} of {}, at {}", receiver, receipt.function.name, text_of(receipt.expected),
                   announcement.mention(site_of(receipt.site)))};
-  raise_finding(std::move(announcement), receipt.site, receipt.stops);
+  raise_finding(std::move(announcement), receipt.site, receipt.ends_job);
 }
 
 void compare_message(Communicator& communicator, const Receipt& receipt) {
   if (!communicator.comparison->compares_messages) return discard_descriptions(communicator);
-  const Half& arrived = receipt.arrived;
+  const MessageInfo& arrived = receipt.arrived;
   const bool in_order = leave_queue(*communicator.comparison, receipt.request, arrived);
   if (arrived.peer < 0 || arrived.peer >= communicator.peers || arrived.tag < 0) return;
   const auto described = await_description(communicator, arrived);
   if (!described) return stop_comparing_messages(communicator);
   const Description sent = description_in(*described);
   if (!in_order || !sent.in_order) return;
-  // It then belongs to a message that was refused, cancelled or received past the wrappers.
+  // It then belongs to a message that was refused, cancelled, or received by an unwrapped call.
   if (receipt.knows_size && sent.contents.bytes != arrived.bytes) return stop_comparing_messages(communicator);
-  if (sent.contents.bytes > receipt.room.bytes ||
-      !can_receive(sent.contents.signature, sent.contents.count, receipt.room.signature))
+  if (sent.contents.bytes > receipt.expected.bytes ||
+      !can_receive(sent.contents.signature, sent.contents.count, receipt.expected.signature))
     report_mismatch(communicator, receipt, *described);
 }
 
@@ -203,25 +205,26 @@ bool has_message(int error) {
 
 // Benchmarks do this on purpose, so it never ends the job.
 void warn_of_overlap(const Request& request, const void* other) {
-  Announcement announcement{{.id = "invalid-argument", .remedy = "give each pending receive memory of its own"}};
+  Announcement announcement{{.id = "invalid-argument", .remedy = "give each pending receive a buffer of its own"}};
   const std::string here = announcement.mention(site_of(request.site));
   announcement.finding.message =
-      fmt::format("{} on rank {}: its buffer overlaps that of a pending receive from {}, at {}", request.function->name,
-                  own_world_rank(), announcement.mention(site_of(other)), here);
+      fmt::format("{} on rank {}: its buffer overlaps that of a pending receive (posted at {}), at {}",
+                  request.function->name, own_world_rank(), announcement.mention(site_of(other)), here);
   raise_finding(std::move(announcement), request.site, false);
 }
 
 void join_queue(const Request& request) {
-  constexpr ptrdiff_t kLookedAt = 32;
+  constexpr ptrdiff_t kLatestCompared = 32;
   constexpr size_t kMostPosted = 4096;  // each completion may walk through all of them
   const Payload& payload = *request.payload;
-  const PostedReceive own{request.number, request.receive, payload.room,
-                          payload.room == 0 ? 0 : payload.room + payload.received.bytes, request.site};
+  const PostedReceive own{request.number, request.receive, payload.receive_buffer,
+                          payload.receive_buffer == 0 ? 0 : payload.receive_buffer + payload.received.bytes,
+                          request.site};
   Comparison& comparison = *request.communicator->comparison;
   std::unique_lock held(comparison.lock);
   if (!comparison.compares_messages) return;
   auto& posted = comparison.posted;
-  const auto other = std::find_if(posted.end() - std::min(kLookedAt, std::ssize(posted)), posted.end(),
+  const auto other = std::find_if(posted.end() - std::min(kLatestCompared, std::ssize(posted)), posted.end(),
                                   [&](const PostedReceive& earlier) {
                                     return std::max(earlier.first, own.first) < std::min(earlier.end, own.end);
                                   });
@@ -244,17 +247,17 @@ void describe_message(Arguments arguments, Communicator& communicator, int peer,
 
 Contents expected_contents(Arguments arguments) noexcept { return contents_of(data_on(arguments, kReceiving)); }
 
-void check_received(Arguments arguments, Communicator& communicator, const Contents& room, const MPI_Status& status,
+void check_received(Arguments arguments, Communicator& communicator, const Contents& expected, const MPI_Status& status,
                     int error) noexcept {
   if (!has_message(error)) return stop_comparing_messages(communicator);
   or_nothing([&] {
     compare_message(communicator, {0,
                                    {status.MPI_SOURCE, status.MPI_TAG, bytes_in(status)},
                                    error == MPI_SUCCESS,
-                                   room,
+                                   expected,
                                    *arguments.function,
                                    arguments.caller,
-                                   stops_at(communicator)});
+                                   ends_job_at(communicator)});
   });
 }
 
@@ -268,7 +271,7 @@ std::shared_ptr<const Payload> make_payload(Arguments arguments, const Communica
   });
 }
 
-void begin_checked(const Request& request) noexcept {
+void begin_comparing_request(const Request& request) noexcept {
   or_nothing([&] {
     if (request.send)
       send_description(*request.communicator, request.send, request.payload->sent, *request.function, request.site);
@@ -276,14 +279,14 @@ void begin_checked(const Request& request) noexcept {
   });
 }
 
-void end_checked(const Request& request, Half arrived, int error) noexcept {
+void finish_comparing_request(const Request& request, MessageInfo arrived, int error) noexcept {
   Communicator& communicator = *request.communicator;
   or_nothing([&] {
     if (!has_message(error) || (arrived && (arrived.peer < 0 || arrived.tag < 0)))
       stop_comparing_messages(communicator);
     const bool knows_size = error == MPI_SUCCESS && !request.function->has(Kind::kDest);
     compare_message(communicator, {request.number, arrived, knows_size, request.payload->received, *request.function,
-                                   request.site, request.payload->errors_were_fatal && stops_at(communicator)});
+                                   request.site, request.payload->errors_were_fatal && ends_job_at(communicator)});
   });
 }
 

@@ -1,5 +1,5 @@
-// In `strict`, a description with its type and source line travels beside each message, and the receiver compares it
-// with its own call.
+// In strict mode, each message is preceded by a private one that describes its datatype and call site, and the receiver
+// compares that with its own call. Where the two cannot be paired for certain, nothing is reported.
 #pragma once
 
 #include <memory>
@@ -19,14 +19,14 @@ struct Contents {
 // For blocking calls.
 [[gnu::noinline]] void describe_message(Arguments arguments, Communicator& communicator, int peer, int tag) noexcept;
 [[gnu::noinline]] Contents expected_contents(Arguments arguments) noexcept;
-[[gnu::noinline]] void check_received(Arguments arguments, Communicator& communicator, const Contents& room,
+[[gnu::noinline]] void check_received(Arguments arguments, Communicator& communicator, const Contents& expected,
                                       const MPI_Status& status, int error) noexcept;
 
 // For requests. `arrived` is empty if no message came.
 [[gnu::noinline]] std::shared_ptr<const Payload> make_payload(Arguments arguments,
                                                               const Communicator& communicator) noexcept;
-[[gnu::noinline]] void begin_checked(const Request& request) noexcept;
-[[gnu::noinline]] void end_checked(const Request& request, Half arrived, int error) noexcept;
+[[gnu::noinline]] void begin_comparing_request(const Request& request) noexcept;
+[[gnu::noinline]] void finish_comparing_request(const Request& request, MessageInfo arrived, int error) noexcept;
 
 // Descriptions and messages may be out of step from now on.
 MPITUNE_COLD void stop_comparing_messages(Communicator& communicator) noexcept;

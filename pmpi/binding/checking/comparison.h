@@ -1,4 +1,5 @@
-// What `strict` keeps of a communicator, to compare its members' calls.
+// What strict mode keeps for a communicator, to compare its members' collective calls and messages. Either all members
+// have a Comparison or none has.
 #pragma once
 
 #include <atomic>
@@ -17,14 +18,14 @@ struct CollectiveStep {
   const Function* function = nullptr;
   const void* site = nullptr;
   uint64_t number = 0;
-  Terms terms;
+  CommonArguments common;
   int64_t count = 0;
   TypeName type{};
 };
 
 struct PostedReceive {
   uint64_t number;
-  Half wanted;
+  MessageInfo wanted;
   uintptr_t first;  // its memory, if it has no gaps
   uintptr_t end;
   const void* site;
@@ -37,8 +38,8 @@ struct Comparison {
   bool compares_collectives = false;
   CollectiveStep latest;
   // A non-blocking call cannot wait for the others, and is compared at the next call that can.
-  CollectiveStep latest_unwaited;
-  bool unwaited_errors_are_fatal = true;  // as the handler was at each of those calls
+  CollectiveStep latest_nonblocking;
+  bool nonblocking_errors_are_fatal = true;  // as the handler was at each of those calls
 
   std::atomic<bool> compares_messages = true;
   std::mutex lock;

@@ -71,7 +71,7 @@ ErrorHandling ask_handling(Handle handle, int (*get)(Handle, MPI_Errhandler*)) {
 }
 
 // Returns whether the call's wrapper will say more.
-bool report_refusal(int code) {
+bool report_mpi_error(int code) {
   const int error_class = error_class_of(code);
   const auto open =
       this_thread != nullptr ? open_call(this_thread->event_buffer->read_latest(64).records) : std::vector<Record>();
@@ -93,8 +93,8 @@ bool report_refusal(int code) {
   Announcement announcement{
       {.id = "invalid-argument", .evidence = split(text.data(), "\n"), .remedy = "correct the call"}};
   announcement.finding.message =
-      fmt::format("{} on rank {}: the MPI refuses it, at {}", kFunctions[open[0].function].name, own_world_rank(),
-                  announcement.mention(site_of(site)));
+      fmt::format("{} on rank {}: the MPI library rejects the call, at {}", kFunctions[open[0].function].name,
+                  own_world_rank(), announcement.mention(site_of(site)));
   raise_finding(announcement, site, true);
   return false;
 }
@@ -125,7 +125,7 @@ void on_error(Handle* handle, int* code, ...) {
     if (this_thread != nullptr && this_thread->depth.get() != 0) this_thread->deferred_error = *code;
     return;
   }
-  if (or_nothing([&] { return report_refusal(*code); })) return;
+  if (or_nothing([&] { return report_mpi_error(*code); })) return;
   va_list more;
   va_start(more, code);
   const char* const call = kFallsBack ? nullptr : va_arg(more, const char*);
@@ -135,8 +135,8 @@ void on_error(Handle* handle, int* code, ...) {
 
 // Only the MPI can make a reference to a handler that the program may free.
 template <class Handle>
-void give_fatal(Handle handle, MPI_Errhandler* given, int (*get)(Handle, MPI_Errhandler*),
-                int (*set)(Handle, MPI_Errhandler)) {
+void return_fatal_handler(Handle handle, MPI_Errhandler* given, int (*get)(Handle, MPI_Errhandler*),
+                          int (*set)(Handle, MPI_Errhandler)) {
   MPI_Errhandler ours = *given;
   set(handle, MPI_ERRORS_ARE_FATAL);
   get(handle, given);
@@ -199,9 +199,11 @@ void hide_our_error_handler(const Arguments& arguments) {
   auto* const given = from_word<MPI_Errhandler*>(arguments.words[1]);
   if (!is_ours(*given)) return;
   if (arguments.has(Kind::kComm)) {
-    give_fatal(arguments.get<MPI_Comm>(Kind::kComm), given, PMPI_Comm_get_errhandler, PMPI_Comm_set_errhandler);
+    return_fatal_handler(arguments.get<MPI_Comm>(Kind::kComm), given, PMPI_Comm_get_errhandler,
+                         PMPI_Comm_set_errhandler);
   } else {
-    give_fatal(arguments.get<MPI_Win>(Kind::kWindow), given, PMPI_Win_get_errhandler, PMPI_Win_set_errhandler);
+    return_fatal_handler(arguments.get<MPI_Win>(Kind::kWindow), given, PMPI_Win_get_errhandler,
+                         PMPI_Win_set_errhandler);
   }
 }
 

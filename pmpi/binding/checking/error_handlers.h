@@ -1,4 +1,4 @@
-// In `strict`, handlers of mpitune's stand in for MPI_ERRORS_ARE_FATAL, so that whatever the MPI itself refuses gets
+// In strict mode, handlers of mpitune's stand in for MPI_ERRORS_ARE_FATAL, so that whatever the MPI itself refuses gets
 // its source line too. Every error that would have reached the program, or a handler of its own, still does.
 #pragma once
 

@@ -20,7 +20,7 @@
 namespace mpitune {
 namespace {
 
-// So that a mistake in a loop costs one message to the daemon, not one each turn.
+// So that a mistake in a loop costs one message to the daemon, not one each iteration.
 bool is_first_time(const void* site, const std::string& id) {
   static auto* const lock = new std::mutex;
   static auto* const seen = new std::set<std::pair<const void*, std::string>>;
@@ -33,45 +33,45 @@ void pause_for(double seconds) {
   for (const double end = now_seconds() + seconds; now_seconds() < end;) sleep_seconds(0.01);
 }
 
-void object_to(const Arguments& arguments, const std::string& fault, bool stops) {
+void raise_invalid_argument(const Arguments& arguments, const std::string& fault, bool ends_job) {
   Announcement announcement{{.id = "invalid-argument", .remedy = "correct the call"}};
   announcement.finding.message = fmt::format("{} on rank {}: {}, at {}", arguments.function->name, own_world_rank(),
                                              fault, announcement.mention(site_of(arguments.caller)));
-  raise_finding(std::move(announcement), arguments.caller, stops);
+  raise_finding(std::move(announcement), arguments.caller, ends_job);
 }
 
 }  // namespace
 
-bool stops_at(const Arguments& arguments) { return check_options.is_strict && errors_are_fatal(arguments); }
-bool stops_at(const Communicator& communicator) { return check_options.is_strict && errors_are_fatal(communicator); }
+bool ends_job_at(const Arguments& arguments) { return check_options.is_strict && errors_are_fatal(arguments); }
+bool ends_job_at(const Communicator& communicator) { return check_options.is_strict && errors_are_fatal(communicator); }
 
-void raise_finding(Announcement announcement, const void* site, bool stops) {
+void raise_finding(Announcement announcement, const void* site, bool ends_job) {
   Finding& finding = announcement.finding;
   const bool is_new = is_first_time(site, finding.id);
   // What mpitune remembers of handles and messages may then be out of date, and the fault its own.
-  if ((is_new || stops) && has_unseen_calls()) return;
-  finding.severity = stops ? Severity::kError : Severity::kWarning;
+  if ((is_new || ends_job) && has_unseen_calls()) return;
+  finding.severity = ends_job ? Severity::kError : Severity::kWarning;
   if (finding.ranks.empty()) finding.ranks = {own_world_rank()};
   if (finding.subject.empty()) finding.subject = site_of(site).text();
   const bool printed = is_new && finding_sink::announce(announcement);
   // The MPI may abort next, and the launcher then drops what has not been printed and passed on, by any rank.
-  if (is_new && !stops) pause_for(printed ? 0.05 : 0.25);
-  if (!stops) return;
+  if (is_new && !ends_job) pause_for(printed ? 0.05 : 0.25);
+  if (!ends_job) return;
   if (!printed) pause_for(1);  // the rank that prints it most likely ends the job too
   finding_sink::end_job();
 }
 
-void object(Arguments arguments, const std::string& fault) noexcept {
+void report_misuse(Arguments arguments, const std::string& fault) noexcept {
   // A callback may be given a handle that the program has freed.
   if (!check_options.enabled || (this_thread != nullptr && this_thread->depth.get() > 1)) return;
-  or_nothing([&] { object_to(arguments, fault, stops_at(arguments)); });
+  or_nothing([&] { raise_invalid_argument(arguments, fault, ends_job_at(arguments)); });
 }
 
 void report(Arguments arguments, Violation violation) noexcept {
-  if (check_options.enabled) or_nothing([&] { object(arguments, describe(violation, *arguments.function)); });
+  if (check_options.enabled) or_nothing([&] { report_misuse(arguments, describe(violation, *arguments.function)); });
 }
 
-void check_timing(const Arguments& arguments) {
+void check_outside_mpi(const Arguments& arguments) {
   if (!check_options.enabled || mpi_state.sessions != 0 ||
       !(arguments.has(Kind::kComm) || arguments.has(Kind::kWindow) || arguments.is(id::MPI_Finalize) ||
         arguments.has(Kind::kSendType) || arguments.function->role == Role::kCompletion))
@@ -82,8 +82,8 @@ void check_timing(const Arguments& arguments) {
   PMPI_Finalized(&finalized);
   if ((initialized != 0 && finalized == 0) || is_inside_mpi(arguments.caller) || !finding_sink::prepare_outside_mpi())
     return;
-  object_to(arguments, finalized != 0 ? "it is called after MPI_Finalize" : "it is called before MPI_Init",
-            check_options.is_strict);
+  raise_invalid_argument(arguments, finalized != 0 ? "it is called after MPI_Finalize" : "it is called before MPI_Init",
+                         check_options.is_strict);
 }
 
 void after_failure(Arguments arguments) noexcept {
@@ -91,7 +91,7 @@ void after_failure(Arguments arguments) noexcept {
   if (role == Role::kPointToPoint || role == Role::kCompletion) lose_track();
   if (this_thread != nullptr && std::exchange(this_thread->has_fatal_truncation, false))
     or_nothing([&] {
-      object_to(arguments, "a message is longer than the room that was given for it", true);
+      raise_invalid_argument(arguments, "a message is longer than the receive buffer (MPI_ERR_TRUNCATE)", true);
       PMPI_Abort(MPI_COMM_WORLD, MPI_ERR_TRUNCATE);  // as the MPI would have, if the finding was held back
     });
 }

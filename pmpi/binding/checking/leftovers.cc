@@ -17,13 +17,13 @@ namespace {
 
 using Leftovers = std::map<std::pair<const void*, const Function*>, int>;
 
-void report_leftovers(const Leftovers& leftovers, const char* what, const char* remedy, bool stops) {
+void report_leftovers(const Leftovers& leftovers, const char* what, const char* remedy, bool ends_job) {
   for (const auto& [origin, count] : leftovers) {
     Announcement announcement{{.id = "left-open", .remedy = remedy}};
     announcement.finding.message =
         fmt::format("MPI_Finalize on rank {}: {} {}{} still open, from {}, at {}", own_world_rank(), count, what,
                     count == 1 ? " is" : "s are", origin.second->name, announcement.mention(site_of(origin.first)));
-    raise_finding(std::move(announcement), origin.first, stops);
+    raise_finding(std::move(announcement), origin.first, ends_job);
   }
 }
 
@@ -34,14 +34,15 @@ void check_leftovers(const Arguments& finalize) {
   Windows::table().for_each([&](const WindowEntry& entry) {
     if (entry.object) ++windows[{entry.object->site, entry.object->function}];
   });
-  report_leftovers(windows, "window", "call MPI_Win_free first", false);
+  report_leftovers(windows, "window", "call MPI_Win_free before MPI_Finalize", false);
   Leftovers requests;
   for_each_request([&](const Request& request) {
     if (request.active) ++requests[{request.site, request.function}];
   });
   if (has_lost_track()) return;
-  report_leftovers(requests, "request", "wait for it first, or cancel it and wait",
-                   !requests.empty() && stops_at(finalize));
+  report_leftovers(requests, "request",
+                   "complete each request before MPI_Finalize, with MPI_Wait or with MPI_Cancel and MPI_Wait",
+                   !requests.empty() && ends_job_at(finalize));
 }
 
 void warn_of_exit() {

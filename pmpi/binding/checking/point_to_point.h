@@ -14,18 +14,19 @@ MPITUNE_HOT Violation check_status(const Arguments& arguments) {
   return is_null ? Violation{Rule::kNullPointer, Kind::kStatus} : Violation();
 }
 
-// Returns what keeps the call from being followed at all.
+// A violation here means that the message cannot be recorded.
 MPITUNE_HOT Violation read_envelope(const Arguments& arguments, const Communicator& communicator, const Side& side,
-                                    Half& half) {
+                                    MessageInfo& message) {
   if (!arguments.has(side.peer)) return {};
-  half = {arguments.peer(side.peer), arguments.get<int>(side.tag)};
-  if (const Violation violation = check_peer(half.peer, arguments.get<int>(side.peer), communicator.peers, side.peer))
+  message = {arguments.peer(side.peer), arguments.get<int>(side.tag)};
+  if (const Violation violation =
+          check_peer(message.peer, arguments.get<int>(side.peer), communicator.peers, side.peer))
     return violation;
-  return half ? check_tag(half.tag, check_options.highest_tag, side.tag) : Violation();
+  return message ? check_tag(message.tag, check_options.highest_tag, side.tag) : Violation();
 }
 
-MPITUNE_HOT Violation read_envelopes(const Arguments& arguments, const CommunicatorEntry& entry, Half& send,
-                                     Half& receive) {
+MPITUNE_HOT Violation read_envelopes(const Arguments& arguments, const CommunicatorEntry& entry, MessageInfo& send,
+                                     MessageInfo& receive) {
   if (const Violation violation = check_handle(entry.state, Kind::kComm)) return violation;
   if (const Violation violation = arguments.check_pointers()) return violation;
   if (const Violation violation = check_status(arguments)) return violation;
@@ -33,20 +34,21 @@ MPITUNE_HOT Violation read_envelopes(const Arguments& arguments, const Communica
   return read_envelope(arguments, *entry.object, kReceiving, receive);
 }
 
-MPITUNE_HOT void read_payload(const Call& call, Communicator& communicator, const Side& side, Half& half) {
-  if (!call.arguments().has(side.peer) || !half) return;
+MPITUNE_HOT void read_payload(const Call& call, Communicator& communicator, const Side& side, MessageInfo& message) {
+  if (!call.arguments().has(side.peer) || !message) return;
   const Data data = call.thread().data(call.arguments(), side);
-  half.bytes = data.bytes();
+  message.bytes = data.bytes();
   if (call.check(check_data(data, side))) stop_comparing_messages(communicator);  // the MPI may refuse it
 }
 
 // Reports what is wrong with the buffers, counts and types, and fills in the sizes of both messages.
-MPITUNE_HOT void read_payloads(const Call& call, Communicator& communicator, Half& send, Half& receive) {
+MPITUNE_HOT void read_payloads(const Call& call, Communicator& communicator, MessageInfo& send, MessageInfo& receive) {
   const Arguments& arguments = call.arguments();
   read_payload(call, communicator, kSending, send);
   read_payload(call, communicator, kReceiving, receive);
   if ((arguments.is(id::MPI_Sendrecv) || arguments.is(id::MPI_Isendrecv)) && send && receive)
-    call.check(check_apart(call.thread().data(arguments, kSending), 1, call.thread().data(arguments, kReceiving), 1));
+    call.check(
+        check_no_overlap(call.thread().data(arguments, kSending), 1, call.thread().data(arguments, kReceiving), 1));
 }
 
 inline Violation check_matched_receive(const Arguments& arguments) {
@@ -78,7 +80,7 @@ MPITUNE_HOT Violation check_completion(const Arguments& arguments, int count) {
 
 inline Violation check_one_request(const Arguments& arguments) {
   if (const Violation violation = arguments.check_pointers()) return violation;
-  return check_handle(first_impression(*arguments.get<MPI_Request*>(Kind::kRequest), MPI_REQUEST_NULL), Kind::kRequest);
+  return check_handle(apparent_state(*arguments.get<MPI_Request*>(Kind::kRequest), MPI_REQUEST_NULL), Kind::kRequest);
 }
 
 inline Violation check_startable(const Request& request) {

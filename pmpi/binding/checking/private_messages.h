@@ -1,5 +1,6 @@
-// The messages that `strict` sends. All travel on one copy of MPI_COMM_WORLD, so the program has as many communicators
-// left as it needs, and none of its own ever holds a message of mpitune's. Ranks here are those of MPI_COMM_WORLD.
+// The messages that strict mode sends. All travel on one copy of MPI_COMM_WORLD, so the program has as many
+// communicators left as it needs, and none of its own ever holds a message of mpitune's. Ranks here are those of
+// MPI_COMM_WORLD.
 #pragma once
 
 #include <optional>

@@ -45,19 +45,19 @@ Violation check_access_arguments(const Call& call, const Window& window, int tar
        {check_data(origin, kSending), check_data(result, kReceiving), check_data(remote, kTargeted),
         arguments.has(Kind::kOp) ? check_operation(thread.operation(arguments), remote, remote.type->accumulations)
                                  : Violation(),
-        gets ? check_ends(remote, origin, Kind::kSendBuffer) : check_ends(origin, remote, Kind::kTargetType),
-        check_ends(remote, result, Kind::kRecvBuffer)}) {
+        gets ? check_data_fits(remote, origin, Kind::kSendBuffer) : check_data_fits(origin, remote, Kind::kTargetType),
+        check_data_fits(remote, result, Kind::kRecvBuffer)}) {
     if (violation) return violation;
   }
   if (window.extents.empty()) return {};
-  return check_reach(remote, arguments.get<MPI_Aint>(Kind::kTargetDisp), window.extents[target].size,
-                     window.extents[target].unit);
+  return check_window_bounds(remote, arguments.get<MPI_Aint>(Kind::kTargetDisp), window.extents[target].size,
+                             window.extents[target].unit);
 }
 
 }  // namespace
 
 Violation check_window_communicator(const Arguments& arguments, Thread& thread) {
-  if (const Violation violation = check_plainly(arguments, thread)) return violation;
+  if (const Violation violation = check_by_kinds(arguments, thread)) return violation;
   return thread.communicator(arguments).object->is_inter ? Violation{Rule::kIntercommunicator, Kind::kComm}
                                                          : Violation();
 }
@@ -66,9 +66,9 @@ Violation check_window_extent(const Arguments& arguments, const Window::Extent& 
   return check_window_memory(arguments.has(Kind::kBase) && arguments.get<Word>(Kind::kBase) == 0, own.size, own.unit);
 }
 
-uint64_t promised_alike(const Arguments& arguments, const Window::Extent& extent) {
+uint64_t hash_of_info_promises(const Arguments& arguments, const Window::Extent& extent) {
   auto info = from_word<MPI_Info>(arguments.words[arguments.function->place_of(Kind::kComm) - 1]);
-  if (!check_options.enabled || first_impression(info, MPI_INFO_NULL) != HandleState::kUsable) return 0;
+  if (!check_options.enabled || apparent_state(info, MPI_INFO_NULL) != HandleState::kUsable) return 0;
   const auto promises = [&](const char* key) {
     std::array<char, 8> value{};
     int found = 0;
@@ -93,8 +93,8 @@ void gather_extents(const Arguments& arguments, Window& window, const Window::Ex
   if (status != MPI_SUCCESS) window.extents.clear();
 }
 
-Window* window_of(const Call& call) {
-  if (call.check(check_plainly(call.arguments(), call.thread()))) return nullptr;
+Window* checked_window(const Call& call) {
+  if (call.check(check_by_kinds(call.arguments(), call.thread()))) return nullptr;
   Window* const window = call.thread().windows[word_of(window_argument(call.arguments()))].object.get();
   return window != nullptr && !call.check(check_target(call.arguments(), *window)) ? window : nullptr;
 }
@@ -102,10 +102,10 @@ Window* window_of(const Call& call) {
 void check_epoch(const Call& call, Window& window, Sync step, int target) {
   if (!check_options.enabled) return;
   std::unique_lock held(window.lock);
-  const char* const objection = window.epochs.objection(step, target);
-  if (step == Sync::kAccess) window.epochs.take(step, target);
+  const char* const fault = window.epochs.fault_in(step, target);
+  if (step == Sync::kAccess) window.epochs.advance(step, target);
   held.unlock();
-  if (objection != nullptr) or_nothing([&] { object(call.arguments(), objection); });
+  if (fault != nullptr) or_nothing([&] { report_misuse(call.arguments(), fault); });
 }
 
 void check_sync(const Call& call, Window& window, Sync step, int target) {
@@ -120,8 +120,8 @@ void check_access(const Call& call, Window& window, int target, const Data& remo
 
 void advance_epochs(Window& window, Sync step, int target, const std::vector<int>& group) {
   const std::lock_guard held(window.lock);
-  window.epochs.take(step, target,
-                     step == Sync::kStart ? ranks_in_window(group, *window.communicator) : std::vector<int>());
+  window.epochs.advance(step, target,
+                        step == Sync::kStart ? ranks_in_window(group, *window.communicator) : std::vector<int>());
 }
 
 }  // namespace mpitune

@@ -12,12 +12,12 @@ namespace mpitune {
 Violation check_window_communicator(const Arguments& arguments, Thread& thread);
 Violation check_window_extent(const Arguments& arguments, const Window::Extent& own);
 // A hash of what the info keys same_size and same_disp_unit promise, which must be equal on all ranks.
-uint64_t promised_alike(const Arguments& arguments, const Window::Extent& extent);
+uint64_t hash_of_info_promises(const Arguments& arguments, const Window::Extent& extent);
 // Learns every rank's extent, for the bounds check. All members call it, inside the call that made the window.
 void gather_extents(const Arguments& arguments, Window& window, const Window::Extent& own) noexcept;
 
 // Checks the window and the target rank. Null if the call is too wrong to be followed, or the window is not followed.
-Window* window_of(const Call& call);
+Window* checked_window(const Call& call);
 // These three report what is wrong with the call, and with its place in the window's epochs.
 void check_epoch(const Call& call, Window& window, Sync step, int target);
 void check_sync(const Call& call, Window& window, Sync step, int target);

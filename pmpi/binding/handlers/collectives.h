@@ -11,22 +11,23 @@
 namespace mpitune {
 
 // Whether the other members have counted a call that failed cannot be known, so nothing more is compared.
-MPITUNE_COLD void note_failed_collective(Communicator& communicator, int error) noexcept;
+MPITUNE_COLD void after_failed_collective(Communicator& communicator, int error) noexcept;
 
 // A collective call that has been numbered on its communicator, entered, and in strict mode compared with the other
 // members' calls. Calls that make communicators and windows, and fences, are collective in this sense too.
-class Turn {
+class EnteredCollective {
  public:
-  MPITUNE_HOT Turn(Call& call, Communicator& communicator, const Collective& collective, RouteFinder routes = nullptr)
+  MPITUNE_HOT EnteredCollective(Call& call, Communicator& communicator, const Collective& collective,
+                                RouteFinder routes = nullptr)
       : communicator_(communicator),
         number_(communicator.collectives.get() + 1),
         journal_(journal_number(communicator)) {
     communicator.collectives.set(number_);
     add_to_balance(communicator, collective, number_);
-    call.enter(journal_, collective.terms.root, collective.terms.brief(), communicator.lacks_global_id ? 0 : number_);
+    call.enter(journal_, collective.common.root, collective.common.brief(), communicator.lacks_global_id ? 0 : number_);
     if (communicator.comparison && communicator.is_balanced) [[unlikely]] {
       compare_collectives(call.arguments(), communicator,
-                          {&call.function(), call.arguments().caller, number_, collective.terms, collective.count,
+                          {&call.function(), call.arguments().caller, number_, collective.common, collective.count,
                            collective.type->name},
                           routes);
     }
@@ -35,7 +36,7 @@ class Turn {
   [[nodiscard]] MPITUNE_HOT int forward(Call& call) const {
     const int status = call.forward();
     if (status != MPI_SUCCESS) [[unlikely]] {
-      note_failed_collective(communicator_, status);
+      after_failed_collective(communicator_, status);
     }
     return status;
   }
@@ -53,11 +54,11 @@ MPITUNE_HOT int run_collective(Call& call, const CommunicatorEntry& entry, const
   const Arguments& arguments = call.arguments();
   Communicator& communicator = *entry.object;
   const bool has_routes = has_blocks_by_rank(arguments) && !is_neighbourly(arguments.function->role);
-  const Turn turn(call, communicator, collective, has_routes ? find_routes : nullptr);
+  const EnteredCollective entered(call, communicator, collective, has_routes ? find_routes : nullptr);
   if (!arguments.has(Kind::kRequest)) {
-    const int status = turn.forward(call);
+    const int status = entered.forward(call);
     call.count_bytes(collective.sent + collective.received);
-    return call.leave(status, turn.journal(), collective.sent, collective.received);
+    return call.leave(status, entered.journal(), collective.sent, collective.received);
   }
   const bool begins = !arguments.function->persistent;
   Request request{0,
@@ -67,11 +68,11 @@ MPITUNE_HOT int run_collective(Call& call, const CommunicatorEntry& entry, const
                   entry.object,
                   begins,
                   new_request_number(call.thread()),
-                  {collective.terms.root, 0, collective.sent},
+                  {collective.common.root, 0, collective.sent},
                   {kNoPeer, 0, collective.received},
-                  turn.number()};
+                  entered.number()};
   if (begins) record_collective_start(call, request);
-  const int status = turn.forward(call);
+  const int status = entered.forward(call);
   if (status == MPI_SUCCESS) add_returned_request(arguments, std::move(request));
   return call.leave(status);
 }

@@ -15,7 +15,7 @@
 namespace mpitune {
 namespace {
 
-void track_new(Call& call, const Communicator* parent) {
+void track_new_communicator(Call& call, const Communicator* parent) {
   const Arguments& arguments = call.arguments();
   auto handle = *arguments.get<MPI_Comm*>(Kind::kNewComm);
   if (handle == MPI_COMM_NULL) return;
@@ -30,15 +30,16 @@ void track_new(Call& call, const Communicator* parent) {
 int handle_new_communicator(Arguments arguments) {
   Call call(arguments);
   if (!call) return arguments.forward();
-  const Violation violation = check_plainly(arguments, call.thread());
+  const Violation violation = check_by_kinds(arguments, call.thread());
   if (violation && violation.argument != Kind::kGroup) return call.pass_invalid(violation);
   const auto parent = arguments.has(Kind::kComm) ? call.thread().communicator(arguments).object : nullptr;
   const bool whole_parent = parent && (!is_made_by_tag(arguments) || arguments.is(id::MPI_Intercomm_create));
   if (violation) whole_parent ? report_collective(arguments, *parent, violation) : report(arguments, violation);
-  const Terms terms{arguments.is(id::MPI_Comm_dup_with_info) ? uint16_t{id::MPI_Comm_dup} : arguments.function->family};
+  const CommonArguments common{arguments.is(id::MPI_Comm_dup_with_info) ? uint16_t{id::MPI_Comm_dup}
+                                                                        : arguments.function->family};
   if (!whole_parent) call.enter();
-  const int status = whole_parent ? Turn(call, *parent, {terms}).forward(call) : call.forward();
-  if (status == MPI_SUCCESS) or_nothing([&] { track_new(call, parent.get()); });
+  const int status = whole_parent ? EnteredCollective(call, *parent, {common}).forward(call) : call.forward();
+  if (status == MPI_SUCCESS) or_nothing([&] { track_new_communicator(call, parent.get()); });
   if (status == MPI_SUCCESS && arguments.has(Kind::kRequest)) {
     add_returned_request(arguments, {.owner = &call.thread(),
                                      .function = arguments.function,
@@ -66,7 +67,7 @@ int handle_comm_free(Arguments arguments) {
   record_communicator(call, RecordKind::kCommunicatorFreed, *communicator);
   or_nothing([&] {
     stop_comparing_collectives(*communicator);
-    settle(*communicator);
+    keep_balance(*communicator);
     keep_while_in_use(communicator);
     found.retire();
   });

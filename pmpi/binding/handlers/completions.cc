@@ -10,7 +10,8 @@
 namespace mpitune {
 namespace {
 
-// Those that a call has completed, as places in its array, with the status of each.
+// The requests that a wait or test has completed, as indices into its array, with the status of each. It supplies the
+// statuses if the program ignores them.
 class Completed {
  public:
   Completed(const Arguments& arguments, int count) : arguments_(arguments), count_(count) {
@@ -66,8 +67,8 @@ void finish_requests(const Call& call, const Completed& completed, size_t first,
 
 void finish_request(const Call& call, const Request& request, const MPI_Status& status, int error) noexcept {
   if (!request.is_transfer()) return record_request_end(call, request);
-  const Half arrived = record_transfer_end(call, request, status, error);
-  if (request.receive && request.payload) end_checked(request, arrived, error);
+  const MessageInfo arrived = record_transfer_end(call, request, status, error);
+  if (request.receive && request.payload) finish_comparing_request(request, arrived, error);
 }
 
 int handle_completion(Arguments arguments) {

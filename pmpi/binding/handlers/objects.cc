@@ -18,12 +18,12 @@ int free_object(Call& call, Kind kind, Permanent is_permanent) {
   return status;
 }
 
-int commit(Call& call) {
+int commit_type(Call& call) {
   auto type = *call.arguments().get<MPI_Datatype*>(Kind::kTypePointer);
   const HandleState state = call.thread().datatypes[word_of(type)].state;
   if (state != HandleState::kUncommitted) call.check(check_handle(state, Kind::kTypePointer));
   const int status = call.pass();
-  if (status == MPI_SUCCESS && state != HandleState::kUsable) or_nothing([&] { put_learnt(type, false); });
+  if (status == MPI_SUCCESS && state != HandleState::kUsable) or_nothing([&] { track_datatype(type, false); });
   return status;
 }
 
@@ -32,8 +32,8 @@ int commit(Call& call) {
 int handle_object(Arguments arguments) {
   Call call(arguments);
   if (!call) return arguments.forward();
-  if (call.check(check_plainly(arguments, call.thread())) && arguments.check_pointers()) return call.pass();
-  if (arguments.is(id::MPI_Type_commit)) return commit(call);
+  if (call.check(check_by_kinds(arguments, call.thread())) && arguments.check_pointers()) return call.pass();
+  if (arguments.is(id::MPI_Type_commit)) return commit_type(call);
   if (arguments.is(id::MPI_Type_free)) {
     return free_object<Datatypes, MPI_Datatype>(call, Kind::kTypePointer, [&](const Datatype& type) {
       if (type.predefined) call.check({Rule::kPredefined, Kind::kTypePointer});
@@ -47,7 +47,7 @@ int handle_object(Arguments arguments) {
     });
   }
   const int status = call.pass();
-  if (status == MPI_SUCCESS) or_nothing([&] { note_object(arguments, call.thread()); });
+  if (status == MPI_SUCCESS) or_nothing([&] { track_returned_handles(arguments, call.thread()); });
   return status;
 }
 

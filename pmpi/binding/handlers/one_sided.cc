@@ -57,7 +57,7 @@ void finish_sync(const Call& call, Window& window, Sync step, int target) {
 int handle_window_sync(Arguments arguments) {
   Call call(arguments);
   if (!call) return arguments.forward();
-  Window* const window = window_of(call);
+  Window* const window = checked_window(call);
   const int target = arguments.has(Kind::kTarget) ? arguments.peer(Kind::kTarget) : kAny;
   if (window == nullptr || target == kNoPeer) return call.pass();
   const Sync step = sync_of(arguments);
@@ -66,7 +66,7 @@ int handle_window_sync(Arguments arguments) {
   if (arguments.function->polls) {
     status = call.poll(0, kNoPeer, 0, [&] { return *arguments.get<const int*>(Kind::kFlag) != 0; });
   } else if (arguments.is(id::MPI_Win_fence)) {
-    status = Turn(call, *window->collectives, {{arguments.function->family}}).forward(call);
+    status = EnteredCollective(call, *window->collectives, {{arguments.function->family}}).forward(call);
   } else {
     call.enter();
     status = call.forward();
@@ -78,7 +78,7 @@ int handle_window_sync(Arguments arguments) {
 int handle_window_access(Arguments arguments) {
   Call call(arguments);
   if (!call) return arguments.forward();
-  Window* const window = window_of(call);
+  Window* const window = checked_window(call);
   const int target = arguments.peer(Kind::kTarget);
   if (window == nullptr || target == kNoPeer) return call.pass();
   const Data remote = call.thread().data(arguments, kTargeted);

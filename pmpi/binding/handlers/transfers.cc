@@ -15,13 +15,14 @@ void start_request(Call& call, Word handle) {
   request->owner = &call.thread();
   request->number = new_request_number(call.thread());
   request->is_transfer() ? record_start(call, *request) : record_collective_start(call, *request);
-  if (request->payload) begin_checked(*request);
+  if (request->payload) begin_comparing_request(*request);
   add_request(std::move(*request));
 }
 
 }  // namespace
 
-uint64_t note_matched(Arguments arguments, Thread& thread, Communicator& communicator, const Half& found) noexcept {
+uint64_t track_matched_message(Arguments arguments, Thread& thread, Communicator& communicator,
+                               const MessageInfo& found) noexcept {
   Request request{word_of(*arguments.get<MPI_Message*>(Kind::kMessage)),
                   &thread,
                   arguments.function,
@@ -33,7 +34,7 @@ uint64_t note_matched(Arguments arguments, Thread& thread, Communicator& communi
                   found};
   if (communicator.comparison) {
     request.payload = make_payload(arguments, communicator);
-    if (request.payload) begin_checked(request);
+    if (request.payload) begin_comparing_request(request);
   }
   const uint64_t number = request.number;
   add_request(std::move(request));
@@ -71,7 +72,7 @@ int handle_start(Arguments arguments) {
   call.enter();
   for (auto* request = arguments.get<const MPI_Request*>(Kind::kRequest);
        const auto& handle : std::span(request, count)) {
-    if (!call.check(check_handle(first_impression(handle, MPI_REQUEST_NULL), Kind::kRequest)))
+    if (!call.check(check_handle(apparent_state(handle, MPI_REQUEST_NULL), Kind::kRequest)))
       start_request(call, word_of(handle));
   }
   return call.leave(call.forward());

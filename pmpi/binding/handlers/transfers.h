@@ -31,7 +31,7 @@ MPITUNE_HOT int post_transfer(Call& call, Request request) {
   if (request.active) {
     request.number = new_request_number(call.thread());
     record_start(call, request);
-    if (request.payload) begin_checked(request);
+    if (request.payload) begin_comparing_request(request);
   }
   const int status = forward_transfer(call, *request.communicator);
   if (status == MPI_SUCCESS) add_returned_request(call.arguments(), std::move(request));
@@ -42,8 +42,8 @@ MPITUNE_HOT int handle_transfer(Arguments arguments) {
   Call call(arguments);
   if (!call) return arguments.forward();
   const CommunicatorEntry& entry = call.thread().communicator(arguments);
-  Half send;
-  Half receive;
+  MessageInfo send;
+  MessageInfo receive;
   if (const Violation violation = read_envelopes(arguments, entry, send, receive)) return call.pass_invalid(violation);
   Communicator& communicator = *entry.object;
   read_payloads(call, communicator, send, receive);
@@ -56,26 +56,26 @@ MPITUNE_HOT int handle_transfer(Arguments arguments) {
   if (send) record_send(call, communicator, send, 0);
   if (compares && send) describe_message(arguments, communicator, send.peer, send.tag);
   if (!arguments.has(Kind::kStatus)) return call.leave(forward_transfer(call, communicator));
-  std::optional<Contents> room;
-  if (compares && receive) room = expected_contents(arguments);
+  std::optional<Contents> expected;
+  if (compares && receive) expected = expected_contents(arguments);
   MPI_Status own;
   const MPI_Status* const arrived = status_for(arguments, own);
   const int status = call.forward();
-  if (receive && status == MPI_SUCCESS) record_arrival(call, communicator, half_in(*arrived), 0);
-  if (room) check_received(arguments, communicator, *room, *arrived, status);
+  if (receive && status == MPI_SUCCESS) record_arrival(call, communicator, message_in(*arrived), 0);
+  if (expected) check_received(arguments, communicator, *expected, *arrived, status);
   return call.leave(status);
 }
 
 // Enters the message that a matched probe has found into the table of requests, and returns its number there.
-[[gnu::noinline]] uint64_t note_matched(Arguments arguments, Thread& thread, Communicator& communicator,
-                                        const Half& found) noexcept;
+[[gnu::noinline]] uint64_t track_matched_message(Arguments arguments, Thread& thread, Communicator& communicator,
+                                                 const MessageInfo& found) noexcept;
 
 MPITUNE_HOT int handle_probe(Arguments arguments) {
   Call call(arguments);
   if (!call) return arguments.forward();
   const CommunicatorEntry& entry = call.thread().communicator(arguments);
-  Half none;
-  Half wanted;
+  MessageInfo none;
+  MessageInfo wanted;
   if (const Violation violation = read_envelopes(arguments, entry, none, wanted)) return call.pass_invalid(violation);
   Communicator& communicator = *entry.object;
   const uint32_t number = journal_number(communicator);
@@ -91,8 +91,8 @@ MPITUNE_HOT int handle_probe(Arguments arguments) {
   }
   if (!status) return MPI_SUCCESS;
   if (found != nullptr && *status == MPI_SUCCESS && wanted) {
-    const Half message = half_in(*found);
-    record_match(call, number, message, note_matched(arguments, call.thread(), communicator, message));
+    const MessageInfo message = message_in(*found);
+    record_match(call, number, message, track_matched_message(arguments, call.thread(), communicator, message));
   }
   return call.leave(*status);
 }

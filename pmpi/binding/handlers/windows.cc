@@ -29,10 +29,10 @@ int handle_window_create(Arguments arguments) {
   if (const Violation violation = check_window_extent(arguments, own))
     report_collective(arguments, communicator, violation);
   work_round_window_faults(arguments, *window, own);
-  const Turn turn(call, communicator,
-                  {{arguments.function->family, kNoPeer, Op::kNone, {promised_alike(arguments, own)}}});
-  window->made_by = turn.number();
-  const int status = turn.forward(call);
+  const EnteredCollective entered(
+      call, communicator, {{arguments.function->family, kNoPeer, Op::kNone, {hash_of_info_promises(arguments, own)}}});
+  window->made_by = entered.number();
+  const int status = entered.forward(call);
   if (status != MPI_SUCCESS) return call.leave(status);
   gather_extents(arguments, *window, own);
   or_nothing([&] {
@@ -51,11 +51,11 @@ int handle_window_free(Arguments arguments) {
   const auto& window = found.value.object;
   if (call.check(check_handle(found.value.state, Kind::kWindowPointer)) || !window) return call.pass();
   check_epoch(call, *window, Sync::kFree, kNoPeer);
-  const int status = Turn(call, *window->collectives, {{arguments.function->family}}).forward(call);
+  const int status = EnteredCollective(call, *window->collectives, {{arguments.function->family}}).forward(call);
   if (status != MPI_SUCCESS) return call.leave(status);
   record_window(call, RecordKind::kWindowFreed, *window);
   or_nothing([&] {
-    settle(*window->collectives);
+    keep_balance(*window->collectives);
     found.retire();
   });
   return call.leave(status);

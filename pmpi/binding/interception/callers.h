@@ -1,4 +1,4 @@
-// Which module a call comes from.
+// Finds the module (the program or a shared library) that a call comes from. Any thread may ask.
 #pragma once
 
 #include "platform/modules.h"

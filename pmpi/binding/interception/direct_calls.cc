@@ -27,7 +27,7 @@ struct DirectCalls {
 };
 DirectCalls* direct_calls = nullptr;
 
-// The rest only ask, or start MPI.
+// The other functions only query the MPI, or start it.
 bool must_be_seen(const Function& function) {
   if (function.family == id::MPI_Init || function.family == id::MPI_Init_thread) return false;
   const std::array kinds = {Kind::kNewType, Kind::kTypePointer, Kind::kOpPointer, Kind::kRequest, Kind::kNewComm};

@@ -33,7 +33,7 @@ struct FrameShape {
 
 struct Bindings {
   CodeMap code;
-  std::array<void*, id::kCount> direct{};  // where they call PMPI_, a tool behind us has had its turn already
+  std::array<void*, id::kCount> direct{};  // where they call PMPI_, another PMPI tool has seen the call already
   std::array<std::atomic<const FrameShape*>, 4096> shapes{};
 };
 Bindings* bindings = nullptr;

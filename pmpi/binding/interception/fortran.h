@@ -1,4 +1,5 @@
-// Fortran programs. Their MPI's bindings are C code that calls the PMPI_ functions, and those calls are redirected.
+// Intercepts Fortran programs. An MPI's Fortran bindings are C code that calls the PMPI_ functions, so those calls are
+// redirected to the wrappers, and attributed to the Fortran code that called the binding.
 #pragma once
 
 #include <span>

@@ -30,7 +30,7 @@ void set_recording_paused(bool paused) {
 }
 
 void follow_pause(Thread& thread) {
-  EventBuffer* const wanted = recording_options.paused ? &side_buffer_of(thread) : thread.own_buffer;
+  EventBuffer* const wanted = recording_options.paused ? &unrecorded_buffer_of(thread) : thread.own_buffer;
   if (wanted == thread.event_buffer) return;
   thread.own_buffer->append(
       {thread.own_buffer->now(), wanted == thread.own_buffer ? RecordKind::kResume : RecordKind::kPause});
@@ -39,9 +39,9 @@ void follow_pause(Thread& thread) {
   thread.polls_folded = 0;
 }
 
-EventBuffer& side_buffer_of(Thread& thread) {
-  if (thread.side_buffer == nullptr) thread.side_buffer = &journal_sink::add_event_buffer(false);
-  return *thread.side_buffer;
+EventBuffer& unrecorded_buffer_of(Thread& thread) {
+  if (thread.unrecorded_buffer == nullptr) thread.unrecorded_buffer = &journal_sink::add_event_buffer(false);
+  return *thread.unrecorded_buffer;
 }
 
 }  // namespace mpitune

@@ -22,6 +22,6 @@ void set_recording_paused(bool paused);
 // Moves the thread to the event buffer that suits the pause.
 void follow_pause(Thread& thread);
 // For calls that stay out of the journal.
-EventBuffer& side_buffer_of(Thread& thread);
+EventBuffer& unrecorded_buffer_of(Thread& thread);
 
 }  // namespace mpitune

@@ -6,7 +6,7 @@ namespace mpitune {
 namespace {
 
 // For a send that was cancelled.
-void uncount_send(const Call& call, const Communicator& communicator, const Half& send) {
+void uncount_send(const Call& call, const Communicator& communicator, const MessageInfo& send) {
   if (PeerTally* const tally = tally_of(call, communicator, send.peer)) {
     tally->sent.add(UINT64_MAX);
     tally->sent_envelopes.add(-envelope_of(communicator.id, send.tag));
@@ -16,7 +16,7 @@ void uncount_send(const Call& call, const Communicator& communicator, const Half
 
 }  // namespace
 
-Half record_transfer_end(const Call& call, const Request& request, const MPI_Status& status, int error) {
+MessageInfo record_transfer_end(const Call& call, const Request& request, const MPI_Status& status, int error) {
   Communicator& communicator = *request.communicator;
   const uint32_t number = journal_number(communicator);
   // MPICH leaves the status of an MPI_Isendrecv empty.
@@ -27,7 +27,7 @@ Half record_transfer_end(const Call& call, const Request& request, const MPI_Sta
     if (cancelled) uncount_send(call, communicator, request.send);
   }
   if (!request.receive) return {};
-  const Half arrived = both ? request.receive : half_in(status);
+  const MessageInfo arrived = both ? request.receive : message_in(status);
   if (cancelled) {
     call.record(RecordKind::kCancelled, number, kNoPeer, 0, 0, request.number + 1);
   } else if (error != MPI_SUCCESS || arrived.peer < 0 || arrived.tag < 0) {
@@ -36,7 +36,7 @@ Half record_transfer_end(const Call& call, const Request& request, const MPI_Sta
   } else {
     record_arrival(call, communicator, arrived, request.number + 1);
   }
-  return cancelled ? Half() : arrived;
+  return cancelled ? MessageInfo() : arrived;
 }
 
 void record_request_end(const Call& call, const Request& request) {

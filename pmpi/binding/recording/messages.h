@@ -15,7 +15,7 @@ MPITUNE_HOT PeerTally* tally_of(const Call& call, const Communicator& communicat
   return nullptr;
 }
 
-MPITUNE_HOT void record_send(const Call& call, Communicator& communicator, const Half& send, uint64_t request) {
+MPITUNE_HOT void record_send(const Call& call, Communicator& communicator, const MessageInfo& send, uint64_t request) {
   call.record(RecordKind::kSend, journal_number(communicator), send.peer, send.tag, send.bytes, request);
   call.count_bytes(send.bytes);
   call.event_buffer().count_size(send.bytes);
@@ -26,7 +26,8 @@ MPITUNE_HOT void record_send(const Call& call, Communicator& communicator, const
   }
 }
 
-MPITUNE_HOT void record_arrival(const Call& call, Communicator& communicator, const Half& arrived, uint64_t request) {
+MPITUNE_HOT void record_arrival(const Call& call, Communicator& communicator, const MessageInfo& arrived,
+                                uint64_t request) {
   call.record(RecordKind::kReceive, journal_number(communicator), arrived.peer, arrived.tag, arrived.bytes, request);
   call.count_bytes(arrived.bytes);
   if (PeerTally* const tally = tally_of(call, communicator, arrived.peer)) {
@@ -51,12 +52,12 @@ MPITUNE_HOT void record_collective_start(const Call& call, const Request& reques
 }
 
 // A matched probe takes the message, so the probe is its place in the order of receives.
-MPITUNE_HOT void record_match(const Call& call, uint32_t communicator, const Half& message, uint64_t request) {
+MPITUNE_HOT void record_match(const Call& call, uint32_t communicator, const MessageInfo& message, uint64_t request) {
   call.record(RecordKind::kReceivePosted, communicator, message.peer, message.tag, 0, request + 1);
 }
 
 // For a point-to-point request that has ended with `error`. Returns the message that it has received, if any.
-Half record_transfer_end(const Call& call, const Request& request, const MPI_Status& status, int error);
+MessageInfo record_transfer_end(const Call& call, const Request& request, const MPI_Status& status, int error);
 // For a request of any other kind.
 void record_request_end(const Call& call, const Request& request);
 

@@ -1,4 +1,4 @@
-// A binding's entry point, and the home of its generated wrappers.
+// The binding's entry point, which the front calls once, and the generated wrappers that it installs.
 #include <exception>
 
 #include "common/redirect.h"
@@ -33,7 +33,7 @@ template <int (*handler)(Arguments)>
 #define MPITUNE_WRAPPER(number, name, ...) reinterpret_cast<void*>(wrap_##name),
 
 // A program may test a weak reference to learn whether its MPI has a function, as mpi4py does.
-void hide_lacking_functions() {
+void hide_missing_functions() {
   clear_weak_imports([](std::string_view symbol) {
     return symbol.starts_with("MPI_") && any(kFunctions, [&](const Function& function) {
              return next_functions[function.id] == nullptr && symbol == function.name;
@@ -43,7 +43,7 @@ void hide_lacking_functions() {
 
 void bind(void** slots) {
   std::copy_n(slots, id::kCount, next_functions.begin());
-  hide_lacking_functions();
+  hide_missing_functions();
   rank_lifecycle = Lifecycle::create(MPITUNE_ABI, make_function_table());
   if (rank_lifecycle == nullptr) return;
   const Settings& settings = rank_lifecycle->settings();

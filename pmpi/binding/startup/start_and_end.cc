@@ -36,8 +36,8 @@ Communicator& communicator_behind(MPI_Comm handle) {
   return found != nullptr ? *found : throw std::bad_alloc();
 }
 
-// Open MPI connects lazily. Every rank is known to have the library, and takes part.
-void talk_between_hosts(Lifecycle& lifecycle) {
+// Open MPI connects lazily, so only a message between two hosts shows which transport it uses. All ranks call this.
+void connect_two_hosts(Lifecycle& lifecycle) {
   MPI_Comm own = MPI_COMM_NULL;
   PMPI_Comm_dup(MPI_COMM_WORLD, &own);
   const int partner = lifecycle.agreement().roster()->hosts[1].ranks[0];
@@ -60,16 +60,16 @@ void compare_for_the_last_time(const Arguments* finalize) {
   });
   for (const auto& communicator : others) stop_comparing_collectives(*communicator);
   if (world.comparison && finalize != nullptr) {
-    const Terms terms{id::MPI_Finalize};
+    const CommonArguments common{id::MPI_Finalize};
     const uint64_t number = world.collectives.get() + 1;
-    world.balance.shape += Shares::of(terms, number, world.rank, world.size).shape;
-    compare_collectives(*finalize, world, {finalize->function, finalize->caller, number, terms}, nullptr);
+    world.balance.shape += Checksum::of(common, number, world.rank, world.size).shape;
+    compare_collectives(*finalize, world, {finalize->function, finalize->caller, number, common}, nullptr);
   }
   stop_comparing_collectives(world);
   close_private_communicator();
 }
 
-void note_totals() {
+void send_final_metadata() {
   Lifecycle& lifecycle = *rank_lifecycle;
   lifecycle.note_transport(false);
   if (check_options.enabled && !has_unseen_calls() && !has_lost_track() && !lifecycle.link().is_blind())
@@ -84,7 +84,7 @@ int after_last_call(MPI_Comm /*comm*/, int /*key*/, void* /*value*/, void* /*sta
   mpi_state.finalizing = is_last;
   // Whatever sessions this rank still has, the others wait for it here.
   if (check_options.compares_calls) or_nothing([] { compare_for_the_last_time(finalize_call); });
-  if (is_last) or_nothing(note_totals);
+  if (is_last) or_nothing(send_final_metadata);
   return MPI_SUCCESS;
 }
 
@@ -107,7 +107,7 @@ void watch_world() {
 void begin(bool has_world) noexcept {
   Lifecycle& lifecycle = *rank_lifecycle;
   try {
-    note_threads_after_init();
+    list_threads_after_init();
     check_options.may_communicate = has_world && lifecycle.is_together();
     check_options.compares_calls = check_options.may_communicate && lifecycle.settings().check == Check::kStrict;
     if (has_world) PMPI_Query_thread(&mpi_state.thread_level);
@@ -160,12 +160,12 @@ int handle_init(Arguments arguments) {
   int initialized = 0;
   PMPI_Initialized(&initialized);
   if (has_started.exchange(true) || initialized != 0) {
-    if (initialized != 0 && is_watching()) or_nothing([&] { object(arguments, "MPI has been initialized already"); });
+    if (initialized != 0 && is_watching()) or_nothing([&] { report_misuse(arguments, "MPI is already initialized"); });
     return shared_plain(arguments);
   }
   or_nothing([&] {
     // A tool behind mpitune could start a thread of its own there.
-    if (is_part_of_mpi(base_name(locate(map_code(), word_of(arguments.next)).module))) note_threads_before_init();
+    if (is_part_of_mpi(base_name(locate(map_code(), word_of(arguments.next)).module))) list_threads_before_init();
   });
   lifecycle.self().state.handles_cancellation = handles_cancellation();
   lifecycle.before_init(arguments.function->name, arguments.is(id::MPI_Init) ? -1 : from_word<int>(arguments.words[2]));
@@ -173,7 +173,7 @@ int handle_init(Arguments arguments) {
   int size = 0;
   if (status == MPI_SUCCESS) PMPI_Comm_size(MPI_COMM_WORLD, &size);
   if (!lifecycle.after_init(size)) return status;
-  lifecycle.must_show_transport() ? talk_between_hosts(lifecycle) : lifecycle.note_transport(true);
+  lifecycle.must_show_transport() ? connect_two_hosts(lifecycle) : lifecycle.note_transport(true);
   begin(true);
   return status;
 }

@@ -1,4 +1,5 @@
-// The calls that start and end the MPI.
+// The handlers of the calls that start and end MPI. They drive the Lifecycle, and switch the watching of calls on and
+// off.
 #pragma once
 
 #include "pmpi/binding/arguments.h"

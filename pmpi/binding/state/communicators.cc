@@ -97,7 +97,7 @@ bool is_dup(const Arguments& arguments) {
 }
 
 // Calls with the same groups and tag come in the same order on all members.
-void count_among_its_like(Communicator& made) {
+void number_among_same_tag(Communicator& made) {
   constexpr size_t kMostKinds = 16384;
   static auto* const lock = new std::mutex;
   static auto* const made_so_far = new std::map<uint64_t, uint64_t>;
@@ -157,13 +157,13 @@ std::shared_ptr<Communicator> describe_new(const Arguments& arguments, MPI_Comm 
   }
   auto made = describe_communicator(handle, origin);
   if (parent != nullptr && !arguments.is(id::MPI_Intercomm_create)) made->parent = parent->id;
-  if (is_made_by_tag(arguments) && !made->lacks_global_id) count_among_its_like(*made);
+  if (is_made_by_tag(arguments) && !made->lacks_global_id) number_among_same_tag(*made);
   return made;
 }
 
 CommunicatorEntry learn_communicator(Word handle) {
   auto comm = from_word<MPI_Comm>(handle);
-  if (const HandleState state = first_impression(comm, MPI_COMM_NULL); state != HandleState::kUsable) return {state};
+  if (const HandleState state = apparent_state(comm, MPI_COMM_NULL); state != HandleState::kUsable) return {state};
   const std::string name = comm == MPI_COMM_WORLD ? "MPI_COMM_WORLD" : comm == MPI_COMM_SELF ? "MPI_COMM_SELF" : "";
   CommunicatorEntry entry{.object = describe_communicator(comm, name)};
   entry.object->name = name;

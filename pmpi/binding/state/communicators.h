@@ -19,7 +19,7 @@ enum class ErrorHandling : uint8_t { kNotSet, kFatal, kReturn, kOwnHandler };
 
 // As ranks of MPI_COMM_WORLD.
 struct Membership {
-  std::vector<int> peers;  // whom a message can go to
+  std::vector<int> peers;  // the group that a message can go to
   std::string members;     // as ranges
   std::string remote;
 };
@@ -29,19 +29,19 @@ struct Communicator : std::enable_shared_from_this<Communicator> {
   int size = 0;
   int peers = 0;
   bool is_inter = false;
-  // Its members may know it by different ids, so their calls are not compared.
+  // If so, its members may know it by different ids, and their calls are not compared.
   bool lacks_global_id = true;
-  bool is_balanced = false;          // it is one group of several ranks, whose collective calls are added up
+  bool is_balanced = false;          // its collective calls are added to `balance`
   const int* world_ranks = nullptr;  // of its peers; null if it reaches into another job
   uint64_t id = 0;                   // the same on all members
   std::atomic<uint32_t> number = 0;  // in this rank's records
   int sources = -1;                  // in its topology
   int destinations = -1;
   uint64_t parent = 0;
-  std::atomic<ErrorHandling> error_handling = ErrorHandling::kNotSet;  // in `strict`
+  std::atomic<ErrorHandling> error_handling = ErrorHandling::kNotSet;  // in strict mode
   std::string name;
   std::shared_ptr<const Membership> membership;
-  std::shared_ptr<Comparison> comparison;  // in `strict`; all members have one, or none has
+  std::shared_ptr<Comparison> comparison;  // in strict mode; all members have one, or none has
   // The standard lets one thread at a time make collective calls on it, but any number send and receive.
   alignas(64) Tally collectives;
   Balance balance;

@@ -9,7 +9,7 @@
 namespace mpitune {
 namespace {
 
-struct Recipe {
+struct TypeContents {
   int combiner = MPI_COMBINER_NAMED;
   std::vector<MPI_Datatype> parts;
   std::vector<int64_t> numbers;  // for a struct: their count, then the block lengths
@@ -21,34 +21,36 @@ bool is_basic(int combiner) {
 }
 
 // MPICH refuses the older calls for a type that a large-count call has made.
-Recipe recipe_of(MPI_Datatype type, bool with_parts) {
+TypeContents contents_of_type(MPI_Datatype type, bool with_parts) {
   using Count = int64_t;
-  static const auto envelope =
+  static const auto get_envelope =
       optional_function<MPI_Datatype, Count*, Count*, Count*, Count*, int*>("PMPI_Type_get_envelope_c");
-  static const auto contents =
+  static const auto get_contents =
       optional_function<MPI_Datatype, Count, Count, Count, Count, int*, MPI_Aint*, Count*, MPI_Datatype*>(
           "PMPI_Type_get_contents_c");
-  Recipe recipe;
+  TypeContents contents;
   std::array<Count, 4> sizes{};
   std::array<int, 3> small{};
-  if (envelope != nullptr) {
-    envelope(type, sizes.data(), &sizes[1], &sizes[2], &sizes[3], &recipe.combiner);
+  if (get_envelope != nullptr) {
+    get_envelope(type, sizes.data(), &sizes[1], &sizes[2], &sizes[3], &contents.combiner);
   } else {
-    PMPI_Type_get_envelope(type, small.data(), &small[1], &small[2], &recipe.combiner);
+    PMPI_Type_get_envelope(type, small.data(), &small[1], &small[2], &contents.combiner);
     sizes = {small[0], small[1], 0, small[2]};
   }
-  if (!with_parts || is_basic(recipe.combiner) || sizes[3] == 0) return recipe;
+  if (!with_parts || is_basic(contents.combiner) || sizes[3] == 0) return contents;
   std::vector<int> integers(sizes[0] + 1);
   std::vector<MPI_Aint> addresses(sizes[1] + 1);
-  recipe.numbers.resize(sizes[2] + 1);
-  recipe.parts.resize(sizes[3]);
-  const int status = envelope != nullptr ? contents(type, sizes[0], sizes[1], sizes[2], sizes[3], integers.data(),
-                                                    addresses.data(), recipe.numbers.data(), recipe.parts.data())
-                                         : PMPI_Type_get_contents(type, small[0], small[1], small[2], integers.data(),
-                                                                  addresses.data(), recipe.parts.data());
-  if (status != MPI_SUCCESS) recipe.parts.clear();
-  if (sizes[2] == 0 && recipe.combiner == MPI_COMBINER_STRUCT) recipe.numbers.assign(integers.begin(), integers.end());
-  return recipe;
+  contents.numbers.resize(sizes[2] + 1);
+  contents.parts.resize(sizes[3]);
+  const int status = get_envelope != nullptr
+                         ? get_contents(type, sizes[0], sizes[1], sizes[2], sizes[3], integers.data(), addresses.data(),
+                                        contents.numbers.data(), contents.parts.data())
+                         : PMPI_Type_get_contents(type, small[0], small[1], small[2], integers.data(), addresses.data(),
+                                                  contents.parts.data());
+  if (status != MPI_SUCCESS) contents.parts.clear();
+  if (sizes[2] == 0 && contents.combiner == MPI_COMBINER_STRUCT)
+    contents.numbers.assign(integers.begin(), integers.end());
+  return contents;
 }
 
 uint64_t size_of(MPI_Datatype type) {
@@ -66,7 +68,7 @@ std::string name_of_type(MPI_Datatype type) {
 
 // A type whose parts are being read.
 struct OpenType {
-  Recipe recipe;
+  TypeContents contents;
   uint64_t size = 0;
   size_t parts_read = 0;
   Sequence so_far;
@@ -75,12 +77,12 @@ struct OpenType {
 OpenType open_type(MPI_Datatype type, bool with_parts) {
   OpenType open{.size = size_of(type)};
   if (open.size == 0) return open;
-  open.recipe = recipe_of(type, with_parts);
-  const size_t parts = open.recipe.parts.size();
-  if (open.recipe.combiner == MPI_COMBINER_NAMED) {
+  open.contents = contents_of_type(type, with_parts);
+  const size_t parts = open.contents.parts.size();
+  if (open.contents.combiner == MPI_COMBINER_NAMED) {
     const std::string name = name_of_type(type);
     open.so_far = name.empty() ? Sequence::unknown() : Sequence::named(name);
-  } else if (parts == 0 || (parts > 1 && open.recipe.combiner != MPI_COMBINER_STRUCT)) {
+  } else if (parts == 0 || (parts > 1 && open.contents.combiner != MPI_COMBINER_STRUCT)) {
     open.so_far = Sequence::unknown();
   }
   return open;
@@ -88,11 +90,11 @@ OpenType open_type(MPI_Datatype type, bool with_parts) {
 
 void add_part(OpenType& whole, const OpenType& part) {
   const size_t index = whole.parts_read++;
-  const uint64_t times = whole.recipe.combiner == MPI_COMBINER_STRUCT ? whole.recipe.numbers[index + 1]
-                                                                      : whole.size / std::max<uint64_t>(part.size, 1);
+  const uint64_t times = whole.contents.combiner == MPI_COMBINER_STRUCT ? whole.contents.numbers[index + 1]
+                                                                        : whole.size / std::max<uint64_t>(part.size, 1);
   whole.so_far = whole.so_far.then(part.so_far.repeated(times));
-  MPI_Datatype& handle = whole.recipe.parts[index];
-  if (!is_basic(recipe_of(handle, false).combiner)) PMPI_Type_free(&handle);
+  MPI_Datatype& handle = whole.contents.parts[index];
+  if (!is_basic(contents_of_type(handle, false).combiner)) PMPI_Type_free(&handle);
 }
 
 // A program may nest types to any depth, on a thread with a small stack, so this does not recurse.
@@ -100,8 +102,8 @@ Sequence sequence_of(MPI_Datatype type) {
   int types_left = 2000;  // one that is built of more counts as unknown
   std::vector<OpenType> open = {open_type(type, true)};
   while (true) {
-    if (const OpenType& innermost = open.back(); innermost.parts_read < innermost.recipe.parts.size()) {
-      open.push_back(open_type(innermost.recipe.parts[innermost.parts_read], --types_left > 0));
+    if (const OpenType& innermost = open.back(); innermost.parts_read < innermost.contents.parts.size()) {
+      open.push_back(open_type(innermost.contents.parts[innermost.parts_read], --types_left > 0));
       continue;
     }
     if (open.size() == 1) return open[0].so_far;
@@ -110,50 +112,50 @@ Sequence sequence_of(MPI_Datatype type) {
   }
 }
 
-// It may be one that the program holds already, or has freed, and it is not known to be committed or not.
-void note_returned(MPI_Datatype type) {
-  if (first_impression(type, MPI_DATATYPE_NULL) == HandleState::kUsable &&
-      recipe_of(type, false).combiner != MPI_COMBINER_NAMED)
-    put_learnt(type, true);
+// For a type that the MPI has handed out. The program may hold it already, and it may or may not be committed.
+void track_returned_type(MPI_Datatype type) {
+  if (apparent_state(type, MPI_DATATYPE_NULL) == HandleState::kUsable &&
+      contents_of_type(type, false).combiner != MPI_COMBINER_NAMED)
+    track_datatype(type, true);
 }
 
-void note_new_type(const Arguments& arguments, Thread& thread) {
+void track_new_type(const Arguments& arguments, Thread& thread) {
   const MPI_Datatype* made = arguments.get<MPI_Datatype*>(Kind::kNewType);
-  if (arguments.is(id::MPI_File_get_view)) note_returned(*from_word<MPI_Datatype*>(arguments.words[3]));
-  if (!arguments.has(Kind::kSendType) && !arguments.has(Kind::kTypes)) return note_returned(*made);
+  if (arguments.is(id::MPI_File_get_view)) track_returned_type(*from_word<MPI_Datatype*>(arguments.words[3]));
+  if (!arguments.has(Kind::kSendType) && !arguments.has(Kind::kTypes)) return track_returned_type(*made);
   if (arguments.is(id::MPI_Type_dup) && thread.datatype(arguments, Kind::kSendType).state == HandleState::kUsable)
-    return put_learnt(*made, false);
+    return track_datatype(*made, false);
   // Its size is needed all the same, since an MPI may let it be used as it is.
   Datatypes::put(word_of(*made), {.state = HandleState::kUncommitted, .size = size_of(*made)});
 }
 
-void note_contents(const Arguments& arguments) {
-  Recipe recipe = recipe_of(arguments.get<MPI_Datatype>(Kind::kSendType), true);
+void track_type_contents(const Arguments& arguments) {
+  TypeContents contents = contents_of_type(arguments.get<MPI_Datatype>(Kind::kSendType), true);
   const auto* const returned = from_word<const MPI_Datatype*>(arguments.words[arguments.function->arity - 1]);
-  for (size_t index = 0; index < recipe.parts.size(); ++index) {
-    note_returned(returned[index]);
-    if (!is_basic(recipe_of(recipe.parts[index], false).combiner)) PMPI_Type_free(&recipe.parts[index]);
+  for (size_t index = 0; index < contents.parts.size(); ++index) {
+    track_returned_type(returned[index]);
+    if (!is_basic(contents_of_type(contents.parts[index], false).combiner)) PMPI_Type_free(&contents.parts[index]);
   }
 }
 
 }  // namespace
 
-void put_learnt(MPI_Datatype type, bool shared) {
+void track_datatype(MPI_Datatype type, bool shared) {
   Datatype learnt = learn_datatype(word_of(type));
   learnt.shared = shared;
   Datatypes::put(word_of(type), learnt);
 }
 
-void note_object(const Arguments& arguments, Thread& thread) {
-  if (arguments.has(Kind::kNewType)) note_new_type(arguments, thread);
-  if (arguments.is(id::MPI_Type_get_contents)) note_contents(arguments);
+void track_returned_handles(const Arguments& arguments, Thread& thread) {
+  if (arguments.has(Kind::kNewType)) track_new_type(arguments, thread);
+  if (arguments.is(id::MPI_Type_get_contents)) track_type_contents(arguments);
   if (arguments.is(id::MPI_Op_create)) Operations::put(word_of(*arguments.get<MPI_Op*>(Kind::kOpPointer)), {});
   if (arguments.is(id::MPI_Comm_get_parent)) track_parent(*arguments.get<MPI_Comm*>(Kind::kNewComm));
 }
 
 Datatype learn_datatype(Word handle) {
   auto type = from_word<MPI_Datatype>(handle);
-  Datatype learnt{.state = first_impression(type, MPI_DATATYPE_NULL)};
+  Datatype learnt{.state = apparent_state(type, MPI_DATATYPE_NULL)};
   if (learnt.state != HandleState::kUsable) return learnt;
   learnt.size = size_of(type);
   if (!check_options.enabled) return learnt;
@@ -162,7 +164,7 @@ Datatype learn_datatype(Word handle) {
   PMPI_Type_get_true_extent_x(type, &bounds[2], &bounds[3]);
   std::tie(learnt.extent, learnt.true_lb, learnt.true_extent) = std::tuple(bounds[1], bounds[2], bounds[3]);
   learnt.signature = Signature::of(sequence_of(type));
-  const int combiner = recipe_of(type, false).combiner;
+  const int combiner = contents_of_type(type, false).combiner;
   learnt.predefined = combiner == MPI_COMBINER_NAMED;
   const std::string name = learnt.predefined ? name_of_type(type) : "a derived type";
   name.copy(learnt.name.data(), learnt.name.size() - 1);
@@ -177,7 +179,7 @@ Operation learn_operation(Word handle) {
                                              MPI_LOR,    MPI_LXOR,   MPI_BAND,    MPI_BOR,  MPI_BXOR,
                                              MPI_MAXLOC, MPI_MINLOC, MPI_REPLACE, MPI_NO_OP};
   auto op = from_word<MPI_Op>(handle);
-  return {first_impression(op, MPI_OP_NULL),
+  return {apparent_state(op, MPI_OP_NULL),
           static_cast<Op>(std::find(predefined.begin(), predefined.end(), op) - predefined.begin() + 1)};
 }
 

@@ -16,8 +16,8 @@ using Operations = HandleTable<Operation, learn_operation>;
 inline constexpr Datatype kNoDatatype;
 
 // Reads a committed type from the MPI again. `shared` is as in Datatype.
-void put_learnt(MPI_Datatype type, bool shared);
+void track_datatype(MPI_Datatype type, bool shared);
 // Enters the handles that a successful call has returned into their tables.
-void note_object(const Arguments& arguments, Thread& thread);
+void track_returned_handles(const Arguments& arguments, Thread& thread);
 
 }  // namespace mpitune

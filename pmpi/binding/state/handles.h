@@ -1,4 +1,5 @@
-// What is known of each handle of one kind. A thread that has met a handle finds it again without a lock.
+// What is known of each handle of one kind. A look-up never fails, and a thread that has met a handle finds it again
+// without a lock. The latest freed handles are remembered, so that a use after free can be named.
 #pragma once
 
 #include <atomic>
@@ -34,7 +35,7 @@ class HandleTable {
 
    private:
     static size_t place_of(Word handle) { return (handle * kHashFactor) >> 57U; }
-    // Two handles with one place take turns in it and its neighbour.
+    // Two handles with the same hash share that slot and its neighbour.
     [[gnu::noinline]] Value& miss(Word handle) noexcept {
       Entry*& entry = entries_[place_of(handle)];
       std::swap(entry, entries_[place_of(handle) ^ 1U]);

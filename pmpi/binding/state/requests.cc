@@ -32,15 +32,15 @@ Bucket& bucket_of(Word handle) { return buckets[(handle * kHashFactor) >> 54U]; 
 // Other threads may have been given a handle again before the one that completed it has taken it out of the table.
 constexpr size_t kMostOverlapping = 16;
 
-// How many requests may stand under one handle before the older ones must have ended past the wrappers.
-size_t room_beside(const Request& request) {
+// How many requests may share a handle. Beyond that, the older ones must have been completed by unwrapped calls.
+size_t most_requests_beside(const Request& request) {
   constexpr size_t kMostSharing = 32768;
   const bool handle_is_its_own = request.function->persistent || (request.is_transfer() && request.receive);
   if (!handle_is_its_own) return kMostSharing;
   return has_several_threads() ? kMostOverlapping : 1;
 }
 
-// The taker's own request goes first, and else the oldest.
+// The calling thread's own request if there is one, and otherwise the oldest.
 Request& choose_among(std::vector<Request>& requests, const Thread& taker) {
   const auto last = requests.rbegin() + static_cast<ptrdiff_t>(std::min(requests.size(), kMostOverlapping));
   const auto own = std::find_if(requests.rbegin(), last, [&](const Request& one) { return one.owner == &taker; });
@@ -55,7 +55,7 @@ void add_request(Request request) noexcept {
     const std::lock_guard held(bucket);
     if (bucket.requests == nullptr) bucket.requests = std::make_unique<RequestsByHandle>().release();
     std::vector<Request>& requests = (*bucket.requests)[request.handle];
-    if (!requests.empty() && requests.size() >= room_beside(requests.back())) {
+    if (!requests.empty() && requests.size() >= most_requests_beside(requests.back())) {
       requests.clear();
       lose_track();
     }

@@ -1,4 +1,5 @@
-// The program's requests. Any thread may complete one, so all share a table, with a lock for each of many buckets.
+// The program's open requests, by handle. Any thread may complete one, so all threads share the table, which has a
+// lock for each of many buckets. None of its functions calls the MPI.
 #pragma once
 
 #include <functional>
@@ -11,8 +12,8 @@ namespace mpitune {
 
 struct Payload;
 
-// What a call sends, or what it receives.
-struct Half {
+// The envelope and size of what a call sends, or of what it receives. It is false if there is no message.
+struct MessageInfo {
   int peer = kNoPeer;
   int tag = 0;
   uint64_t bytes = 0;
@@ -20,7 +21,7 @@ struct Half {
   MPITUNE_HOT explicit operator bool() const { return peer != kNoPeer; }
 };
 
-MPITUNE_HOT Half half_in(const MPI_Status& status) {
+MPITUNE_HOT MessageInfo message_in(const MPI_Status& status) {
   return {neutral_peer(status.MPI_SOURCE), status.MPI_TAG, bytes_in(status)};
 }
 
@@ -32,10 +33,10 @@ struct Request {
   std::shared_ptr<Communicator> communicator;
   bool active = false;
   uint64_t number = 0;  // in the records; a receive beside a send has the next
-  Half send;            // of a collective: the root and the bytes
-  Half receive;
+  MessageInfo send;     // of a collective: the root and the bytes
+  MessageInfo receive;
   uint64_t collective = 0;                 // the number of its call, its init call, or the call which made its window
-  std::shared_ptr<const Payload> payload;  // in `strict`
+  std::shared_ptr<const Payload> payload;  // in strict mode
   bool may_be_cancelled = false;
 
   [[nodiscard]] bool is_transfer() const { return function->role == Role::kPointToPoint; }

@@ -38,11 +38,12 @@ std::vector<Wait> waits_in(const Request& request) {
     return {{Wait::kCollective, unknown.function, communicator.id, kAny, 0, request.collective}};
   }
   std::vector<Wait> waits;
-  for (const auto& [type, half] : {std::pair{Wait::kSend, request.send}, std::pair{Wait::kReceive, request.receive}}) {
-    if (half)
+  for (const auto& [type, message] :
+       {std::pair{Wait::kSend, request.send}, std::pair{Wait::kReceive, request.receive}}) {
+    if (message)
       waits.push_back({type, unknown.function, communicator.id,
-                       half.peer == kAny ? kAny : communicator.world_ranks[half.peer], half.tag, 0, half.bytes,
-                       send_mode_of(call_kind_of(*request.function))});
+                       message.peer == kAny ? kAny : communicator.world_ranks[message.peer], message.tag, 0,
+                       message.bytes, send_mode_of(call_kind_of(*request.function))});
   }
   return waits;
 }
@@ -57,11 +58,11 @@ void add_progress(Snapshot& snapshot, const Communicator& communicator) {
 
 }  // namespace
 
-void note_threads_before_init() {
+void list_threads_before_init() {
   if (const Strings threads = all_threads(); threads.size() == 1) library_threads().initializer = threads[0];
 }
 
-void note_threads_after_init() {
+void list_threads_after_init() {
   LibraryThreads& threads = library_threads();
   if (threads.initializer.empty()) return;
   threads.started = all_threads();

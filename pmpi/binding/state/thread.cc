@@ -54,14 +54,14 @@ bool has_left_its_calls(const Thread& thread, Word frame) {
   return thread.outermost_frame >= word_of(lowest) && frame < word_of(lowest) + size;
 }
 
-void give_back(void* state) noexcept {
+void release_thread(void* state) noexcept {
   auto* const thread = static_cast<Thread*>(state);
   this_thread = nullptr;
   if (!is_watching()) return;
   if (thread->depth.get() != 0) or_nothing([&] { close_abandoned_calls(*thread); });
   delete std::exchange(thread->counters, nullptr);
   thread->epoch = 0;
-  for (EventBuffer* event_buffer : {thread->own_buffer, thread->side_buffer}) {
+  for (EventBuffer* event_buffer : {thread->own_buffer, thread->unrecorded_buffer}) {
     if (event_buffer != nullptr) event_buffer->disown();
   }
   const std::lock_guard held(pool().lock);
@@ -70,7 +70,7 @@ void give_back(void* state) noexcept {
 
 }  // namespace
 
-bool Awaited::grow(size_t size) noexcept {
+bool AwaitedHandles::grow(size_t size) noexcept {
   return or_nothing([&] {
     const std::lock_guard held(lock_);
     handles_.resize(2 * size);
@@ -78,7 +78,7 @@ bool Awaited::grow(size_t size) noexcept {
   });
 }
 
-std::vector<Word> Awaited::latest() {
+std::vector<Word> AwaitedHandles::latest() {
   const std::lock_guard held(lock_);
   std::vector<Word> handles;
   for (size_t index = first_.get(); index < handles_.size() && handles.size() < count_.get(); ++index)
@@ -87,7 +87,7 @@ std::vector<Word> Awaited::latest() {
 }
 
 void take_main_thread(EventBuffer* event_buffer) {
-  pthread_key_create(&pool().key, give_back);
+  pthread_key_create(&pool().key, release_thread);
   pool().first = &take_thread(event_buffer);
 }
 
@@ -103,7 +103,7 @@ Thread& take_thread(EventBuffer* event_buffer) {
   }
   Thread& thread = *pool().spare.back();
   pool().spare.pop_back();
-  for (EventBuffer* used : {thread.own_buffer, thread.side_buffer}) {
+  for (EventBuffer* used : {thread.own_buffer, thread.unrecorded_buffer}) {
     if (used != nullptr) used->adopt_this_thread();
   }
   pthread_setspecific(pool().key, &thread);

@@ -18,9 +18,9 @@ class ThreadCounters;
 
 // The requests of the wait or test in progress, or of the last one. The MPI overwrites the program's array, and the
 // watchdog asks from another thread.
-class Awaited {
+class AwaitedHandles {
  public:
-  // Calls nest, so each has a stretch of its own, from the index that this returns. Null if memory has run out.
+  // Calls nest, so each has its own range of indices, and this returns the first. Nothing if memory has run out.
   MPITUNE_HOT std::optional<size_t> push(const MPI_Request* requests, size_t count) {
     if (top_ + count > handles_.size() && !grow(top_ + count)) return std::nullopt;
     for (size_t index = 0; index < count; ++index)
@@ -51,20 +51,20 @@ MPITUNE_HOT Data data_at(Word buffer, int64_t count, const Datatype* type) {
 }
 
 struct Thread {
-  uint64_t epoch = 0;  // while it equals the watch's, calls take the fast path
+  uint64_t epoch = 0;  // while it equals the Gate's, calls take the fast path
   EventBuffer* event_buffer = nullptr;
   ThreadCounters* counters = nullptr;
   Tally depth;
   Word outermost_frame = 0;          // the caller's stack pointer in its outermost call
-  int deferred_error = MPI_SUCCESS;  // `strict` has let it through its error handler, for the wrapper to deal with
+  int deferred_error = MPI_SUCCESS;  // left by strict mode's error handler for the wrapper
   bool polling = false;              // the last call that involved other ranks was a poll that found nothing
 
   uint64_t polls_folded = 0;
   uint64_t last_request = 0;
-  bool has_fatal_truncation = false;  // `strict` learns more about it before it ends the job
+  bool has_fatal_truncation = false;  // strict mode finds the sender before it ends the job
   EventBuffer* own_buffer = nullptr;
-  EventBuffer* side_buffer = nullptr;
-  Awaited awaited;
+  EventBuffer* unrecorded_buffer = nullptr;
+  AwaitedHandles awaited;
   Communicators::Cache communicators;
   Datatypes::Cache datatypes;
   Operations::Cache operations;
@@ -84,7 +84,7 @@ struct Thread {
   MPITUNE_HOT const Operation& operation(const Arguments& arguments) {
     return operations[word_of(arguments.get<MPI_Op>(Kind::kOp))];
   }
-  // A type that no data has may hold anything, and is not shown to the MPI.
+  // With a count of 0 the datatype may be any value, so the MPI is not asked about it.
   MPITUNE_HOT Data data(const Arguments& arguments, const Side& side, int64_t count, MPI_Datatype type) {
     constexpr Word kAnywhere = 4096;
     const Word buffer = arguments.has(side.buffer) ? arguments.get<Word>(side.buffer) : kAnywhere;

@@ -42,7 +42,7 @@ struct WindowEntry {
   std::shared_ptr<Window> object;  // if a wrapped call made it
 };
 
-inline WindowEntry learn_window(Word handle) { return {first_impression(from_word<MPI_Win>(handle), MPI_WIN_NULL)}; }
+inline WindowEntry learn_window(Word handle) { return {apparent_state(from_word<MPI_Win>(handle), MPI_WIN_NULL)}; }
 using Windows = HandleTable<WindowEntry, learn_window>;
 
 MPITUNE_HOT MPI_Win window_argument(const Arguments& arguments) {

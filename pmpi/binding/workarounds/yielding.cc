@@ -14,7 +14,7 @@ constinit thread_local YieldPolicy yield_policy;
 
 void yield_if_waiting() {
   YieldPolicy& policy = yield_policy;
-  // Of a call that passes the wrappers by, such as PMPI_Test, only the pace of its idle rounds is known.
+  // Of a call that bypasses the wrappers, such as PMPI_Test, only the pace of its idle rounds is known.
   if (this_thread == nullptr || this_thread->depth.get() == 0) policy.enter_poll(clock_ns());
   if (!policy.is_polling()) {
     if (policy.call_should_yield()) sched_yield();

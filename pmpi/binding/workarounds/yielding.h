@@ -1,4 +1,5 @@
-// Tells the yield policy which call each thread is in. It matters only to ranks that share a core.
+// An MPI that spins while it waits starves the ranks that share its core. Such ranks yield the core when they are idle,
+// and this tells the yield policy which call each thread is in. Other ranks pay nothing for it.
 #pragma once
 
 #include "pmpi/api/function.h"
