@@ -10,6 +10,7 @@ target_include_directories(unit_tests PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(unit_tests PRIVATE mpitune_tools mpitune_checks mpitune_lifecycle GTest::gmock GTest::gtest_main rapidcheck)
 gtest_discover_tests(unit_tests PROPERTIES TIMEOUT 60)
 
+add_subdirectory(binding)
 add_subdirectory(front)
 
 # These are compiled by the system tests, for each MPI. This target only lets the compiler and clang-tidy see them.
