@@ -2,6 +2,7 @@
 // formats can gain members without a new version.
 #pragma once
 
+#include <concepts>
 #include <nlohmann/json.hpp>
 #include <string>
 
@@ -15,6 +16,12 @@ using Json = nlohmann::json;
 template <class T>
 concept HasFields = requires {
   T::kFieldNames;
+};
+
+// A type that is stored as the one string that its text() gives.
+template <class T>
+concept StoredAsText = requires(const T& value) {
+  { T::parse(value.text()) } -> std::same_as<T>;
 };
 
 // Takes the first name off a list such as "a, b, c".
@@ -63,6 +70,12 @@ struct adl_serializer<T, void> {
     if (!named) throw mpitune::Error("unknown value " + in.get<std::string>());
     value = *named;
   }
+};
+
+template <mpitune::StoredAsText T>
+struct adl_serializer<T, void> {
+  static void to_json(json& out, const T& value) { out = value.text(); }
+  static void from_json(const json& in, T& value) { value = T::parse(in.get<std::string>()); }
 };
 
 template <class T>

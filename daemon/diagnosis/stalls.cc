@@ -72,10 +72,10 @@ Finding explain_transport_stall(const JobView& job, const std::vector<const Thre
     }
   }
   blame_ranks(finding, job, {ranks.begin(), ranks.end()});
-  const std::string& transport = finding.hosts.size() > 1 ? job.transport.inter_node : job.transport.intra_node;
-  finding.message =
-      fmt::format("the calls of {} on {} match, and nothing has moved for {}{}", name_ranks(finding.ranks),
-                  join_some(finding.hosts), format_seconds(job.limit), transport.empty() ? "" : " over " + transport);
+  const TransportPath& transport = finding.hosts.size() > 1 ? job.transport.inter_node : job.transport.intra_node;
+  finding.message = fmt::format("the calls of {} on {} match, and nothing has moved for {}{}",
+                                name_ranks(finding.ranks), join_some(finding.hosts), format_seconds(job.limit),
+                                transport.empty() ? "" : " over " + transport.text());
   return finding;
 }
 

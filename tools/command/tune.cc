@@ -78,7 +78,8 @@ std::string format_trials(const Trials& trials, const SweepVerdict& verdict) {
   std::vector<Strings> rows = {
       {"candidate", "outcome", "latency us", "bandwidth GB/s", "init ms", "transport or failure"}};
   for (const auto& trial : trials) {
-    std::string remark = trial.transport.inter_node.empty() ? trial.transport.intra_node : trial.transport.inter_node;
+    std::string remark =
+        (trial.transport.inter_node.empty() ? trial.transport.intra_node : trial.transport.inter_node).text();
     if (trial.outcome != Outcome::kOk)
       remark += fmt::format("{}in {}", remark.empty() ? "" : "; ", name_of(trial.step));
     if (!trial.price.empty()) remark += "; price: " + trial.price;

@@ -93,7 +93,7 @@ class Tabulator {
     const auto holder_of = [&](size_t index) {
       const Transport transport = trials_[index].transport.value_or(Transport());
       if (transport == Transport() || !carries_messages(trials_[index])) return index;
-      return holders.try_emplace({transport.intra_node, transport.inter_node}, index).first->second;
+      return holders.try_emplace({transport.intra_node.text(), transport.inter_node.text()}, index).first->second;
     };
     if (winner_) holder_of(*winner_);
     for (size_t index = 0; index < rows_.size(); ++index) {

@@ -42,7 +42,7 @@ std::string format_status(const JobView& job, const Strings& silent) {
   std::string text = fmt::format("{} {} of {}\n", job.ranks, job.ranks == 1 ? "rank" : "ranks", job.mpi.name());
   for (const auto& [where, transport] :
        {std::pair{"within a host", job.transport.intra_node}, {"between hosts", job.transport.inter_node}}) {
-    if (!transport.empty()) text += fmt::format("transport {}: {}\n", where, printable(transport));
+    if (!transport.empty()) text += fmt::format("transport {}: {}\n", where, printable(transport.text()));
   }
   if (!silent.empty()) text += fmt::format("no answer from {}\n", printable(join_some(silent)));
   const bool has_started = all(job.threads, [](const ThreadView& thread) { return thread.phase == Phase::kRunning; });

@@ -117,14 +117,14 @@ std::vector<report::RankTime> ranks_of(const Job& job) {
 report::Traffic traffic_of(const Job& job) {
   report::Traffic traffic;
   std::vector<report::Flow>& pairs = traffic.pairs;
-  std::map<std::string_view, size_t> numbers;
+  std::map<std::string, size_t> numbers;
   for (const auto& [number, rank] : job.ranks) {
     const auto names = job.transports_of(rank);
     for (size_t i = 0; i < names.size(); ++i) {
       const PeerTotal& to = rank.metadata->traffic[i];
       if (to.sent == 0 || to.peer < 0 || to.peer >= job.size) continue;
-      const auto [transport, is_new] = numbers.emplace(*names[i], traffic.transports.size());
-      if (is_new) traffic.transports.push_back(*names[i]);
+      const auto [transport, is_new] = numbers.try_emplace(names[i], traffic.transports.size());
+      if (is_new) traffic.transports.push_back(names[i]);
       pairs.push_back({number, to.peer, to.sent, to.sent_bytes, transport->second});
     }
   }
@@ -141,7 +141,7 @@ report::Traffic traffic_of(const Job& job) {
 
 report::Report summarise(const Job& job, const CallSites& sites) {
   return {.job = job_summary_of(job),
-          .transport = {{job.transport.intra_node}, {job.transport.inter_node}},
+          .transport = {{job.transport.intra_node.text()}, {job.transport.inter_node.text()}},
           .tuning = tuning_of(job),
           .findings = findings_of(job),
           .functions = functions_of(job),

@@ -18,13 +18,13 @@ std::vector<TimedRemark> remarks_of(const Job& job, const Job::Rank& rank) {
     if (!text.empty()) remarks.push_back({end_of_start_up(metadata), {name, text}});
   };
   if (&rank == &job.ranks.begin()->second && !metadata.spans.empty()) {
-    add_after_init("transport within a host", job.transport.intra_node);
-    add_after_init("transport between hosts", job.transport.inter_node);
+    add_after_init("transport within a host", job.transport.intra_node.text());
+    add_after_init("transport between hosts", job.transport.inter_node.text());
     for (const auto& change : assignments(metadata.settings)) add_after_init("mpitune setting", change);
   }
-  std::map<std::string_view, std::vector<int>> peers;
-  for (size_t i = 0; const std::string* transport : job.transports_of(rank))
-    peers[*transport].push_back(metadata.traffic[i++].peer);
+  std::map<std::string, std::vector<int>> peers;
+  for (size_t i = 0; const std::string& transport : job.transports_of(rank))
+    peers[transport].push_back(metadata.traffic[i++].peer);
   for (const auto& [transport, ranks] : peers)
     add_after_init("transport to ranks", fmt::format("{}: {}", format_ranges(ranks), transport));
   std::stable_sort(remarks.begin(), remarks.end(),

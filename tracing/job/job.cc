@@ -31,10 +31,11 @@ Transport transport_of(const Job& job) {
   Transport transport;
   for (const auto& rank : job.ranks) transport.fill_gaps_from(rank.second.metadata->transport);
   // Open MPI connects lazily, and a job that hung never recorded its transport.
-  for (const auto& rank : job.ranks)
-    transport.fill_gaps_from(rank.second.metadata->trial_transport, " (inferred from its trial)");
+  for (const auto& rank : job.ranks) transport.fill_gaps_from_trial(rank.second.metadata->trial_transport);
   const bool shares_hosts = job.ranks.size() > job.hosts.size();
-  transport.fill_gaps_from({shares_hosts ? "unknown" : "", job.hosts.size() > 1 ? "unknown" : ""});
+  const TransportPath unknown = TransportPath::through({"unknown"});
+  transport.fill_gaps_from(
+      {shares_hosts ? unknown : TransportPath(), job.hosts.size() > 1 ? unknown : TransportPath()});
   return transport;
 }
 
@@ -141,22 +142,23 @@ void Job::add_finding(const Finding& finding) {
   moments.emplace(rank->first, TimedFinding{rank->second.metadata->last_seen, finding});
 }
 
-std::vector<const std::string*> Job::transports_of(const Rank& rank) const {
-  static const std::string unknown = "unknown";
+Strings Job::transports_of(const Rank& rank) const {
   static const std::string self = "self";
   const RankMetadata& metadata = *rank.metadata;
   std::map<int, const std::string*> told;
   for (const auto& peer : metadata.traffic) told[peer.peer] = nullptr;
   for (const auto& [name, peers] : metadata.peer_transports) assign_transport(told, peers, name);
-  std::vector<const std::string*> names;
+  Transport general = metadata.transport;
+  general.fill_gaps_from(transport);
+  const std::string within_host = general.intra_node.text();
+  const std::string between_hosts = general.inter_node.text();
+  Strings names;
   for (const auto& traffic : metadata.traffic) {
     const auto peer = ranks.find(traffic.peer);
-    const auto kind =
-        peer != ranks.end() && peer->second.host == rank.host ? &Transport::intra_node : &Transport::inter_node;
     const std::string* name = told[traffic.peer];
     if (name == nullptr && traffic.peer == metadata.rank) name = &self;
-    if (name == nullptr) name = !(metadata.transport.*kind).empty() ? &(metadata.transport.*kind) : &(transport.*kind);
-    names.push_back(name->empty() ? &unknown : name);
+    if (name == nullptr) name = peer != ranks.end() && peer->second.host == rank.host ? &within_host : &between_hosts;
+    names.push_back(name->empty() ? "unknown" : *name);
   }
   return names;
 }

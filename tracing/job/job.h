@@ -26,7 +26,7 @@ struct Job {
   // Adds a finding made after the job ended. The trace shows it at the end of the first rank at fault.
   void add_finding(const Finding& finding);
   // The transport to each peer in the rank's `traffic`, in the same order.
-  [[nodiscard]] std::vector<const std::string*> transports_of(const Rank& rank) const;
+  [[nodiscard]] Strings transports_of(const Rank& rank) const;
 
   std::deque<Journal> journals;
   std::map<int, Rank> ranks;  // only those that appear in a journal

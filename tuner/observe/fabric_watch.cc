@@ -20,15 +20,15 @@
 namespace mpitune {
 namespace {
 
-struct Sightings {
+struct Observations {
   std::mutex lock;
   Transport ucx;
   std::string provider;
   std::string domain;
 };
 
-Sightings& sightings() {
-  static auto* const seen = new Sightings;
+Observations& observations() {
+  static auto* const seen = new Observations;
   return *seen;
 }
 
@@ -57,8 +57,8 @@ void note_endpoint(void* endpoint) {
   if (stream == nullptr) return;
   reinterpret_cast<void (*)(void*, FILE*)>(print)(endpoint, stream);
   fclose(stream);
-  const std::lock_guard held(sightings().lock);
-  sightings().ucx.fill_gaps_from(parse_ucx_lanes(text.data()));
+  const std::lock_guard held(observations().lock);
+  observations().ucx.fill_gaps_from(parse_ucx_lanes(text.data()));
 }
 
 int ep_create(void* worker, const void* parameters, void** endpoint) noexcept {
@@ -114,8 +114,8 @@ int open_domain(fid_fabric* fabric, fi_info* info, fid_domain** domain, void* co
   operator delete(std::exchange(fabric->ops, std::exchange(real_fabric_table, nullptr)));
   const int status = fabric->ops->domain(fabric, info, domain, context);
   if (status != 0) return status;
-  const std::lock_guard held(sightings().lock);
-  if (info->domain_attr->name != nullptr) sightings().domain = info->domain_attr->name;
+  const std::lock_guard held(observations().lock);
+  if (info->domain_attr->name != nullptr) observations().domain = info->domain_attr->name;
   if (yielding && (real_cq_open == nullptr || real_cq_open == (*domain)->ops->cq_open)) {
     (*domain)->ops = copy_of((*domain)->ops);
     real_cq_open = std::exchange((*domain)->ops->cq_open, cq_open);
@@ -126,9 +126,9 @@ int open_domain(fid_fabric* fabric, fi_info* info, fid_domain** domain, void* co
 // Only the MPI's own modules are hooked, so the nested calls of layered providers are not seen.
 int open_fabric(fi_fabric_attr* attributes, fid_fabric** fabric, void* context) noexcept {
   const int status = real_fabric(attributes, fabric, context);
-  const std::lock_guard held(sightings().lock);
+  const std::lock_guard held(observations().lock);
   if (status != 0 || real_fabric_table != nullptr) return status;
-  sightings().provider = attributes->prov_name != nullptr ? attributes->prov_name : "unknown";
+  observations().provider = attributes->prov_name != nullptr ? attributes->prov_name : "unknown";
   real_fabric_table = std::exchange((*fabric)->ops, copy_of((*fabric)->ops));
   (*fabric)->ops->domain = open_domain;
   return status;
@@ -198,28 +198,34 @@ Transport parse_ucx_lanes(std::string_view text) {
       add_once(devices, lane.device);
     }
   }
-  if (local.empty())
-    return {.inter_node = remote.empty() ? "" : fmt::format("{} on {}", join(remote, "+"), join(devices))};
+  if (local.empty()) return remote.empty() ? Transport() : Transport{.inter_node = {{TransportLayer{remote}}, devices}};
   if (main != lanes.end()) local.insert(local.begin(), remote.begin(), remote.end());
-  return {.intra_node = join(local, "+")};
+  return {.intra_node = {{TransportLayer{local}}}};
 }
 
-std::string transport_library() {
-  const std::lock_guard held(sightings().lock);
-  return !sightings().provider.empty() ? "ofi" : sightings().ucx == Transport() ? "" : "ucx";
+FabricLibrary opened_fabric_library() {
+  const std::lock_guard held(observations().lock);
+  if (!observations().provider.empty()) return FabricLibrary::kLibfabric;
+  return observations().ucx == Transport() ? FabricLibrary::kNone : FabricLibrary::kUcx;
 }
 
-Transport fabric_transport(const std::string& prefix, bool intra_node, bool inter_node, std::string library) {
-  if (library.empty()) library = transport_library();
-  const std::lock_guard held(sightings().lock);
-  Transport seen = sightings().ucx;
-  if (library == "ofi")
-    seen = {.inter_node = sightings().provider + (sightings().domain.empty() ? "" : " on " + sightings().domain)};
+Transport fabric_transport(FabricLibrary library, const Strings& upper_layers, bool intra_node, bool inter_node) {
+  const std::lock_guard held(observations().lock);
+  Transport seen = observations().ucx;
+  if (library == FabricLibrary::kLibfabric) {
+    const std::string& domain = observations().domain;
+    seen = {.inter_node =
+                TransportPath::through({observations().provider}, domain.empty() ? Strings() : Strings{domain})};
+  }
   if (seen.intra_node.empty()) seen.intra_node = seen.inter_node;  // no shared memory: the network serves the host too
-  const auto named = [&](bool wanted, const std::string& path) {
-    return wanted && !path.empty() ? fmt::format("{}{}/{}", prefix, library, path) : "";
+  const auto whole_path = [&](bool wanted, const TransportPath& lower) {
+    if (!wanted || lower.empty()) return TransportPath();
+    TransportPath path = TransportPath::through(upper_layers, lower.devices);
+    path.layers.push_back(TransportLayer::named(library == FabricLibrary::kLibfabric ? "ofi" : "ucx"));
+    append(path.layers, lower.layers);
+    return path;
   };
-  return {named(intra_node, seen.intra_node), named(inter_node, seen.inter_node)};
+  return {whole_path(intra_node, seen.intra_node), whole_path(inter_node, seen.inter_node)};
 }
 
 }  // namespace mpitune

@@ -11,10 +11,13 @@ namespace mpitune {
 // Hooks the MPI's modules that are loaded now; it may be repeated after more are. With `yield`, a poll that finds
 // nothing calls on_idle.
 void watch_fabric_libraries(bool yield);
-// "ucx", "ofi", or "" if the MPI has opened neither.
-std::string transport_library();
-// Such as PREFIX + "ucx/tcp on eth0". `library` picks one where the MPI has opened both.
-Transport fabric_transport(const std::string& prefix, bool intra_node, bool inter_node, std::string library = "");
+
+enum class FabricLibrary { kNone, kUcx, kLibfabric };
+// The one that the MPI has opened; libfabric if it has opened both.
+FabricLibrary opened_fabric_library();
+// What `library` has been seen to use, below the MPI's own `upper_layers`: with {"ch4"}, "ch4/ucx/tcp on eth0". A path
+// is empty if it is not asked for or has not been seen.
+Transport fabric_transport(FabricLibrary library, const Strings& upper_layers, bool intra_node, bool inter_node);
 
 // An endpoint's transport, from the text of ucp_ep_print_info.
 Transport parse_ucx_lanes(std::string_view text);

@@ -64,22 +64,22 @@ struct Ob1Peer {
   uint32_t job;
   int rank;
   bool local;
-  std::string path;  // "ob1/self" for this process
+  TransportPath path;  // through the "self" BTL for this process
 };
 
 std::vector<Ob1Peer> ob1_peers() {
   const auto list_procs = reinterpret_cast<uintptr_t* (*)(size_t*)>(symbol("ompi_proc_get_allocated"));
   size_t count = 0;
   const std::unique_ptr<uintptr_t, void (*)(void*)> procs(list_procs != nullptr ? list_procs(&count) : nullptr, free);
-  std::map<bool, std::string> interfaces;
+  std::map<bool, Strings> interfaces;
   std::vector<Ob1Peer> peers;
   for (const uintptr_t proc : std::span(procs.get(), procs ? count : 0)) {
     const bool local = (peek<uint16_t>(proc + kProcFlags).value_or(0) & kOnThisNode) != 0;
     const std::string btl = btl_of(proc);
-    if (btl == "tcp" && !interfaces.contains(local)) interfaces[local] = join(interfaces_of_new_connections(local));
+    if (btl == "tcp" && !interfaces.contains(local)) interfaces[local] = interfaces_of_new_connections(local);
     if (btl.empty() || (btl == "tcp" && interfaces[local].empty())) continue;
     peers.push_back({peek<uint32_t>(proc + kProcName).value_or(0), peek<int>(proc + kProcName + 4).value_or(-1), local,
-                     "ob1/" + btl + (btl == "tcp" ? " on " + interfaces[local] : "")});
+                     TransportPath::through({"ob1", btl}, btl == "tcp" ? interfaces[local] : Strings())});
   }
   return peers;
 }
@@ -87,7 +87,8 @@ std::vector<Ob1Peer> ob1_peers() {
 Transport ob1_transport() {
   Transport transport;
   for (const auto& peer : ob1_peers()) {
-    if (peer.path != "ob1/self") transport.fill_gaps_from(peer.local ? Transport{peer.path} : Transport{"", peer.path});
+    TransportPath& path = peer.local ? transport.intra_node : transport.inter_node;
+    if (path.empty() && !peer.path.uses("self")) path = peer.path;
   }
   return transport;
 }
@@ -115,7 +116,7 @@ std::map<std::string, std::string> open_mpi_peer_transports() {
   const uint32_t own_job = peek<uint32_t>(pointer_at(symbol("ompi_proc_local_proc")) + kProcName).value_or(0);
   std::map<std::string, std::set<int>> ranks;
   for (const auto& peer : ob1_peers()) {
-    if (peer.job == own_job && peer.rank >= 0) ranks[peer.path].insert(peer.rank);
+    if (peer.job == own_job && peer.rank >= 0) ranks[peer.path.text()].insert(peer.rank);
   }
   std::map<std::string, std::string> transports;
   for (const auto& [path, peers] : ranks) transports[path] = format_ranges({peers.begin(), peers.end()});
@@ -124,12 +125,14 @@ std::map<std::string, std::string> open_mpi_peer_transports() {
 
 Transport open_mpi_transport(bool intra_node, bool inter_node) {
   const std::string pml = component_name(symbol("mca_pml_base_selected_component"));
-  if (pml == "ucx") return fabric_transport("", intra_node, inter_node, "ucx");
+  if (pml == "ucx") return fabric_transport(FabricLibrary::kUcx, {}, intra_node, inter_node);
   if (pml == "ob1") return ob1_transport();
   const std::string mtl = pml == "cm" ? component_name(pointer_at(symbol("ompi_mtl_base_selected_component"))) : "";
-  if (mtl == "ofi" && transport_library() == "ofi") return fabric_transport("cm/", intra_node, inter_node);
-  const std::string path = mtl.empty() ? pml : "cm/" + mtl;
-  return {intra_node ? path : "", inter_node ? path : ""};
+  if (mtl == "ofi" && opened_fabric_library() == FabricLibrary::kLibfabric)
+    return fabric_transport(FabricLibrary::kLibfabric, {"cm"}, intra_node, inter_node);
+  if (pml.empty()) return {};
+  const TransportPath path = TransportPath::through(mtl.empty() ? Strings{pml} : Strings{pml, mtl});
+  return {intra_node ? path : TransportPath(), inter_node ? path : TransportPath()};
 }
 
 }  // namespace mpitune

@@ -18,13 +18,6 @@ double least_ratio(const Trials& numerators, const Trials& denominators, double 
   return least;
 }
 
-std::string engine_of(const std::string& transport) { return transport.substr(0, transport.find(" on ")); }
-
-// Whether a transport such as "ucx/tcp on eth0" has this word in it, the devices apart.
-bool transport_uses(const std::string& transport, const std::string& word) {
-  return has(split(engine_of(transport), "/;+ "), word);
-}
-
 }  // namespace
 
 Lead lead_of(const Trials& challenger, const Trials& incumbent) {
@@ -62,21 +55,16 @@ std::string measured_losses(const Trial& after, const Trial& before) {
 
 bool takes_away(const Trial& after, const Trial& before, const Situation& situation) {
   if (!after.price.empty() || after.step < before.step || !measured_losses(after, before).empty()) return true;
-  // No trial shows GPU-aware transfers or collective offload, and both belong to the engine.
-  const bool same_engine = engine_of(after.transport.inter_node) == engine_of(before.transport.inter_node) &&
-                           engine_of(after.transport.intra_node) == engine_of(before.transport.intra_node);
-  const bool may_offload = !situation.fabrics().empty() && !runs_over_ip(before.transport.inter_node);
-  return !same_engine && (situation.has_gpu() || may_offload);
-}
-
-bool runs_over_ip(const std::string& transport) {
-  return any(Strings{"tcp", "udp", "sockets", "net"},
-             [&](const std::string& word) { return transport_uses(transport, word); });
+  // No trial shows GPU-aware transfers or collective offload, and both depend on the layers in use.
+  const bool same_layers = after.transport.inter_node.layers == before.transport.inter_node.layers &&
+                           after.transport.intra_node.layers == before.transport.intra_node.layers;
+  const bool may_offload = !situation.fabrics().empty() && !before.transport.inter_node.runs_over_ip();
+  return !same_layers && (situation.has_gpu() || may_offload);
 }
 
 std::string forbidden_word(const Transport& transport, const Strings& forbid) {
   for (const auto& word : forbid) {
-    if (word == "tcp" ? runs_over_ip(transport.inter_node) : transport_uses(transport.inter_node, word)) return word;
+    if (word == "tcp" ? transport.inter_node.runs_over_ip() : transport.inter_node.uses(word)) return word;
   }
   return "";
 }

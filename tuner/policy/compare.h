@@ -21,7 +21,6 @@ std::string measured_losses(const Trial& after, const Trial& before);
 // Whether the program would lose something that it has under `before`.
 bool takes_away(const Trial& after, const Trial& before, const Situation& situation);
 
-bool runs_over_ip(const std::string& transport);
 // The word of MPITUNE_FORBID that the transport between hosts has, or "".
 std::string forbidden_word(const Transport& transport, const Strings& forbid);
 

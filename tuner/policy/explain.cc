@@ -47,7 +47,7 @@ std::string describe_cause(const Situation& situation, const Trial& configured, 
       if (mark.candidate == kAsConfigured) return fmt::format("as configured, an earlier start {}", mark.what);
     }
     return fmt::format("as configured, the job would use {}, which MPITUNE_FORBID excludes",
-                       configured.transport.inter_node);
+                       configured.transport.inter_node.text());
   }
   if (!chosen.network.empty() && probes_discriminate(situation.networks)) {
     Strings causes;
@@ -90,13 +90,14 @@ Finding explain_differences(const Situation& situation, const Trial& configured,
 }
 
 std::optional<Finding> explain_idle_rdma(const Situation& situation, const Trial& trial) {
-  if (!runs_over_ip(trial.transport.inter_node) || situation.fabrics().empty()) return std::nullopt;
+  if (!trial.transport.inter_node.runs_over_ip() || situation.fabrics().empty()) return std::nullopt;
   Strings ports;
   for (const auto& port : situation.hosts[0].active_rdma()) ports.push_back(port.name());
-  Finding finding{.id = "tcp-beside-rdma",
-                  .message = fmt::format("the job uses {} although its hosts have {} ({})", trial.transport.inter_node,
-                                         name_of(situation.fabrics()[0]), join_some(ports)),
-                  .remedy = "see what each candidate gives with `mpitune tune -- LAUNCHER ARGS`"};
+  Finding finding{
+      .id = "tcp-beside-rdma",
+      .message = fmt::format("the job uses {} although its hosts have {} ({})", trial.transport.inter_node.text(),
+                             name_of(situation.fabrics()[0]), join_some(ports)),
+      .remedy = "see what each candidate gives with `mpitune tune -- LAUNCHER ARGS`"};
   for (const auto& candidate : candidates_for(Aspect::kEngine, situation)) {
     if (candidate.last_resort || !overrides_anyone(candidate.changes, situation)) continue;
     finding.evidence = {fmt::format("the settings exclude \"{}\"", candidate.name)};
@@ -126,9 +127,9 @@ Findings explain_choice(const Situation& situation, const Trial& configured, con
     findings.push_back(finding);
   } else if (!(trial.transport == configured.transport)) {
     finding.severity = Severity::kNote;
-    finding.message =
-        fmt::format("\"{}\" is faster than the {} that the MPI would have taken", chosen.name,
-                    situation.several_hosts() ? configured.transport.inter_node : configured.transport.intra_node);
+    finding.message = fmt::format(
+        "\"{}\" is faster than the {} that the MPI would have taken", chosen.name,
+        (situation.several_hosts() ? configured.transport.inter_node : configured.transport.intra_node).text());
     findings.push_back(finding);
   }
   if (!findings.empty() && !trial.price.empty()) findings[0].evidence.push_back("the price: " + trial.price);
@@ -140,7 +141,7 @@ Finding explain_forbidden(const Transport& transport, const Strings& forbid) {
   return {.id = "transport-forbidden",
           .severity = Severity::kError,
           .message = fmt::format("the job would use {} between hosts, and MPITUNE_FORBID names {}",
-                                 transport.inter_node, forbidden_word(transport, forbid)),
+                                 transport.inter_node.text(), forbidden_word(transport, forbid)),
           .remedy = "repair the network that the job should use, or unset MPITUNE_FORBID"};
 }
 

@@ -102,20 +102,14 @@ Strings chosen_variables(const Situation& situation) {
   return variables;
 }
 
-// The words after " on " in "ob1/tcp on eth0,eth1".
-Strings devices_of(const std::string& transport) {
-  const size_t on = transport.find(" on ");
-  return on == std::string::npos ? Strings() : split(transport.substr(on + 4), ",");
-}
-
-bool names_network(const std::string& transport, const Network& network, const Situation& situation) {
+bool uses_network(const TransportPath& path, const Network& network, const Situation& situation) {
   return any(situation.hosts[0].interfaces, [&](const Interface& interface) {
-    return interface.is_in(network.selector) && has(devices_of(transport), interface.name);
+    return interface.is_in(network.selector) && has(path.devices, interface.name);
   });
 }
 
-bool names_only(const std::string& transport, const Network& network, const Situation& situation) {
-  return devices_of(transport).size() == 1 && names_network(transport, network, situation);
+bool uses_only(const TransportPath& path, const Network& network, const Situation& situation) {
+  return path.devices.size() == 1 && uses_network(path, network, situation);
 }
 
 // Whoever's candidate it is, a value of UCX_TLS may leave out the transports that copy GPU memory.
@@ -195,7 +189,7 @@ Candidates compound_candidates(const Situation& situation) {
 }
 
 Candidates faster_candidates(const Situation& situation, const Trial& configured) {
-  const bool over_ip = runs_over_ip(configured.transport.inter_node);
+  const bool over_ip = configured.transport.inter_node.runs_over_ip();
   Candidates candidates = list_candidates(situation);
   std::erase_if(candidates, [&](const Candidate& candidate) {
     if (!candidate.price.empty() || candidate.last_resort || overrides_anyone(candidate.changes, situation))
@@ -203,7 +197,7 @@ Candidates faster_candidates(const Situation& situation, const Trial& configured
     if (candidate.aspect == Aspect::kSite) return false;
     if (const Network* network = network_of(candidate, situation)) {
       return !over_ip || situation.networks.size() < 2 || !network->fault.empty() ||
-             names_only(configured.transport.inter_node, *network, situation);
+             uses_only(configured.transport.inter_node, *network, situation);
     }
     // Another engine would leave the user's choice unread, which is an override by other means.
     return candidate.aspect != Aspect::kEngine || !over_ip || situation.fabrics().empty() ||
@@ -251,7 +245,7 @@ std::optional<Trial> probe_failure(const Candidate& candidate, const Situation& 
 
 bool uses_slow_network(const Trial& trial, const Situation& situation) {
   return any(situation.networks, [&](const Network& network) {
-    return is_slow(network, situation.networks) && names_network(trial.transport.inter_node, network, situation);
+    return is_slow(network, situation.networks) && uses_network(trial.transport.inter_node, network, situation);
   });
 }
 

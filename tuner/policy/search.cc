@@ -204,7 +204,7 @@ class Search {
     // What stalled in a real job is more likely the transport than the way in which it was asked for.
     const bool is_suspect =
         any(situation_.bad_marks, [&](const BadMark& mark) { return mark.transport == tried.trial.transport; });
-    const bool leaves_rdma = !situation_.fabrics().empty() && runs_over_ip(tried.trial.transport.inter_node);
+    const bool leaves_rdma = !situation_.fabrics().empty() && tried.trial.transport.inter_node.runs_over_ip();
     return {is_suspect, leaves_rdma, !tried.trial.price.empty()};
   }
 

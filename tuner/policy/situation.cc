@@ -1,7 +1,5 @@
 #include "tuner/policy/situation.h"
 
-#include "tuner/policy/compare.h"
-
 namespace mpitune {
 
 Strings Situation::host_names() const {
@@ -30,7 +28,7 @@ bool Situation::has_gpu() const {
 }
 
 bool Situation::is_on_rdma(const Transport& transport) const {
-  return several_hosts() && !fabrics().empty() && !runs_over_ip(transport.inter_node);
+  return several_hosts() && !fabrics().empty() && !transport.inter_node.runs_over_ip();
 }
 
 std::string Situation::configured(const std::string& variable) const {
