@@ -16,7 +16,8 @@ namespace mpitune {
 struct Command {
   Strings arguments;  // the first is the path of the program
   Variables environment;
-  // {number in the child, descriptor here}. Standard streams that are not named become /dev/null.
+  // {number in the child, descriptor here}. The last entry for a number counts. Standard streams that are not named
+  // become /dev/null.
   std::vector<std::pair<int, int>> descriptors;
   // What a Child gets when its parent dies. A launcher needs a chance to end its ranks.
   int death_signal = SIGKILL;

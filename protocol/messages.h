@@ -14,7 +14,7 @@
 #include "protocol/announcement.h"
 #include "protocol/snapshot.h"
 #include "tracing/journal/metadata.h"
-#include "tuner/policy/situation.h"
+#include "tuner/model/situation.h"
 
 namespace mpitune {
 

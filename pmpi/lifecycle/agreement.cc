@@ -9,7 +9,6 @@
 #include "pmpi/lifecycle/start_up_metadata.h"
 #include "pmpi/lifecycle/tuning.h"
 #include "tuner/cache/cache.h"
-#include "tuner/observe/idle_hook.h"
 #include "tuner/vendors/vendor.h"
 
 namespace mpitune {
@@ -116,19 +115,18 @@ void Agreement::apply() {
   for (const auto& finding : decision.findings) self_.announce_for_job(finding);
 }
 
-// Open MPI's setting makes it yield in every poll. Where the user has set it, that is what was asked for.
 void Agreement::hook_yields() const {
   const bool yields = has(verdict_.yielding_hosts, host_name(self_.environment));
-  if (yields && edits_.contains("OMPI_MCA_mpi_yield_when_idle")) hook_open_mpi_yields();
+  if (yields) vendor_of(self_.mpi.family).hook_yields(edits_);
 }
 
-// A program may start another MPI job, and what suited this one need not suit that. Open MPI has read its variables.
+// A program may start another MPI job, and what suited this one need not suit that.
 void Agreement::restore_environment() {
   if (verdict_.decision.standing != Standing::kHealthy) return;
   const Variables& before = self_.environment;
   for (const auto& edit : edits_) {
     const std::string& name = edit.first;
-    if (!name.starts_with("OMPI_MCA_")) continue;
+    if (!is_needed_only_during_init(name)) continue;
     before.contains(name) ? setenv(name.c_str(), before.at(name).c_str(), 1) : unsetenv(name.c_str());
   }
 }

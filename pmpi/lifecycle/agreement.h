@@ -2,7 +2,7 @@
 #pragma once
 
 #include "pmpi/lifecycle/launcher_contact.h"
-#include "tuner/policy/verdict.h"
+#include "tuner/model/verdict.h"
 #include "tuner/rendezvous/roll_call.h"
 
 namespace mpitune {

@@ -9,7 +9,6 @@
 #include "common/soft_limits.h"
 #include "pmpi/lifecycle/start_up_metadata.h"
 #include "protocol/launcher_mismatch.h"
-#include "tuner/observe/open_mpi_state.h"
 #include "tuner/policy/compare.h"
 #include "tuner/policy/explain.h"
 #include "tuner/vendors/vendor.h"
@@ -137,7 +136,8 @@ void Lifecycle::note_transport(bool enforce) noexcept {
     const Transport transport = vendor_of(mpi.family).transport_in_use(mpi, neighbours);
     log_info("the transport in use is {}", encode(transport));
     if (transport != Transport()) self_.update({.transport = transport});
-    if (mpi.is_open_mpi() && !enforce) self_.update({.peer_transports = open_mpi_peer_transports()});
+    if (const auto peers = enforce ? std::nullopt : vendor_of(mpi.family).peer_transports())
+      self_.update({.peer_transports = peers});
     if (forbidden_word(transport, settings().forbid).empty() || (agreement_.roster() && rank() != 0)) return;
     self_.announce({explain_forbidden(transport, settings().forbid)});
     if (enforce && settings().mode == Mode::kOn) end_job(kExitError);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "protocol/messages.h"
-#include "tuner/policy/verdict.h"
+#include "tuner/model/verdict.h"
 #include "tuner/protocol/assignment.h"
 #include "tuner/vendors/vendor.h"
 

@@ -4,7 +4,7 @@
 #include <functional>
 
 #include "common/span.h"
-#include "tuner/policy/verdict.h"
+#include "tuner/model/verdict.h"
 #include "tuner/protocol/assignment.h"
 
 namespace mpitune {

@@ -1,7 +1,7 @@
 #include "tuner/policy/search.h"
 
 #include "common/hash.h"
-#include "tests/unit/fake_lab.h"
+#include "tests/unit/fake_cluster.h"
 #include "tuner/policy/host_workarounds.h"
 
 namespace mpitune {

@@ -1,6 +1,6 @@
 // Slowness, one-off events and resource limits say nothing against a transport.
 #include "platform/resource_limits.h"
-#include "tests/unit/fake_lab.h"
+#include "tests/unit/fake_cluster.h"
 #include "tools/trial/exchange_plan.h"
 #include "tuner/policy/marks.h"
 

@@ -5,7 +5,7 @@
 #include <rapidcheck.h>
 
 #include "common/files.h"
-#include "tuner/policy/situation.h"
+#include "tuner/model/situation.h"
 
 namespace mpitune {
 

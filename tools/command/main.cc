@@ -8,6 +8,7 @@
 #include "common/log.h"
 #include "platform/host.h"
 #include "tools/command/commands.h"
+#include "tools/doctor/examine.h"
 
 namespace mpitune {
 
@@ -60,6 +61,7 @@ Config load_sound_config() {
 namespace {
 
 int run(int argc, char** argv) {
+  if (argc == 2 && std::string_view(argv[1]) == kCheckOption) run_check();
   CLI::App app("Finds the MPI transport that works, and explains jobs that hang.", "mpitune");
   app.set_version_flag("--version", "mpitune " MPITUNE_VERSION);
   app.require_subcommand(1);

@@ -11,7 +11,7 @@
 #include "tools/command/find_mpi.h"
 #include "tools/command/main.h"
 #include "tools/export/export.h"
-#include "tuner/policy/candidate.h"
+#include "tuner/model/candidate.h"
 #include "tuner/protocol/assignment.h"
 
 namespace mpitune {

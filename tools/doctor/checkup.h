@@ -7,7 +7,7 @@
 
 #include "common/finding.h"
 #include "common/ports.h"
-#include "tuner/policy/situation.h"
+#include "tuner/model/situation.h"
 
 namespace mpitune {
 

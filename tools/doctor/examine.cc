@@ -8,13 +8,15 @@
 #include <cstring>
 #include <list>
 
+#include "common/debug_log.h"
 #include "common/files.h"
 #include "common/hash.h"
 #include "common/json.h"
+#include "common/layout.h"
 #include "common/lines.h"
 #include "common/shared_library.h"
+#include "common/subprocess.h"
 #include "platform/programs.h"
-#include "tools/doctor/subprocess.h"
 #include "tools/launcher/watch.h"
 #include "tuner/rendezvous/uplink.h"
 #include "tuner/trial/discovery.h"
@@ -24,25 +26,38 @@
 namespace mpitune {
 namespace {
 
-// Each answer is stored in its place when all are collected.
+// What a check's process is told. It also inherits the whole environment, as a rank would.
+struct CheckInput {
+  DoctorOptions options;
+  MpiIdentity mpi;
+  std::string srun;
+  MPITUNE_FIELDS(options, mpi, srun)
+};
+
+Subprocess start_check(const std::string& name, const CheckInput& input) {
+  return {Command{{install_prefix() + "/bin/mpitune", kCheckOption}, current_environment()}, name, input};
+}
+
+// Checks that run at the same time.
 class CheckBatch {
  public:
   explicit CheckBatch(Examination& examination) : examination_(examination) {}
 
-  template <class Answer, class Work>
-  void start(const std::string& name, double seconds, Answer& place, Work work) {
-    running_.emplace_back(
-        name, [&place](const std::string& text) { place = decode<Answer>(text); },
-        [&] { return encode(Answer(work())); }, seconds);
+  template <class Answer>
+  void start(const std::string& name, const CheckInput& input, double seconds, Answer& destination) {
+    running_.emplace_back(name, input, seconds,
+                          [&destination](const Json& answer) { destination = answer.get<Answer>(); });
   }
 
+  // Stores each answer in its destination, or else notes the check as failed.
   void collect() {
     for (; !running_.empty(); running_.pop_front()) {
       Running& check = running_.front();
-      const Subprocess::Outcome outcome = check.subprocess.finish();
+      const Subprocess::Outcome outcome = check.subprocess.finish(check.seconds);
       if (outcome.answer) {
         check.store(*outcome.answer);
       } else {
+        log_info("the {} check failed: {}", check.name, outcome.problem);
         examination_.failed[check.name] = {outcome.problem, outcome.hung};
       }
     }
@@ -50,11 +65,14 @@ class CheckBatch {
 
  private:
   struct Running {
-    Running(std::string own_name, std::function<void(const std::string&)> own_store,
-            const std::function<std::string()>& work, double seconds)
-        : name(std::move(own_name)), store(std::move(own_store)), subprocess(work, seconds) {}
+    Running(std::string own_name, const CheckInput& input, double limit, std::function<void(const Json&)> own_store)
+        : name(std::move(own_name)),
+          seconds(limit),
+          store(std::move(own_store)),
+          subprocess(start_check(name, input)) {}
     std::string name;
-    std::function<void(const std::string&)> store;
+    double seconds;
+    std::function<void(const Json&)> store;
     Subprocess subprocess;
   };
 
@@ -86,7 +104,7 @@ Strings look_up_own_name() {
   return addresses;
 }
 
-// The other process allows it as an MPI's rank does, and ends with this one's process group.
+// Reads a child's memory. The child permits that as an MPI rank does, and ends with this process's group.
 std::string try_cma() {
   auto [ours, theirs] = socket_pair();
   char wanted = 'x';
@@ -137,7 +155,45 @@ bool can_speak(const Launcher& launcher, const MpiIdentity& mpi, const Variables
          shared_protocol(launcher, mpi, environment) != Protocol::kNone || may_speak_otherwise(launcher, mpi);
 }
 
+std::string list_srun_plugins(const std::string& srun) {
+  std::string output;
+  const int status = run_reading_lines({{srun, "--mpi=list"}, current_environment()},
+                                       [&](const std::string& line) { output += line + "\n"; });
+  if (status != 0) throw Error(output);
+  return output;
+}
+
+RequestHandlers all_checks(const Variables& environment) {
+  RequestHandlers checks;
+  const auto add = [&](const char* name, auto check) {
+    checks[name] = [check](const Json& input) { return Json(check(input.get<CheckInput>())); };
+  };
+  add("library", [](const CheckInput& input) { return load_and_identify(input.options); });
+  add("host", [environment](const CheckInput& /*input*/) { return read_host_facts(environment); });
+  add("settings",
+      [environment](const CheckInput& input) { return read_rank_settings(input.mpi, environment, 0).effective(); });
+  add("cpulist", [](const CheckInput& /*input*/) { return cpulist_is_empty(); });
+  add("name", [](const CheckInput& /*input*/) { return look_up_own_name(); });
+  add("cma", [](const CheckInput& /*input*/) { return try_cma(); });
+  add("shm", [](const CheckInput& /*input*/) { return try_shm(); });
+  add("interfaces", [environment](const CheckInput& input) {
+    return probe_own_interfaces({input.options.ports, rank_ports(environment)}, input.options.seconds / 3);
+  });
+  add("hwloc", [environment](const CheckInput& input) { return hwloc_hang_port(input.mpi, environment); });
+  add("providers",
+      [environment](const CheckInput& input) { return discover_host(input.mpi, environment, input.options.seconds); });
+  add("srun", [](const CheckInput& input) { return list_srun_plugins(input.srun); });
+  return checks;
+}
+
 }  // namespace
+
+void run_check() {
+  forbid_core_dumps();
+  close_descriptors_from(kParentChannel + 1);
+  // Not exit: the exit handlers of fabric libraries can hang.
+  _exit(answer_request(Channel(Fd(kParentChannel)), all_checks(current_environment())));
+}
 
 Examination examine_host(const DoctorOptions& options) {
   const Variables environment = current_environment();
@@ -146,22 +202,21 @@ Examination examine_host(const DoctorOptions& options) {
   host.facts.name = host_name(environment);
   CheckBatch checks(host);
   if (!options.program.empty() || !options.library.empty()) {
-    checks.start("library", seconds, host.mpi, [&] { return load_and_identify(options); });
+    checks.start("library", {options}, seconds, host.mpi);
     checks.collect();  // the others ask its own copies of hwloc, libfabric and UCX
   }
   const MpiIdentity mpi = host.mpi.value_or(MpiIdentity());
-  checks.start("host", seconds, host.facts, [&] { return read_host_facts(environment); });
-  checks.start("settings", seconds, host.settings, [&] { return read_rank_settings(mpi, environment, 0).effective(); });
-  checks.start("cpulist", seconds, host.cpulist_is_empty, cpulist_is_empty);
-  checks.start("name", seconds, host.addresses_of_name, look_up_own_name);
-  checks.start("cma", seconds, host.cma_fault, try_cma);
-  checks.start("shm", seconds, host.shm_fault, try_shm);
-  checks.start("interfaces", seconds, host.interface_faults, [&] {
-    return probe_own_interfaces({options.ports, rank_ports(environment)}, seconds / 3);
-  });
-  // These have processes and limits of their own, which tell what it was that hung.
-  checks.start("hwloc", seconds + 2, host.hwloc_hang_port, [&] { return hwloc_hang_port(mpi, environment); });
-  checks.start("providers", seconds + 2, host.discovery, [&] { return discover_host(mpi, environment, seconds); });
+  const CheckInput input{options, mpi};
+  checks.start("host", input, seconds, host.facts);
+  checks.start("settings", input, seconds, host.settings);
+  checks.start("cpulist", input, seconds, host.cpulist_is_empty);
+  checks.start("name", input, seconds, host.addresses_of_name);
+  checks.start("cma", input, seconds, host.cma_fault);
+  checks.start("shm", input, seconds, host.shm_fault);
+  checks.start("interfaces", input, seconds, host.interface_faults);
+  // These two start subprocesses with time limits of their own, and need longer to report which one hung.
+  checks.start("hwloc", input, seconds + 2, host.hwloc_hang_port);
+  checks.start("providers", input, seconds + 2, host.discovery);
   checks.collect();
   host.rank_ports = rank_ports(host.settings);
   host.launcher = detect_launcher(environment, mpi.is_open_mpi());
@@ -193,15 +248,8 @@ Strings parse_srun_flavours(std::string_view output) {
 
 std::optional<Strings> ask_srun_for_flavours(const std::string& srun, double seconds) {
   if (srun.empty()) return std::nullopt;
-  const auto ask = [&] {
-    std::string output;
-    const int status = run_reading_lines({{srun, "--mpi=list"}, current_environment()},
-                                         [&](const std::string& line) { output += line + "\n"; });
-    if (status != 0) throw Error(output);
-    return output;
-  };
-  const auto output = Subprocess(ask, seconds).finish().answer;
-  return output ? std::optional(parse_srun_flavours(*output)) : std::nullopt;
+  const auto output = start_check("srun", {.srun = srun}).finish(seconds).answer;
+  return output ? std::optional(parse_srun_flavours(output->get<std::string>())) : std::nullopt;
 }
 
 }  // namespace mpitune

@@ -7,6 +7,7 @@
 #include "common/clock.h"
 #include "common/log.h"
 #include "common/ports.h"
+#include "tuner/trial/probe_ring.h"
 
 namespace mpitune {
 namespace {
@@ -44,6 +45,7 @@ void DoctorServer::take(const std::string& type, const Json& body, Visitor& visi
   // Ranks in network namespaces of their own each take themselves for the first.
   if (any(checkup_.hosts, [&](const Examination& other) { return other.facts.name == host.facts.name; })) return;
   visitor.host = host.facts.name;
+  visitor.interfaces = host.facts.interfaces;
   visitor.probe = body.value("probe", ProbeAddresses());
   checkup_.hosts.push_back(std::move(host));
 }
@@ -153,31 +155,26 @@ std::vector<DoctorServer::Visitor*> DoctorServer::visitors_in_ring() {
 
 void DoctorServer::note_probes(const std::vector<Visitor*>& ring) {
   Finding unknown{.id = "check-failed", .severity = Severity::kNote, .remedy = kNamePorts, .subject = "ports"};
+  std::vector<HostProbes> probes;
+  probes.reserve(ring.size());
+  for (const Visitor* visitor : ring)
+    probes.push_back({visitor->host, visitor->probed.value_or(std::vector<ProbeResult>())});
+  const auto port_of = [&](const FailedProbe& failed) {
+    return ring[failed.to]->probe.port_of(checkup_.networks[failed.network].addresses[failed.to]);
+  };
+  const auto may_be_a_closed_port = [&](const FailedProbe& failed) {
+    return !failed.result.connected && (port_of(failed) == 0 || may_have_closed_ports());
+  };
   Strings not_probed;
-  size_t target = 0;
-  for (auto& network : checkup_.networks) {
-    if (!network.fault.empty()) continue;
-    for (size_t from = 0; from < ring.size(); ++from) {
-      const auto& results = ring[from]->probed;
-      const ProbeResult result = results && target < results->size() ? (*results)[target] : ProbeResult{"no result"};
-      network.round_trip_us = std::max(network.round_trip_us, result.round_trip_us);
-      if (result.fault.empty()) continue;
-      const size_t to = (from + 1) % ring.size();
-      const std::string way = fmt::format("from {} to {}", ring[from]->host, ring[to]->host);
-      const int port = ring[to]->probe.port_of(network.addresses[to]);
-      if (!result.connected && (port == 0 || may_have_closed_ports())) {
-        if (!has(not_probed, network.label))
-          unknown.evidence.push_back(port == 0 ? way + ": no port was free"
-                                               : fmt::format("{}, port {}: {}", way, port, result.fault));
-        add_once(not_probed, network.label);
-        continue;
-      }
-      if (network.fault.empty()) network.fault = fmt::format("{}: {}", way, result.fault);
-      add_once(network.faulty_hosts, ring[from]->host);
-      add_once(network.faulty_hosts, ring[to]->host);
-    }
-    if (has(not_probed, network.label)) network.round_trip_us = 0;
-    ++target;
+  for (const auto& failed :
+       fold_probe_results(checkup_.networks, probes, FaultDetail::kAllHosts, may_be_a_closed_port)) {
+    const std::string& label = checkup_.networks[failed.network].label;
+    if (has(not_probed, label)) continue;
+    not_probed.push_back(label);
+    const std::string way = fmt::format("from {} to {}", ring[failed.from]->host, ring[failed.to]->host);
+    const int port = port_of(failed);
+    unknown.evidence.push_back(port == 0 ? way + ": no port was free"
+                                         : fmt::format("{}, port {}: {}", way, port, failed.result.fault));
   }
   unknown.message =
       fmt::format("{} could not be probed: the doctor knows of no open port there", join_some(not_probed));
@@ -186,8 +183,10 @@ void DoctorServer::note_probes(const std::vector<Visitor*>& ring) {
 
 void DoctorServer::probe_networks(Fd& output) {
   const std::vector<Visitor*> ring = visitors_in_ring();
+  const ProbePlan plan = plan_probes(checkup_.networks);
   for (size_t from = 0; from < ring.size(); ++from) {
-    const auto targets = targets_on_next_host(checkup_.networks, from, ring[(from + 1) % ring.size()]->probe);
+    const Visitor& next = *ring[next_in_ring(from, ring.size())];
+    const auto targets = probe_targets(plan, ring[from]->interfaces, next.interfaces, next.probe);
     try {
       ring[from]->channel.send("targets", targets);
     } catch (const ChannelClosed&) {

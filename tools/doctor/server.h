@@ -33,6 +33,7 @@ class DoctorServer {
     std::string password;
     Channel channel;
     std::string host;
+    std::vector<Interface> interfaces;
     ProbeAddresses probe;
     std::optional<std::vector<ProbeResult>> probed;
   };

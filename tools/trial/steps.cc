@@ -10,7 +10,7 @@
 #include "common/clock.h"
 #include "common/process.h"
 #include "tools/trial/exchange_plan.h"
-#include "tuner/policy/candidate.h"
+#include "tuner/model/candidate.h"
 #include "tuner/protocol/trial_order.h"
 #include "tuner/vendors/vendor.h"
 

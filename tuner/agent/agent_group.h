@@ -3,7 +3,7 @@
 
 #include "common/channel.h"
 #include "common/clock.h"
-#include "tuner/policy/situation.h"
+#include "tuner/model/situation.h"
 #include "tuner/protocol/assignment.h"
 #include "tuner/protocol/trial_order.h"
 #include "tuner/rendezvous/group.h"

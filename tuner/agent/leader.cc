@@ -11,6 +11,8 @@
 #include "tuner/policy/marks.h"
 #include "tuner/policy/search.h"
 #include "tuner/trial/discovery.h"
+#include "tuner/trial/probe_ring.h"
+#include "tuner/vendors/resolve.h"
 
 namespace mpitune {
 namespace {
@@ -123,33 +125,28 @@ class Leader : public Lab {
   void probe_networks(double seconds) {
     if (probed_for_ >= seconds) return;
     Networks& networks = situation_.networks = find_networks(situation_.hosts);
-    std::vector<Network*> open;
-    for (auto& network : networks) {
-      if (network.fault.empty()) open.push_back(&network);
-    }
+    const ProbePlan plan = plan_probes(networks);
+    const auto count_working = [&] {
+      return std::count_if(networks.begin(), networks.end(), [](const Network& one) { return one.fault.empty(); });
+    };
+    const auto probed = count_working();
     // With one network there is nothing to choose.
     probed_for_ = kFullProbe;
-    if (networks.size() < 2 || open.empty()) return;
+    if (networks.size() < 2 || probed == 0) return;
     Span span = begin_span("probes");
-    const size_t hosts = situation_.hosts.size();
-    std::vector<std::vector<ProbeTarget>> targets(hosts);
-    for (size_t host = 0; host < hosts; ++host)
-      targets[host] = targets_on_next_host(networks, host, responders_[(host + 1) % hosts]);
-    size_t host = 0;
-    for (const auto& answer : agents_.order("probe", {{"targets", targets}, {"seconds", seconds}})) {
-      if (answer.is_null()) continue;
-      for (size_t i = 0; i < open.size(); ++i) note_probe(*open[i], host, answer.at(i).get<ProbeResult>());
-      ++host;
+    const std::vector<HostFacts>& hosts = situation_.hosts;
+    std::vector<std::vector<ProbeTarget>> targets(hosts.size());
+    for (size_t host = 0; host < hosts.size(); ++host) {
+      const size_t next = next_in_ring(host, hosts.size());
+      targets[host] = probe_targets(plan, hosts[host].interfaces, hosts[next].interfaces, responders_[next]);
     }
-    if (any(open, [](const Network* network) { return !network->fault.empty(); })) probed_for_ = seconds;
+    std::vector<HostProbes> ring;
+    for (const auto& answer : agents_.order("probe", {{"targets", targets}, {"seconds", seconds}})) {
+      if (!answer.is_null()) ring.push_back({hosts.at(ring.size()).name, answer.get<std::vector<ProbeResult>>()});
+    }
+    fold_probe_results(networks, ring, FaultDetail::kFirstPair);
+    if (count_working() < probed) probed_for_ = seconds;
     end_span(span);
-  }
-
-  void note_probe(Network& network, size_t host, const ProbeResult& result) const {
-    network.round_trip_us = std::max(network.round_trip_us, result.round_trip_us);
-    if (result.fault.empty() || !network.fault.empty()) return;
-    network.fault = result.fault;
-    network.faulty_hosts = {situation_.hosts[host].name, situation_.hosts[(host + 1) % situation_.hosts.size()].name};
   }
 
   bool still_holds(const Decision& cached) {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "tuner/agent/agent_group.h"
-#include "tuner/policy/verdict.h"
+#include "tuner/model/verdict.h"
 
 namespace mpitune {
 

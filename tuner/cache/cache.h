@@ -6,8 +6,8 @@
 #include <string>
 
 #include "tuner/cache/trial_lock.h"
-#include "tuner/policy/situation.h"
-#include "tuner/policy/verdict.h"
+#include "tuner/model/situation.h"
+#include "tuner/model/verdict.h"
 
 namespace mpitune {
 

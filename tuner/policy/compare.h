@@ -1,7 +1,7 @@
 // The ranking of trials: works, then latency (unless bandwidth collapses), then init time.
 #pragma once
 
-#include "tuner/policy/situation.h"
+#include "tuner/model/situation.h"
 
 namespace mpitune {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/finding.h"
-#include "tuner/policy/situation.h"
+#include "tuner/model/situation.h"
 
 namespace mpitune {
 

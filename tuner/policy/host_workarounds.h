@@ -1,8 +1,8 @@
 // Workarounds that need no trial, and are decided anew at each start.
 #pragma once
 
-#include "tuner/policy/situation.h"
-#include "tuner/policy/verdict.h"
+#include "tuner/model/situation.h"
+#include "tuner/model/verdict.h"
 #include "tuner/rendezvous/roll_call.h"
 
 namespace mpitune {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "tuner/policy/situation.h"
+#include "tuner/model/situation.h"
 
 namespace mpitune {
 

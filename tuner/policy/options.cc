@@ -5,6 +5,7 @@
 
 #include "tuner/policy/compare.h"
 #include "tuner/vendors/fabrics.h"
+#include "tuner/vendors/ucx.h"
 #include "tuner/vendors/vendor.h"
 
 namespace mpitune {
@@ -112,20 +113,9 @@ bool uses_only(const TransportPath& path, const Network& network, const Situatio
   return path.devices.size() == 1 && uses_network(path, network, situation);
 }
 
-// Whoever's candidate it is, a value of UCX_TLS may leave out the transports that copy GPU memory.
-bool drops_ucx_gpu_transports(const Candidate& candidate, const Situation& situation) {
-  const auto serves = [](const std::string& list, const std::string& make) {
-    const bool by_alias = list_allows("UCX_TLS", list, make);
-    const bool by_name = list_allows("UCX_TLS", list, make + "_copy");
-    return is_choice(list) ? by_alias || by_name : by_alias && by_name;
-  };
+bool loses_gpu_memory(const Candidate& candidate, const Situation& situation) {
   return situation.has_gpu() && any(situation.trial_ranks, [&](const RankSettings& rank) {
-           const std::string before = value_of(rank.effective(), "UCX_TLS");
-           const std::string after = value_of(resolve(candidate.changes, rank), "UCX_TLS", before);
-           const Strings makes = {"cuda", "rocm", "ze"};
-           // A list that names one make was written for these hosts.
-           return any(makes, [&](const std::string& make) { return serves(before, make); }) &&
-                  !any(makes, [&](const std::string& make) { return serves(after, make); });
+           return removes_ucx_gpu_transports(candidate.changes, rank);
          });
 }
 
@@ -149,7 +139,7 @@ Candidates list_candidates(const Situation& situation) {
   candidates.push_back(without_settings(situation));
   for (auto& candidate : candidates) {
     candidate.last_resort |= on_slow_network(candidate, situation);
-    if (drops_ucx_gpu_transports(candidate, situation)) candidate.price = join_prices(candidate.price, kLosesGpuMemory);
+    if (loses_gpu_memory(candidate, situation)) candidate.price = join_prices(candidate.price, kLosesGpuMemory);
   }
   return permitted(candidates, situation);
 }

@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "tuner/policy/situation.h"
+#include "tuner/model/situation.h"
 
 namespace mpitune {
 

@@ -1,9 +1,9 @@
 // Decides which candidates to try, in which order, and which one wins. All I/O is behind Lab.
 #pragma once
 
-#include "tuner/policy/patience.h"
-#include "tuner/policy/situation.h"
-#include "tuner/policy/verdict.h"
+#include "tuner/model/situation.h"
+#include "tuner/model/verdict.h"
+#include "tuner/policy/time_budget.h"
 
 namespace mpitune {
 

@@ -1,61 +1,41 @@
 #include "tuner/trial/discovery.h"
 
-#include "common/channel.h"
 #include "common/clock.h"
 #include "common/debug_log.h"
 #include "common/layout.h"
+#include "common/subprocess.h"
 #include "platform/inspect/fabric_libraries.h"
 #include "platform/inspect/hwloc_topology.h"
 #include "platform/modules.h"
 #include "platform/topology.h"
-#include "tuner/trial/supervisor.h"
+#include "tuner/vendors/vendor.h"
 
 namespace mpitune {
 namespace {
 
-class DiscoveryQuery {
- public:
-  DiscoveryQuery(const std::string& subject, const std::string& library, Variables environment) {
-    auto [ours, theirs] = socket_pair();
-    Command command = helper_command("discovery", theirs.get());
-    scrub_launcher_variables(environment);
-    environment.erase("LD_PRELOAD");
-    environment.erase("FI_PROVIDER");  // the question is what there is, not what was asked for
-    // The helper is linked to the system's hwloc, whose plug-ins need not be those of the MPI's.
-    if (subject == "hwloc" && !library.empty()) environment["LD_PRELOAD"] = library;
-    pass_on_debug_log(environment);
-    command.environment = std::move(environment);
-    channel_ = Channel(std::move(ours));
-    channel_.send(subject, library);
-    process_.emplace(command);
+// `library` is the path of the MPI's own copy of `subject`, or "" for the system's.
+Subprocess start_query(const std::string& subject, const std::string& library, Variables environment) {
+  Command command = helper_command("discovery", -1);  // Subprocess adds the channel
+  remove_launcher_variables(environment);
+  environment.erase("LD_PRELOAD");
+  environment.erase("FI_PROVIDER");  // the question is what is available, not what was asked for
+  // The helper is linked to the system's hwloc, whose plug-ins need not be those of the MPI's.
+  if (subject == "hwloc" && !library.empty()) environment["LD_PRELOAD"] = library;
+  pass_on_debug_log(environment);
+  command.environment = std::move(environment);
+  return {std::move(command), subject, library};
+}
+
+Offer await_providers(Subprocess& query, const char* library, double seconds) {
+  const Subprocess::Outcome outcome = query.finish(seconds);
+  if (!outcome.answer) {
+    log_info("{} did not list its transports: {}", library, outcome.problem);
+    return {.hung = outcome.hung};
   }
+  return {.answered = true, .names = outcome.answer->get<Strings>()};
+}
 
-  // Nothing if it failed or hung.
-  std::optional<Json> answer(double seconds) {
-    try {
-      auto message = channel_.receive(seconds);
-      hung_ = !message;
-      if (message && message->type == "answer") return std::move(message->body);
-    } catch (const ChannelClosed&) {
-      // It crashed.
-    }
-    return std::nullopt;
-  }
-
-  Offer offer(double seconds) {
-    const auto names = answer(seconds);
-    return {.answered = names.has_value(), .hung = hung_, .names = names ? names->get<Strings>() : Strings()};
-  }
-
-  [[nodiscard]] bool hung() const { return hung_; }
-
- private:
-  Channel channel_;
-  std::optional<Child> process_;
-  bool hung_ = false;
-};
-
-void narrow(Offer& common, const Offer& own) {
+void keep_common(Offer& common, const Offer& own) {
   common.answered &= own.answered;
   common.hung |= own.hung;
   // Devices may be named differently on each host.
@@ -70,13 +50,12 @@ Variables without_x11_probe(Variables environment) {
 }
 
 Discovery discover_host(const MpiIdentity& mpi, const Variables& environment, double seconds) {
-  DiscoveryQuery libfabric("libfabric", mpi.companion("libfabric.so.1"), environment);
-  DiscoveryQuery ucx("ucx", mpi.companion("libuct.so.0"), environment);
-  DiscoveryQuery hwloc("hwloc", "", without_x11_probe(environment));
-  const double end = now_seconds() + seconds;
-  const auto left = [end] { return std::max(0.0, end - now_seconds()); };
-  Discovery discovery{.libfabric = libfabric.offer(left()), .ucx = ucx.offer(left())};
-  if (const auto answer = hwloc.answer(left())) {
+  Subprocess libfabric = start_query("libfabric", mpi.companion("libfabric.so.1"), environment);
+  Subprocess ucx = start_query("ucx", mpi.companion("libuct.so.0"), environment);
+  Subprocess hwloc = start_query("hwloc", "", without_x11_probe(environment));
+  Discovery discovery{.libfabric = await_providers(libfabric, "libfabric", seconds),
+                      .ucx = await_providers(ucx, "UCX", seconds)};
+  if (const auto answer = hwloc.finish(seconds).answer) {
     const auto topology = answer->get<Topology>();
     discovery.rdma = topology.rdma;
     discovery.has_gpu = topology.has_gpu;
@@ -87,8 +66,8 @@ Discovery discover_host(const MpiIdentity& mpi, const Variables& environment, do
 Discovery common_to(const std::vector<Discovery>& hosts) {
   Discovery common = hosts.at(0);
   for (const auto& host : hosts) {
-    narrow(common.libfabric, host.libfabric);
-    narrow(common.ucx, host.ucx);
+    keep_common(common.libfabric, host.libfabric);
+    keep_common(common.ucx, host.ucx);
     common.has_gpu |= host.has_gpu;
     std::erase_if(common.rdma, [&](const RdmaPort& port) {
       return !any(host.rdma, [&](const RdmaPort& own) { return own.active && own.fabric == port.fabric; });
@@ -102,22 +81,19 @@ int hwloc_hang_port(const MpiIdentity& mpi, const Variables& environment) {
   if (library.empty() || contains(value_of(environment, "HWLOC_COMPONENTS"), "-gl")) return 0;
   const std::vector<int> ports = listening_x11_ports();
   if (ports.empty()) return 0;
-  DiscoveryQuery as_it_is("hwloc", library, environment);
   const double start = now_seconds();
-  if (!DiscoveryQuery("hwloc", library, without_x11_probe(environment)).answer(10)) return 0;
-  as_it_is.answer(1 + 2 * (now_seconds() - start));
-  return as_it_is.hung() ? ports[0] : 0;
+  Subprocess with_probe = start_query("hwloc", library, environment);
+  if (!start_query("hwloc", library, without_x11_probe(environment)).finish(10).answer) return 0;
+  // With the probe, it counts as hung after three times as long as it took without, and a second more.
+  return with_probe.finish(1 + 3 * (now_seconds() - start)).hung ? ports[0] : 0;
 }
 
 int run_discovery() {
-  Channel asker{Fd(kParentChannel)};
-  const auto question = asker.receive(20);
-  if (!question) return 1;
-  const auto library = question->body.get<std::string>();
-  if (question->type == "libfabric") asker.send("answer", list_libfabric_providers(library));
-  if (question->type == "ucx") asker.send("answer", list_ucx_transports(library));
-  if (question->type == "hwloc") asker.send("answer", load_topology());
-  return 0;
+  return answer_request(
+      Channel(Fd(kParentChannel)),
+      {{"libfabric", [](const Json& library) { return Json(list_libfabric_providers(library.get<std::string>())); }},
+       {"ucx", [](const Json& library) { return Json(list_ucx_transports(library.get<std::string>())); }},
+       {"hwloc", [](const Json& /*library*/) { return Json(load_topology()); }}});
 }
 
 }  // namespace mpitune

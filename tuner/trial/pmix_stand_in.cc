@@ -6,6 +6,7 @@
 #include "tuner/rendezvous/group.h"
 #include "tuner/rendezvous/pmix_support.h"
 #include "tuner/trial/stand_in.h"
+#include "tuner/vendors/vendor.h"
 
 namespace mpitune {
 namespace {
@@ -32,11 +33,7 @@ class PmixStandIn : public StandIn {
       of_ranks = decode<std::vector<Variables>>(*posted);
     }
     for (const auto& [name, value] : of_ranks.at(context_.order.leads_host() ? 0 : 1)) environment[name] = value;
-    if (context_.order.mpi.is_open_mpi()) {
-      prepare_open_mpi(environment);
-    } else {
-      environment["MPIR_CVAR_PMI_VERSION"] = "x";  // a build that also has PMI-1 prefers that
-    }
+    vendor_of(context_.order.mpi.family).prepare_pmix_trial(environment, context_.name, context_.folder);
   }
 
   [[nodiscard]] int descriptor() const override { return channel_.fd(); }
@@ -49,18 +46,6 @@ class PmixStandIn : public StandIn {
   }
 
  private:
-  void prepare_open_mpi(Variables& environment) const {
-    // Without these two, each process of Open MPI 4 silently becomes a job of its own.
-    environment["OMPI_MCA_schizo"] = "ompi";
-    environment["OMPI_MCA_ess"] = "pmi";
-    // The server has no way to fetch one rank's address on demand.
-    environment["OMPI_MCA_pmix_base_async_modex"] = "0";
-    environment["OMPI_MCA_pmix_base_collect_data"] = "1";
-    // PSM2 and PSM3 tell jobs apart by this key.
-    environment["OMPI_MCA_orte_precondition_transports"] = digest(context_.name) + "-" + digest(context_.name + "2");
-    environment["OMPI_MCA_orte_tmpdir_base"] = context_.folder;
-  }
-
   [[nodiscard]] std::string locality_key() const {
     return fmt::format("{}/locality/{}", context_.name, context_.order.host());
   }

@@ -112,16 +112,6 @@ void ProbeResponder::respond() {
   }
 }
 
-std::vector<ProbeTarget> targets_on_next_host(const Networks& networks, size_t host, const ProbeAddresses& next) {
-  std::vector<ProbeTarget> targets;
-  for (const auto& network : networks) {
-    if (!network.fault.empty()) continue;
-    const std::string& to = network.addresses[(host + 1) % network.addresses.size()];
-    targets.push_back({network.addresses[host], to, next.port_of(to), next.token});
-  }
-  return targets;
-}
-
 std::vector<ProbeResult> probe(const std::vector<ProbeTarget>& targets, double seconds) {
   std::vector<std::future<ProbeResult>> running;
   running.reserve(targets.size());

@@ -10,7 +10,6 @@
 #include "common/fields.h"
 #include "common/ports.h"
 #include "platform/interfaces.h"
-#include "tuner/policy/networks.h"
 
 namespace mpitune {
 
@@ -23,12 +22,13 @@ struct ProbeTarget {
 };
 
 struct ProbeResult {
-  std::string fault;
+  std::string fault;  // empty if the probe passed
   double round_trip_us = 0;
-  bool connected = false;  // so a fault is not that of a closed port
+  bool connected = false;  // if so, a closed port cannot be the cause of the fault
   MPITUNE_FIELDS(fault, round_trip_us, connected)
 };
 
+// Where a ProbeResponder listens.
 struct ProbeAddresses {
   std::map<std::string, int> ports;  // by address
   std::string token;
@@ -39,7 +39,7 @@ struct ProbeAddresses {
   }
 };
 
-// Echoes for those who know its token, for as long as it lives.
+// Listens on each interface for as long as it lives, and echoes the data of any caller that knows its token.
 class ProbeResponder {
  public:
   explicit ProbeResponder(const std::vector<Interface>& interfaces, const Ports& ports = {});
@@ -58,9 +58,7 @@ class ProbeResponder {
   std::thread thread_;
 };
 
-// Each host probes the next, round a ring, on each network that is not ruled out already.
-std::vector<ProbeTarget> targets_on_next_host(const Networks& networks, size_t host, const ProbeAddresses& next);
-// All at once, each within `seconds` of silence.
+// Probes all targets at once, and returns a result for each. A probe fails after `seconds` without an answer.
 std::vector<ProbeResult> probe(const std::vector<ProbeTarget>& targets, double seconds);
 
 }  // namespace mpitune

@@ -12,6 +12,7 @@
 #include "common/layout.h"
 #include "platform/resource_limits.h"
 #include "tuner/rendezvous/group.h"
+#include "tuner/vendors/vendor.h"
 
 namespace mpitune {
 namespace {
@@ -59,7 +60,7 @@ class Supervisor {
  private:
   void start() {
     auto [ours, theirs] = socket_pair();
-    scrub_launcher_variables(environment_);
+    remove_launcher_variables(environment_);
     remove_own_preload(environment_);
     // The program's own run path may be what led to the MPI's dependencies.
     Strings folders = split(value_of(environment_, "LD_LIBRARY_PATH"), ":");
@@ -184,35 +185,6 @@ class Supervisor {
 
 RankTrial supervise_trial(TrialContext context, Variables environment, const TrialLimits& limits) {
   return Supervisor(std::move(context), std::move(environment), limits).run();
-}
-
-void scrub_launcher_variables(Variables& environment) {
-  erase_prefixed(environment, {"PMIX_",
-                               "PMI_",
-                               "PRTE_",
-                               "OMPI_MCA_orte",
-                               "OMPI_MCA_ess",
-                               "OMPI_MCA_pmix",
-                               "OMPI_MCA_schizo",
-                               "OMPI_COMM_WORLD_",
-                               "OMPI_APP_",
-                               "OMPI_FIRST_RANKS",
-                               "OMPI_NUM_APP_CTX",
-                               "OMPI_PARENT_PORT",
-                               "OMPI_FILE_LOCATION",
-                               "OMPI_MCA_num_procs",
-                               "OMPI_WORLD_",
-                               "OMPI_UNIVERSE_SIZE",
-                               "SLURM_",
-                               "FLUX_",
-                               "HYDI_",
-                               "HYDRA_",
-                               "MPI_LOCAL",
-                               "I_MPI_PIN_MAPPING",
-                               "I_MPI_HYDRA_UUID",
-                               "I_MPI_PMI",
-                               "I_MPI_INFO_NP",
-                               "MPIR_CVAR_PMI_VERSION"});
 }
 
 std::string telling_line(std::string_view output) {

@@ -9,8 +9,6 @@ namespace mpitune {
 // `environment` is the rank's, with the candidate's settings. The context's folder and keep_waiting are filled in here.
 RankTrial supervise_trial(TrialContext context, Variables environment, const TrialLimits& limits);
 
-// Takes out whatever ties a process to the real job: a child with a rank's identity would break it.
-void scrub_launcher_variables(Variables& environment);
 // The line of an MPI's error output that says most.
 std::string telling_line(std::string_view output);
 

@@ -1,4 +1,4 @@
-#include "tuner/policy/patience.h"
+#include "tuner/policy/time_budget.h"
 
 #include <algorithm>
 

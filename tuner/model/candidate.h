@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "common/transport.h"
-#include "tuner/policy/change.h"
+#include "tuner/model/change.h"
 
 namespace mpitune {
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "common/fields.h"
-#include "tuner/policy/candidate.h"
+#include "tuner/model/candidate.h"
 
 namespace mpitune {
 

@@ -35,7 +35,7 @@ struct Change {
 };
 using Changes = std::vector<Change>;
 
-// One rank's starting point.
+// One rank's transport settings before any change, and the facts about its host that resolving a change needs.
 struct RankSettings {
   int rank = 0;
   std::string host;
@@ -46,16 +46,12 @@ struct RankSettings {
   Strings copy_modules;  // those of knem and xpmem that the host has
   MPITUNE_FIELDS(rank, host, from_environment, from_files, interfaces, temporary_folder, copy_modules)
 
+  // The environment takes precedence over the files.
   [[nodiscard]] Variables effective() const;
 };
 
-// The variables whose value the changes alter. An empty value stands for unset.
-Variables resolve(const Changes& changes, const RankSettings& rank);
+// Sets each of `edits` in the environment. An empty value unsets the variable.
 void apply_edits(const Variables& edits, Variables& environment);
-// Whether the changes go against something that is set, rather than narrow what it allows.
-bool overrides(const Changes& changes, const RankSettings& rank);
-// Whether a list such as "a,b", "^c" or "" lets the component run.
-bool list_allows(const std::string& variable, const std::string& list, const std::string& component);
 // Whether a list names what to use, rather than what to leave out.
 bool is_choice(const std::string& list);
 // What it names to use, without a qualifier such as ";ofi_rxm". Nothing for a list of exclusions.

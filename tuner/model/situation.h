@@ -9,8 +9,8 @@
 #include "platform/host.h"
 #include "platform/launcher.h"
 #include "platform/mpi_identity.h"
-#include "tuner/policy/candidate.h"
-#include "tuner/policy/networks.h"
+#include "tuner/model/candidate.h"
+#include "tuner/model/networks.h"
 
 namespace mpitune {
 

@@ -1,4 +1,4 @@
-#include "tuner/policy/candidate.h"
+#include "tuner/model/candidate.h"
 
 namespace mpitune {
 

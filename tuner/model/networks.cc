@@ -1,4 +1,4 @@
-#include "tuner/policy/networks.h"
+#include "tuner/model/networks.h"
 
 #include <functional>
 #include <set>

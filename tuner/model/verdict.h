@@ -3,7 +3,7 @@
 #include <string>
 
 #include "common/finding.h"
-#include "tuner/policy/candidate.h"
+#include "tuner/model/candidate.h"
 
 namespace mpitune {
 
