@@ -104,9 +104,9 @@ void Agreement::apply() {
   vendor.watch_transport(yield);
 
   const Decision& decision = verdict_.decision;
-  if (decision.standing != Standing::kUnsettled) {
+  if (decision.kind != DecisionKind::kNothingWorked) {
     self_.state.cache_entry = verdict_.cache_entry;
-    self_.state.candidate = {decision.answerable(), decision.transport};
+    self_.state.candidate = {decision.candidate_to_blame(), decision.transport};
   }
   self_.update({.tuning = self_.number() == 0 ? describe_tuning(verdict_) : "",
                 .settings = edits_,
@@ -122,7 +122,7 @@ void Agreement::hook_yields() const {
 
 // A program may start another MPI job, and what suited this one need not suit that.
 void Agreement::restore_environment() {
-  if (verdict_.decision.standing != Standing::kHealthy) return;
+  if (verdict_.decision.kind != DecisionKind::kHealthy) return;
   const Variables& before = self_.environment;
   for (const auto& edit : edits_) {
     const std::string& name = edit.first;

@@ -38,7 +38,7 @@ std::string describe_tuning(const Verdict& verdict) {
       row.update({{"step", trial.step}, {"detail", trial.detail}, {"hosts", trial.hosts}});
   }
   Json tuning = {{"source", verdict.source}, {"trials", trials}};
-  if (verdict.decision.standing != Standing::kUnsettled) tuning["candidate"] = verdict.decision.candidate.name;
+  if (verdict.decision.kind != DecisionKind::kNothingWorked) tuning["candidate"] = verdict.decision.candidate.name;
   return dump(tuning);
 }
 
@@ -82,7 +82,7 @@ void print_sweep(const Verdict& verdict, const Assignment& assignment) {
   for (const auto& trial : verdict.decision.trials) print("trial", trial);
   const Decision& decision = verdict.decision;
   print("verdict",
-        SweepVerdict{assignment.mpi.name(), decision.standing != Standing::kUnsettled, decision.candidate.name,
+        SweepVerdict{assignment.mpi.name(), decision.kind != DecisionKind::kNothingWorked, decision.candidate.name,
                      decision.window_workaround.name, decision.window_workaround.pad_empty_windows,
                      verdict.same_on_all_hosts,
                      resolve(verdict.changes(), read_rank_settings(assignment.mpi, assignment.environment, 0))});

@@ -9,9 +9,9 @@ namespace {
 
 class CacheTest : public testing::Test {
  protected:
-  void store(Standing standing) {
+  void store(DecisionKind kind) {
     cache.store(cache_key(situation), situation,
-                {.standing = standing, .candidate = {"tcp", {{Edit::kSet, "UCX_TLS", "tcp"}}}});
+                {.kind = kind, .candidate = {"tcp", {{Edit::kSet, "UCX_TLS", "tcp"}}}});
   }
   size_t hits() { return cache.decisions(cache_key(situation)).size(); }
   [[nodiscard]] std::string only_entry() const { return folder.path() + "/" + list_folder(folder.path()).at(0); }
@@ -28,13 +28,13 @@ class CacheTest : public testing::Test {
 };
 
 TEST_F(CacheTest, AHealthyVerdictServesOtherHostsOfTheKind) {
-  store(Standing::kHealthy);
+  store(DecisionKind::kHealthy);
   move_to_other_hosts();
   EXPECT_EQ(hits(), 1U);
 }
 
 TEST_F(CacheTest, AFallbackIsTiedToItsHostsAndLastsADay) {
-  store(Standing::kProbeFault);
+  store(DecisionKind::kProbeFault);
   EXPECT_EQ(hits(), 1U);
   const CacheEntry entry = parse_cache_entry(read_fact(only_entry()));
   EXPECT_EQ(entry.expires - entry.stored, 86400);
@@ -63,7 +63,7 @@ TEST_F(CacheTest, TheKeyCoversWhatCanChangeAVerdict) {
 }
 
 TEST_F(CacheTest, ADamagedEntryIsNeverBelieved) {
-  store(Standing::kHealthy);
+  store(DecisionKind::kHealthy);
   const std::string path = only_entry();
   const std::string text = read_fact(path);
   EXPECT_TRUE(holds([&](size_t place, char byte, bool cut) {
@@ -96,7 +96,7 @@ TEST_F(CacheTest, MarksCountOnceUntilALaterStartHasSeenThem) {
 }
 
 TEST_F(CacheTest, WhatWasDecidedUnderAMarkStaysOnItsHosts) {
-  cache.store(cache_key(situation), situation, {.standing = Standing::kHealthy, .marks = "some"});
+  cache.store(cache_key(situation), situation, {.kind = DecisionKind::kHealthy, .marks = "some"});
   EXPECT_NE(parse_cache_entry(read_fact(only_entry())).expires, 0);
   move_to_other_hosts();
   EXPECT_EQ(hits(), 0U);
@@ -105,16 +105,16 @@ TEST_F(CacheTest, WhatWasDecidedUnderAMarkStaysOnItsHosts) {
 TEST(CacheEntry, EveryWorkaroundExpiresEvenIfItWasStoredForEver) {
   const Finding note{.id = "transport-fallback", .severity = Severity::kNote};
   for (const Decision& decision :
-       std::vector<Decision>{{.standing = Standing::kHealthy, .window_findings = {{.id = "empty-window"}}},
-                             {.standing = Standing::kHealthy, .findings = {{.id = "tcp-beside-rdma"}}},
-                             {.standing = Standing::kHealthy, .findings = {note}},
-                             {.standing = Standing::kTrialFault},
-                             {.standing = Standing::kJobFault},
-                             {.standing = Standing::kUnproven}}) {
+       std::vector<Decision>{{.kind = DecisionKind::kHealthy, .window_findings = {{.id = "empty-window"}}},
+                             {.kind = DecisionKind::kHealthy, .findings = {{.id = "tcp-beside-rdma"}}},
+                             {.kind = DecisionKind::kHealthy, .findings = {note}},
+                             {.kind = DecisionKind::kTrialFault},
+                             {.kind = DecisionKind::kJobFault},
+                             {.kind = DecisionKind::kInitTimedOut}}) {
     EXPECT_GT(lifetime_of(decision), 0);
     EXPECT_TRUE(has_expired({.stored = epoch_seconds(), .decision = decision}));
   }
-  EXPECT_FALSE(has_expired({.stored = 1, .decision = {.standing = Standing::kHealthy}}));
+  EXPECT_FALSE(has_expired({.stored = 1, .decision = {.kind = DecisionKind::kHealthy}}));
 }
 
 TEST_F(CacheTest, OnInfiniBandTheKeyFollowsTheNumberOfRanks) {
@@ -138,7 +138,7 @@ TEST_F(CacheTest, TheTrialLockPassesOnWhenItsHolderDiesAndEndsWithTheTrials) {
   EXPECT_EQ(second.try_to_take(), TrialLock::State::kTaken);
   EXPECT_EQ(third.try_to_take(), TrialLock::State::kBusy);
   second.release();
-  EXPECT_EQ(third.try_to_take(), TrialLock::State::kVoid);
+  EXPECT_EQ(third.try_to_take(), TrialLock::State::kUnavailable);
   EXPECT_THAT(list_folder(folder.path()), IsEmpty());
 }
 
@@ -149,7 +149,7 @@ TEST_F(CacheTest, NobodyWaitsForASilentHolderOrPastItsOwnLimit) {
   EXPECT_EQ(silent.try_to_take(), TrialLock::State::kTaken);
   EXPECT_EQ(waiting.try_to_take(), TrialLock::State::kBusy);
   sleep_seconds(0.06);
-  EXPECT_EQ(waiting.try_to_take(), TrialLock::State::kVoid);
+  EXPECT_EQ(waiting.try_to_take(), TrialLock::State::kUnavailable);
 
   cache.begin_trials(cache_key(situation), 0);
   Cache other({.cache = folder.path()});
@@ -163,7 +163,7 @@ TEST_F(CacheTest, NobodyWaitsForASilentHolderOrPastItsOwnLimit) {
 TEST_F(CacheTest, TheSampleOfFormat1OpensAndHasExpired) {
   const std::string text = read_fact(source_path("tests/samples/cache-1.verdict.json"));
   const CacheEntry entry = parse_cache_entry(text);
-  EXPECT_EQ(entry.decision.standing, Standing::kProbeFault);
+  EXPECT_EQ(entry.decision.kind, DecisionKind::kProbeFault);
   EXPECT_EQ(entry.decision.candidate.changes.at(0).edit, Edit::kNetwork);
   EXPECT_EQ(entry.decision.trials.at(0).step, Step::kExchange);
   put_file(folder.path() + "/" + cache_key(situation).here + ".verdict.json", text);

@@ -220,7 +220,7 @@ TEST(Converter, TheReportSumsTheRanksAndGroupsThemInItsTimeline) {
   MadeJob job(130, 65);
   for (auto& rank : job.ranks) {
     RankMetadata& metadata = rank.metadata;
-    metadata.transport = {"shm", "tcp"};
+    metadata.transport = transport_named("shm", "tcp");
     metadata.totals = {{"MPI_Init", {1, MadeJob::kStarted - 1}}, {"MPI_Send", {2, 250'000'000, 16}}};
     metadata.sites = {{"MPI_Send", {"/absent/app", 0x20}, metadata.totals["MPI_Send"]}};
     metadata.sizes = {0, 0, 0, 0, 2};

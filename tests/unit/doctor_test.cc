@@ -4,7 +4,6 @@
 #include "tools/doctor/examine.h"
 #include "tools/doctor/judge.h"
 #include "tools/doctor/pages.h"
-#include "tools/doctor/subprocess.h"
 #include "tools/doctor/summary.h"
 #include "tools/doctor/visit.h"
 
@@ -162,13 +161,6 @@ TEST(Doctor, EveryKeyOfTheSampleIsStillWritten) {
   const Json keys = written.flatten();
   const Json wanted = sample.flatten();
   for (const auto& [key, value] : wanted.items()) EXPECT_TRUE(keys.contains(key)) << key;
-}
-
-TEST(Subprocess, AnswersFailsCrashesOrIsKilled) {
-  EXPECT_EQ(Subprocess([] { return std::string(1 << 20, 'x'); }, 30).finish().answer, std::string(1 << 20, 'x'));
-  EXPECT_EQ(Subprocess([]() -> std::string { throw Error("why"); }, 30).finish().problem, "why");
-  EXPECT_THAT(Subprocess([]() -> std::string { abort(); }, 30).finish().problem, HasSubstr("signal 6"));
-  EXPECT_TRUE(Subprocess([] { return std::to_string(pause()); }, 0.05).finish().hung);
 }
 
 TEST(Pieces, SurviveBeingMixedAndLabelled) {

@@ -28,17 +28,19 @@ Situation cluster_of(const std::string& fixture, MpiFamily family, const Variabl
   return situation;
 }
 
-Strings rdma_engines(const Situation& situation) {
-  Candidates candidates = candidates_for(Aspect::kEngine, situation);
+Strings rdma_libraries(const Situation& situation) {
+  Candidates candidates = candidates_for(Category::kNetworkLibrary, situation);
   std::erase_if(candidates, [](const Candidate& candidate) { return candidate.last_resort; });
   return names_of(candidates);
 }
 
-Strings rdma_engines(const std::string& fixture, MpiFamily family) { return rdma_engines(cluster_of(fixture, family)); }
+Strings rdma_libraries(const std::string& fixture, MpiFamily family) {
+  return rdma_libraries(cluster_of(fixture, family));
+}
 
 Variables first_settings(const std::string& fixture) {
   const Situation situation = cluster_of(fixture, MpiFamily::kOpenMpi);
-  return resolve(candidates_for(Aspect::kEngine, situation).at(0).changes, situation.trial_ranks[0]);
+  return resolve(candidates_for(Category::kNetworkLibrary, situation).at(0).changes, situation.trial_ranks[0]);
 }
 
 Strings described(const std::vector<RdmaPort>& ports) {
@@ -65,20 +67,20 @@ TEST(Fabrics, AreToldApartInHwloc) {
 
 TEST(Fabrics, OpenMpisOrder) {
   const auto family = MpiFamily::kOpenMpi;
-  EXPECT_THAT(rdma_engines("infiniband", family),
+  EXPECT_THAT(rdma_libraries("infiniband", family),
               ElementsAre("ucx without tcp", "ucx on any device", "libfabric verbs", "ucx without collective offload"));
-  EXPECT_EQ(rdma_engines("roce", family), rdma_engines("infiniband", family));
-  EXPECT_THAT(rdma_engines("omni-path", family), ElementsAre("psm2", "libfabric opx", "libfabric psm2"));
-  EXPECT_THAT(rdma_engines("efa", family), ElementsAre("libfabric efa"));
-  EXPECT_THAT(rdma_engines("slingshot", family), ElementsAre("libfabric cxi"));
+  EXPECT_EQ(rdma_libraries("roce", family), rdma_libraries("infiniband", family));
+  EXPECT_THAT(rdma_libraries("omni-path", family), ElementsAre("psm2", "libfabric opx", "libfabric psm2"));
+  EXPECT_THAT(rdma_libraries("efa", family), ElementsAre("libfabric efa"));
+  EXPECT_THAT(rdma_libraries("slingshot", family), ElementsAre("libfabric cxi"));
 }
 
 TEST(Fabrics, TheMpichFamilysOrder) {
-  EXPECT_THAT(rdma_engines("infiniband", MpiFamily::kIntel),
+  EXPECT_THAT(rdma_libraries("infiniband", MpiFamily::kIntel),
               ElementsAre("libfabric mlx", "libfabric verbs", "libfabric psm3"));
-  EXPECT_THAT(rdma_engines("efa", MpiFamily::kIntel), ElementsAre("libfabric efa"));
-  EXPECT_THAT(rdma_engines("omni-path", MpiFamily::kMpich), ElementsAre("libfabric opx", "libfabric psm2"));
-  EXPECT_EQ(rdma_engines("roce", MpiFamily::kMpich).at(0), "ucx without tcp");
+  EXPECT_THAT(rdma_libraries("efa", MpiFamily::kIntel), ElementsAre("libfabric efa"));
+  EXPECT_THAT(rdma_libraries("omni-path", MpiFamily::kMpich), ElementsAre("libfabric opx", "libfabric psm2"));
+  EXPECT_EQ(rdma_libraries("roce", MpiFamily::kMpich).at(0), "ucx without tcp");
 }
 
 TEST(Fabrics, EachKeepsTheOtherLibraryOut) {
@@ -93,38 +95,38 @@ TEST(Fabrics, EachKeepsTheOtherLibraryOut) {
 TEST(Fabrics, OnlyWhatIsPresentOnEveryHostIsOffered) {
   Situation situation = cluster_of("omni-path", MpiFamily::kIntel);
   situation.discovery.libfabric = {.answered = true, .names = {"psm2", "tcp"}};
-  EXPECT_THAT(rdma_engines(situation), ElementsAre("libfabric psm2"));
+  EXPECT_THAT(rdma_libraries(situation), ElementsAre("libfabric psm2"));
   situation.hosts[1].rdma[0].active = false;
-  EXPECT_THAT(rdma_engines(situation), ElementsAre("libfabric tcp"));
+  EXPECT_THAT(rdma_libraries(situation), ElementsAre("libfabric tcp"));
 }
 
 TEST(Fabrics, TcpBesideAnActiveDeviceIsAWarningThatNamesTheExclusion) {
   const Situation situation = cluster_of("infiniband", MpiFamily::kOpenMpi, {{"OMPI_MCA_pml", "^ucx"}});
-  Trial trial{.step = Step::kDone, .transport = {"ob1/vader", "ob1/tcp on eth0"}};
+  Trial trial{.step = Step::kDone, .transport = transport_named("ob1/vader", "ob1/tcp on eth0")};
   const Findings findings = explain_choice(situation, trial, {}, trial);
   EXPECT_EQ(findings.at(0).id, "tcp-beside-rdma");
   EXPECT_THAT(findings.at(0).remedy, HasSubstr("OMPI_MCA_pml=ucx"));
   EXPECT_THAT(names_of(faster_candidates(situation, trial)), Not(Contains(HasSubstr("ucx"))));
-  trial.transport.inter_node = "ucx/rc_mlx5 on mlx5_0:1";
+  trial.transport.inter_node = TransportPath::parse("ucx/rc_mlx5 on mlx5_0:1");
   EXPECT_THAT(explain_choice(situation, trial, {}, trial), IsEmpty());
 }
 
-TEST(Fabrics, SpeedNeverLeavesAnEngineThatMayServeGpusOrOffload) {
-  const Trial ucx{.init_ms = 900, .transport = {"ucx/posix", "ucx/rc_mlx5 on mlx5_0:1"}};
-  const Trial tcp{.init_ms = 900, .transport = {"ucx/posix", "ucx/tcp on eth0"}};
-  const Trial other{.transport = {"cm/ofi/verbs", "cm/ofi/verbs on mlx5_0"}};
+TEST(Fabrics, SpeedNeverLeavesALibraryThatMayServeGpusOrOffload) {
+  const Trial ucx{.init_ms = 900, .transport = transport_named("ucx/posix", "ucx/rc_mlx5 on mlx5_0:1")};
+  const Trial tcp{.init_ms = 900, .transport = transport_named("ucx/posix", "ucx/tcp on eth0")};
+  const Trial other{.transport = transport_named("cm/ofi/verbs", "cm/ofi/verbs on mlx5_0")};
   Situation situation = cluster_of("infiniband", MpiFamily::kOpenMpi);
   EXPECT_TRUE(takes_away(other, ucx, situation));
   EXPECT_THAT(faster_candidates(situation, ucx), IsEmpty());
-  EXPECT_FALSE(leaner_start(situation, ucx));
+  EXPECT_FALSE(faster_init_candidate(situation, ucx));
   EXPECT_THAT(names_of(faster_candidates(situation, tcp)), Not(Contains(HasSubstr("offload"))));
   EXPECT_FALSE(takes_away(other, tcp, situation));
   situation.hosts[1].has_gpu = true;
   EXPECT_TRUE(takes_away(other, tcp, situation));
 }
 
-TEST(Fabrics, AUsersChoiceOfTcpIsNotBypassedByAnotherEngine) {
-  const Trial tcp{.transport = {"ob1/vader", "ob1/tcp on eth0"}};
+TEST(Fabrics, AUsersChoiceOfTcpIsNotBypassedByAnotherLibrary) {
+  const Trial tcp{.transport = transport_named("ob1/vader", "ob1/tcp on eth0")};
   EXPECT_THAT(faster_candidates(cluster_of("efa", MpiFamily::kOpenMpi), tcp), Not(IsEmpty()));
   EXPECT_THAT(faster_candidates(cluster_of("efa", MpiFamily::kOpenMpi, {{"OMPI_MCA_btl", "self,vader,tcp"}}), tcp),
               IsEmpty());
@@ -152,10 +154,10 @@ TEST(Fabrics, Mpich5HasUccTurnedOffToo) {
   EXPECT_THAT(workaround(Fault::kOffloadStuck, situation.mpi), Not(HasSubstr("UCC")));
   situation.mpi.version = "5.0.2";
   EXPECT_THAT(workaround(Fault::kOffloadStuck, situation.mpi), HasSubstr("MPIR_CVAR_CH4_UCX_ENABLE_UCC=0"));
-  const Candidates engines = candidates_for(Aspect::kEngine, situation);
-  EXPECT_EQ(resolve(engines.at(2).changes, situation.trial_ranks[0]).at("MPIR_CVAR_CH4_UCX_ENABLE_UCC"), "0");
-  EXPECT_EQ(engines.at(3).name, "libfabric verbs");
-  EXPECT_EQ(engines.at(3).price, kLosesOffload);
+  const Candidates libraries = candidates_for(Category::kNetworkLibrary, situation);
+  EXPECT_EQ(resolve(libraries.at(2).changes, situation.trial_ranks[0]).at("MPIR_CVAR_CH4_UCX_ENABLE_UCC"), "0");
+  EXPECT_EQ(libraries.at(3).name, "libfabric verbs");
+  EXPECT_EQ(libraries.at(3).price, kLosesOffload);
 }
 
 TEST(Fabrics, ATrialTellsUcxTheRealSizeAsItsMpiWould) {

@@ -13,10 +13,10 @@ inline void hang(Trial& trial, Step step) {
 }
 
 // A cluster on which `behave` decides how each trial goes, from the variables that rank 0 would have.
-class FakeLab : public Lab {
+class FakeCluster : public TrialRunner {
  public:
   using Behaviour = std::function<void(const Variables&, Trial&)>;
-  FakeLab(Situation given, Behaviour behave) : situation(std::move(given)), behave_(std::move(behave)) {}
+  FakeCluster(Situation given, Behaviour behave) : situation(std::move(given)), behave_(std::move(behave)) {}
 
   Trial run_trial(const Candidate& candidate, const TrialLimits& given) override {
     Variables variables = situation.trial_ranks[0].effective();
@@ -31,7 +31,8 @@ class FakeLab : public Lab {
     for (const std::string name : {"eth0", "eth1"}) {
       if (variables.contains("OMPI_MCA_btl_tcp_latency_" + name)) used = name;
     }
-    trial.transport = {"ob1/vader", "ob1/tcp on " + value_of(variables, "OMPI_MCA_btl_tcp_if_include", used)};
+    trial.transport =
+        transport_named("ob1/vader", "ob1/tcp on " + value_of(variables, "OMPI_MCA_btl_tcp_if_include", used));
     behave_(variables, trial);
     if (trial.init_ms > given.init * 1e3) hang(trial, Step::kInit);
     trial.seconds += trial.init_ms * 1e-3;
@@ -56,7 +57,7 @@ class FakeLab : public Lab {
 inline Situation two_networks(const Variables& settings = {}) {
   return make_situation(MpiFamily::kOpenMpi, 2, settings, {"eth0", "eth1"});
 }
-inline bool uses_eth0(const Trial& trial) { return contains(trial.transport.inter_node, "eth0"); }
+inline bool uses_eth0(const Trial& trial) { return contains(trial.transport.inter_node.text(), "eth0"); }
 
 inline void slow_eth0(const Variables& /*variables*/, Trial& trial) { trial.latency_us = uses_eth0(trial) ? 1000 : 10; }
 

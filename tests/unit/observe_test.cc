@@ -17,22 +17,23 @@ TEST(UcxLanes, TheLaneForActiveMessagesDecides) {
   const Transport rdma =
       parse_ucx_lanes(spare_tcp + ucx_lane("rc_mlx5/mlx5_0:1", "rma_bw#0 am am_bw#0 wireup") +
                       ucx_lane("rc_mlx5/mlx5_1:1", "rma_bw#1") + ucx_lane("ud_mlx5/mlx5_0:1", "keepalive"));
-  EXPECT_EQ(rdma.inter_node, "rc_mlx5 on mlx5_0:1,mlx5_1:1");
-  EXPECT_FALSE(runs_over_ip("ucx/" + rdma.inter_node));
-  EXPECT_EQ(parse_ucx_lanes(ucx_lane("tcp/eth1", "am") + spare_tcp + ucx_lane("cuda_copy/cuda", "rma_bw#0")).inter_node,
+  EXPECT_EQ(rdma.inter_node.text(), "rc_mlx5 on mlx5_0:1,mlx5_1:1");
+  EXPECT_FALSE(rdma.inter_node.runs_over_ip());
+  EXPECT_EQ(parse_ucx_lanes(ucx_lane("tcp/eth1", "am") + spare_tcp + ucx_lane("cuda_copy/cuda", "rma_bw#0"))
+                .inter_node.text(),
             "tcp on eth1,eth0.100");
 }
 
 TEST(UcxLanes, WithoutThatLaneAllCount) {
-  EXPECT_EQ(parse_ucx_lanes(ucx_lane("rc_mlx5/mlx5_0:1", "amo#0") + ucx_lane("tcp/eth0", "rma_bw#0")).inter_node,
+  EXPECT_EQ(parse_ucx_lanes(ucx_lane("rc_mlx5/mlx5_0:1", "amo#0") + ucx_lane("tcp/eth0", "rma_bw#0")).inter_node.text(),
             "rc_mlx5+tcp on mlx5_0:1,eth0");
 }
 
 TEST(UcxLanes, SharedMemoryShowsAPeerOnThisHost) {
   const std::string cma = ucx_lane("cma/memory", "rma_bw#0");
   EXPECT_EQ(parse_ucx_lanes(ucx_lane("sysv/memory", "am") + cma + ucx_lane("tcp/lo", "rma_bw#1")),
-            (Transport{"sysv+cma", ""}));
-  EXPECT_EQ(parse_ucx_lanes(ucx_lane("tcp/lo", "am") + cma), (Transport{"tcp+cma", ""}));
+            transport_named("sysv+cma", ""));
+  EXPECT_EQ(parse_ucx_lanes(ucx_lane("tcp/lo", "am") + cma), transport_named("tcp+cma", ""));
   EXPECT_EQ(parse_ucx_lanes(ucx_lane("self/memory", "am") + cma), Transport());
 }
 

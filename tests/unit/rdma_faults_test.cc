@@ -1,12 +1,12 @@
 // Faults that users report on RDMA clusters. A model of each stands in for the hardware, and the real search
-// workarounds it.
+// works round it.
 #include "tests/unit/support.h"
 #include "tuner/policy/search.h"
 
 namespace mpitune {
 namespace {
 
-class FaultyCluster : public Lab {
+class FaultyCluster : public TrialRunner {
  public:
   // The step at which a job with these variables hangs, if it does.
   using Fault = std::function<std::optional<Step>(const Variables&)>;
@@ -20,9 +20,10 @@ class FaultyCluster : public Lab {
 
   Trial run_trial(const Candidate& candidate, const TrialLimits& limits) override {
     Trial trial{.name = candidate.name, .step = Step::kDone, .latency_us = 2, .bandwidth_gbs = 10, .seconds = 0.3};
-    trial.transport = {"shm", situation_.fabrics().empty() ? "tcp on eth0" : "ucx/rc_mlx5 on hca0:1"};
+    trial.transport = transport_named("shm", situation_.fabrics().empty() ? "tcp on eth0" : "ucx/rc_mlx5 on hca0:1");
     const Variables variables = resolve(candidate.changes, situation_.trial_ranks[0]);
-    if (!list_allows("UCX_TLS", value_of(variables, "UCX_TLS"), "ib")) trial.transport.inter_node = "ucx/tcp on eth0";
+    if (!list_allows("UCX_TLS", value_of(variables, "UCX_TLS"), "ib"))
+      trial.transport.inter_node = TransportPath::parse("ucx/tcp on eth0");
     if (const auto step = fault_(variables)) {
       trial.outcome = Outcome::kHung;
       trial.step = *step;
@@ -39,7 +40,7 @@ class FaultyCluster : public Lab {
   [[nodiscard]] const Strings& evidence() const { return evidence_; }
 
   // The variables with which the job then runs.
-  Variables workaround() {
+  Variables fallback_settings() {
     EXPECT_TRUE(fault_({})) << "no fault";
     const Decision decision = search(*this, situation_);
     EXPECT_THAT(decision.findings, Contains(testing::Field(&Finding::id, "transport-fallback")));
@@ -64,11 +65,11 @@ std::optional<Step> hangs_if(bool condition, Step step) { return condition ? std
 TEST(RdmaFaults, CollectiveOffloadThatDeadlocksIsTurnedOffAndInfiniBandKept) {
   Variables open_mpi = FaultyCluster(MpiFamily::kOpenMpi, Fabric::kInfiniBand, [](const Variables& variables) {
                          return hangs_if(lets_run(variables, "OMPI_MCA_coll", "hcoll"), Step::kCollective);
-                       }).workaround();
+                       }).fallback_settings();
   EXPECT_EQ(open_mpi["OMPI_MCA_pml"], "ucx");
   const Variables mpich = FaultyCluster(MpiFamily::kMpich, Fabric::kInfiniBand, [](const Variables& variables) {
                             return hangs_if(!variables.contains("MPIR_CVAR_ENABLE_HCOLL"), Step::kCollective);
-                          }).workaround();
+                          }).fallback_settings();
   EXPECT_TRUE(lets_run(mpich, "UCX_TLS", "ib"));
 }
 
@@ -77,16 +78,16 @@ TEST(RdmaFaults, Psm3ThatClaimsAnyCardIsLeftOut) {
     const bool loaded = lets_run(variables, "OMPI_MCA_mtl", "ofi") || lets_run(variables, "OMPI_MCA_btl", "ofi");
     return hangs_if(loaded && lets_run(variables, "FI_PROVIDER", "psm3"), Step::kInit);
   };
-  EXPECT_EQ(FaultyCluster(MpiFamily::kOpenMpi, std::nullopt, psm3).workaround()["OMPI_MCA_mtl"], "^ofi");
-  EXPECT_EQ(FaultyCluster(MpiFamily::kOpenMpi, Fabric::kInfiniBand, psm3).workaround()["OMPI_MCA_pml"], "ucx");
-  EXPECT_EQ(FaultyCluster(MpiFamily::kOpenMpi, Fabric::kEfa, psm3).workaround()["FI_PROVIDER"], "efa");
+  EXPECT_EQ(FaultyCluster(MpiFamily::kOpenMpi, std::nullopt, psm3).fallback_settings()["OMPI_MCA_mtl"], "^ofi");
+  EXPECT_EQ(FaultyCluster(MpiFamily::kOpenMpi, Fabric::kInfiniBand, psm3).fallback_settings()["OMPI_MCA_pml"], "ucx");
+  EXPECT_EQ(FaultyCluster(MpiFamily::kOpenMpi, Fabric::kEfa, psm3).fallback_settings()["FI_PROVIDER"], "efa");
 }
 
 TEST(RdmaFaults, UcxStripingOverAFirewalledInterfaceLosesOnlyTcp) {
   const Variables with_workaround =
       FaultyCluster(MpiFamily::kMpich, Fabric::kInfiniBand, [](const Variables& variables) {
         return hangs_if(lets_run(variables, "UCX_TLS", "tcp"), Step::kExchange);
-      }).workaround();
+      }).fallback_settings();
   EXPECT_EQ(with_workaround, (Variables{{"MPIR_CVAR_CH4_NETMOD", "ucx"}, {"UCX_TLS", "^tcp"}}));
 }
 
@@ -94,8 +95,8 @@ TEST(RdmaFaults, ADeadFabricIsLeftInTimeAndGpuMemoryKept) {
   FaultyCluster cluster(MpiFamily::kMpich, Fabric::kInfiniBand, [](const Variables& variables) {
     return hangs_if(lets_run(variables, "UCX_TLS", "ib"), Step::kInit);
   });
-  EXPECT_EQ(cluster.with_gpus().workaround()["UCX_TLS"], "^ib");
-  EXPECT_THAT(cluster.evidence(), Not(Contains(HasSubstr("price"))));
+  EXPECT_EQ(cluster.with_gpus().fallback_settings()["UCX_TLS"], "^ib");
+  EXPECT_THAT(cluster.evidence(), Not(Contains(HasSubstr("drawback"))));
 }
 
 TEST(RdmaFaults, AFallbackThatCostsGpuMemoryComesLastAndSaysSo) {
@@ -103,13 +104,13 @@ TEST(RdmaFaults, AFallbackThatCostsGpuMemoryComesLastAndSaysSo) {
     return hangs_if(lets_run(variables, "UCX_TLS", "cuda"), Step::kInit);
   };
   FaultyCluster cluster(MpiFamily::kMpich, std::nullopt, gpu_driver_hangs);
-  EXPECT_EQ(cluster.with_gpus().workaround()["UCX_TLS"], "self,sm,tcp");
-  EXPECT_THAT(cluster.evidence(), Contains(HasSubstr("the price: buffers in GPU memory")));
+  EXPECT_EQ(cluster.with_gpus().fallback_settings()["UCX_TLS"], "self,sm,tcp");
+  EXPECT_THAT(cluster.evidence(), Contains(HasSubstr("drawback: buffers in GPU memory")));
 
   FaultyCluster other(MpiFamily::kMpich, std::nullopt, [&](const Variables& variables) {
     return variables.contains("UCX_NET_DEVICES") ? std::nullopt : gpu_driver_hangs(variables);
   });
-  EXPECT_FALSE(other.with_gpus().workaround().contains("UCX_TLS"));
+  EXPECT_FALSE(other.with_gpus().fallback_settings().contains("UCX_TLS"));
 }
 
 }  // namespace

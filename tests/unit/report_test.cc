@@ -100,7 +100,7 @@ TEST(TrialTable, KeepsMessagesAndWindowsApartAndShowsNoNoise) {
 }
 
 Trial passing(const char* name, const char* transport, double latency_us, double bandwidth_gbs, double init_ms) {
-  return {name, "ok", {}, latency_us, bandwidth_gbs, init_ms, Transport{transport}};
+  return {name, "ok", {}, latency_us, bandwidth_gbs, init_ms, Transport{TransportPath::parse(transport)}};
 }
 
 TEST(TrialTable, AWinnerByInitTimeShowsItsTransportsBestLatency) {

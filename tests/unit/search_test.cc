@@ -8,10 +8,10 @@ namespace mpitune {
 namespace {
 
 TEST(Search, AHealthyJobOnOneNetworkNeedsOneTrial) {
-  FakeLab lab(make_situation(MpiFamily::kOpenMpi, 2), [](auto&, auto&) {});
-  const Decision decision = lab.decide();
-  EXPECT_THAT(lab.runs, ElementsAre(kAsConfigured));
-  EXPECT_EQ(decision.standing, Standing::kHealthy);
+  FakeCluster cluster(make_situation(MpiFamily::kOpenMpi, 2), [](auto&, auto&) {});
+  const Decision decision = cluster.decide();
+  EXPECT_THAT(cluster.runs, ElementsAre(kAsConfigured));
+  EXPECT_EQ(decision.kind, DecisionKind::kHealthy);
   EXPECT_THAT(decision.findings, IsEmpty());
 }
 
@@ -21,44 +21,46 @@ TEST(Search, ComponentsThatLoseAnywayAreNotStarted) {
                             {"OMPI_MCA_osc", "^ucx"},
                             {"OMPI_MCA_btl", "^uct,openib,ofi"}};
   const Decision decision =
-      FakeLab(make_situation(MpiFamily::kOpenMpi, 1, debian), [](const Variables& variables, Trial& trial) {
+      FakeCluster(make_situation(MpiFamily::kOpenMpi, 1, debian), [](const Variables& variables, Trial& trial) {
         if (variables.at("OMPI_MCA_pml") != "ob1") trial.init_ms = 230;
       }).decide();
   EXPECT_EQ(decision.candidate.name, "without unused components");
-  EXPECT_EQ(decision.answerable(), kAsConfigured);
+  EXPECT_EQ(decision.candidate_to_blame(), kAsConfigured);
   EXPECT_THAT(decision.findings, IsEmpty());
 }
 
 TEST(Search, ANetworkThatAProbeRuledOutIsListedButNotRun) {
-  FakeLab lab(two_networks(), [](auto&, Trial& trial) { uses_eth0(trial) ? hang(trial, Step::kExchange) : void(); });
-  lab.situation.networks[0].fault = "no answer";
-  const Decision decision = lab.decide();
-  EXPECT_THAT(lab.runs, ElementsAre(kAsConfigured, "tcp on eth1"));
+  FakeCluster cluster(two_networks(),
+                      [](auto&, Trial& trial) { uses_eth0(trial) ? hang(trial, Step::kExchange) : void(); });
+  cluster.situation.networks[0].fault = "no answer";
+  const Decision decision = cluster.decide();
+  EXPECT_THAT(cluster.runs, ElementsAre(kAsConfigured, "tcp on eth1"));
   EXPECT_THAT(names_of(decision.trials), Contains("tcp on eth0"));
-  EXPECT_EQ(decision.standing, Standing::kProbeFault);
+  EXPECT_EQ(decision.kind, DecisionKind::kProbeFault);
   EXPECT_EQ(decision.findings.at(0).remedy,
             "export FI_TCP_IFACE=eth1 OMPI_MCA_btl_tcp_if_include=eth1 UCX_NET_DEVICES=eth1");
 }
 
 TEST(Search, IfAllProbesFailTheTrialsDecide) {
-  FakeLab lab(two_networks(), [](auto&, Trial& trial) { uses_eth0(trial) ? hang(trial, Step::kExchange) : void(); });
-  for (auto& network : lab.situation.networks) network.fault = "no answer";
-  EXPECT_EQ(lab.decide().candidate.name, "tcp on eth1");
+  FakeCluster cluster(two_networks(),
+                      [](auto&, Trial& trial) { uses_eth0(trial) ? hang(trial, Step::kExchange) : void(); });
+  for (auto& network : cluster.situation.networks) network.fault = "no answer";
+  EXPECT_EQ(cluster.decide().candidate.name, "tcp on eth1");
 }
 
 TEST(Search, AFasterNetworkWinsAfterAFreshRun) {
-  FakeLab lab(two_networks(), slow_eth0);
-  EXPECT_EQ(lab.decide().candidate.name, "tcp, preferring eth1");
-  EXPECT_EQ(std::count(lab.runs.begin(), lab.runs.end(), "tcp, preferring eth1"), 2);
+  FakeCluster cluster(two_networks(), slow_eth0);
+  EXPECT_EQ(cluster.decide().candidate.name, "tcp, preferring eth1");
+  EXPECT_EQ(std::count(cluster.runs.begin(), cluster.runs.end(), "tcp, preferring eth1"), 2);
 }
 
 TEST(Search, AUsersChoiceThatWorksIsKeptHoweverSlow) {
-  EXPECT_EQ(
-      FakeLab(two_networks({{"OMPI_MCA_btl_tcp_if_include", "eth0"}, {"OMPI_MCA_pml", "ob1"}, {"OMPI_MCA_osc", "sm"}}),
-              slow_eth0)
-          .decide()
-          .transport.inter_node,
-      "ob1/tcp on eth0");
+  EXPECT_EQ(FakeCluster(two_networks(
+                            {{"OMPI_MCA_btl_tcp_if_include", "eth0"}, {"OMPI_MCA_pml", "ob1"}, {"OMPI_MCA_osc", "sm"}}),
+                        slow_eth0)
+                .decide()
+                .transport.inter_node.text(),
+            "ob1/tcp on eth0");
 }
 
 TEST(Search, SpeedTakesNothingAway) {
@@ -69,35 +71,35 @@ TEST(Search, SpeedTakesNothingAway) {
                                                            [](Trial& trial) { hang(trial, Step::kWindow); },
                                                            [](Trial& trial) { trial.bandwidth_gbs = 0.3; }};
   for (const auto& lose : losses) {
-    FakeLab lab(two_networks(), [&](const Variables& variables, Trial& trial) {
+    FakeCluster cluster(two_networks(), [&](const Variables& variables, Trial& trial) {
       slow_eth0(variables, trial);
       trial.traits.gpu_aware = true;
       if (!uses_eth0(trial)) lose(trial);
     });
-    EXPECT_EQ(lab.decide().candidate.name, kAsConfigured);
+    EXPECT_EQ(cluster.decide().candidate.name, kAsConfigured);
   }
 }
 
 TEST(Search, NoiseChangesNothing) {
   EXPECT_TRUE(holds([](const std::vector<uint8_t>& noise) {
     size_t next = 0;
-    FakeLab lab(two_networks(), [&](auto&, Trial& trial) {
+    FakeCluster cluster(two_networks(), [&](auto&, Trial& trial) {
       if (next < noise.size()) trial.latency_us *= 1 + noise[next++] / 1000.0;
     });
-    RC_ASSERT(lab.decide().candidate.name == kAsConfigured);
+    RC_ASSERT(cluster.decide().candidate.name == kAsConfigured);
   }));
 }
 
 TEST(Search, OneLuckyRunDoesNotWin) {
   int runs = 0;
-  EXPECT_EQ(FakeLab(two_networks(), [&](auto&, Trial& trial) { trial.latency_us = ++runs == 2 ? 5 : 10; })
+  EXPECT_EQ(FakeCluster(two_networks(), [&](auto&, Trial& trial) { trial.latency_us = ++runs == 2 ? 5 : 10; })
                 .decide()
                 .candidate.name,
             kAsConfigured);
 }
 
 // Without eth0 there is ten times the bandwidth. `disturb` gets those runs, numbered from 1.
-FakeLab narrow_eth0(const std::function<void(int, Trial&)>& disturb) {
+FakeCluster narrow_eth0(const std::function<void(int, Trial&)>& disturb) {
   return {two_networks(), [disturb, runs = 0](auto&, Trial& trial) mutable {
             if (uses_eth0(trial)) {
               trial.bandwidth_gbs /= 10;
@@ -114,27 +116,27 @@ TEST(Search, UnluckyRunsDoNotCostALargeGain) {
 }
 
 TEST(Search, ALossThatShowsInEveryRunOutweighsALargeGain) {
-  FakeLab lab = narrow_eth0([](int, Trial& trial) { trial.latency_us = 23; });
-  EXPECT_EQ(lab.decide().candidate.name, kAsConfigured);
-  EXPECT_EQ(std::count(lab.runs.begin(), lab.runs.end(), "tcp, preferring eth1"), 4);
+  FakeCluster cluster = narrow_eth0([](int, Trial& trial) { trial.latency_us = 23; });
+  EXPECT_EQ(cluster.decide().candidate.name, kAsConfigured);
+  EXPECT_EQ(std::count(cluster.runs.begin(), cluster.runs.end(), "tcp, preferring eth1"), 4);
 }
 
 TEST(Search, ACandidateThatHangsOnceGetsNoFurtherChance) {
   for (const double first_latency : {10, 23}) {
-    FakeLab lab = narrow_eth0([&](int run, Trial& trial) {
+    FakeCluster cluster = narrow_eth0([&](int run, Trial& trial) {
       if (run == 1) trial.latency_us = first_latency;
       if (run == 2) hang(trial, Step::kExchange);
     });
-    EXPECT_EQ(lab.decide().candidate.name, kAsConfigured);
+    EXPECT_EQ(cluster.decide().candidate.name, kAsConfigured);
   }
 }
 
 TEST(Search, ARunThatShowsNoGainIsRepeatedOnlyIfTheProbesExpectOne) {
   const auto choice = [](double eth0_round_trip_us) {
-    FakeLab lab = narrow_eth0([](int run, Trial& trial) { trial.bandwidth_gbs = run == 1 ? 0.4 : 3; });
-    lab.situation.networks[0].round_trip_us = eth0_round_trip_us;
-    lab.situation.networks[1].round_trip_us = 20;
-    return lab.decide().candidate.name;
+    FakeCluster cluster = narrow_eth0([](int run, Trial& trial) { trial.bandwidth_gbs = run == 1 ? 0.4 : 3; });
+    cluster.situation.networks[0].round_trip_us = eth0_round_trip_us;
+    cluster.situation.networks[1].round_trip_us = 20;
+    return cluster.decide().candidate.name;
   };
   EXPECT_EQ(choice(4000), "tcp, preferring eth1");
   EXPECT_EQ(choice(20), kAsConfigured);
@@ -142,10 +144,10 @@ TEST(Search, ARunThatShowsNoGainIsRepeatedOnlyIfTheProbesExpectOne) {
 
 TEST(Search, TheJobAsConfiguredGetsFourTimesAsLongUnlessAProbeShowsWhy) {
   const auto first_limit = [](const Variables& settings, const char* fault) {
-    FakeLab lab(two_networks(settings), [](auto&, auto&) {});
-    lab.situation.networks[0].fault = fault;
-    lab.decide();
-    return lab.limits[0];
+    FakeCluster cluster(two_networks(settings), [](auto&, auto&) {});
+    cluster.situation.networks[0].fault = fault;
+    cluster.decide();
+    return cluster.limits[0];
   };
   EXPECT_EQ(first_limit({}, ""), 20);
   EXPECT_EQ(first_limit({{"OMPI_MCA_mtl", "ofi"}}, "no answer"), 20);
@@ -154,26 +156,28 @@ TEST(Search, TheJobAsConfiguredGetsFourTimesAsLongUnlessAProbeShowsWhy) {
 }
 
 TEST(Search, SpeedLeavesTheOtherNetworksOpenForSpawnAndConnect) {
-  FakeLab lab(two_networks(), slow_eth0);
-  EXPECT_EQ(resolve(lab.decide().candidate.changes, lab.situation.trial_ranks[0]),
+  FakeCluster cluster(two_networks(), slow_eth0);
+  EXPECT_EQ(resolve(cluster.decide().candidate.changes, cluster.situation.trial_ranks[0]),
             (Variables{{"OMPI_MCA_btl_tcp_latency_eth1", "1"}, {"OMPI_MCA_btl_tcp_bandwidth_eth1", "2000000000"}}));
 }
 
 TEST(Search, WhatCannotPreferANetworkIsNotNarrowedBesideSpareHosts) {
-  FakeLab lab(make_situation(MpiFamily::kMpich, 2, {}, {"eth0", "eth1"}), [](const Variables& variables, Trial& trial) {
-    trial.transport.inter_node = "ch4/ucx/tcp on " + value_of(variables, "UCX_NET_DEVICES", "eth0");
-    slow_eth0(variables, trial);
-  });
-  EXPECT_EQ(lab.decide().candidate.name, "tcp on eth1");
-  lab.situation.has_spare_hosts = allocation_is_larger({{"SLURM_JOB_NUM_NODES", "3"}}, 2);
-  EXPECT_EQ(lab.decide().candidate.name, kAsConfigured);
+  FakeCluster cluster(make_situation(MpiFamily::kMpich, 2, {}, {"eth0", "eth1"}),
+                      [](const Variables& variables, Trial& trial) {
+                        trial.transport.inter_node =
+                            TransportPath::parse("ch4/ucx/tcp on " + value_of(variables, "UCX_NET_DEVICES", "eth0"));
+                        slow_eth0(variables, trial);
+                      });
+  EXPECT_EQ(cluster.decide().candidate.name, "tcp on eth1");
+  cluster.situation.has_spare_hosts = allocation_is_larger({{"SLURM_JOB_NUM_NODES", "3"}}, 2);
+  EXPECT_EQ(cluster.decide().candidate.name, kAsConfigured);
   EXPECT_FALSE(allocation_is_larger({{"SLURM_JOB_NUM_NODES", "2"}}, 2));
 }
 
 TEST(Search, WhenEverythingHangsItEndsInTimeAndChangesNothing) {
-  FakeLab lab(two_networks(), [](auto&, Trial& trial) { hang(trial, Step::kPingPong); });
-  const Decision decision = lab.decide();
-  EXPECT_LE(lab.seconds, 80);
+  FakeCluster cluster(two_networks(), [](auto&, Trial& trial) { hang(trial, Step::kPingPong); });
+  const Decision decision = cluster.decide();
+  EXPECT_LE(cluster.seconds, 80);
   EXPECT_THAT(decision.candidate.changes, IsEmpty());
   EXPECT_EQ(decision.findings.at(0).id, "no-working-transport");
   EXPECT_EQ(decision.findings.at(0).evidence.size(), decision.trials.size());
@@ -182,23 +186,25 @@ TEST(Search, WhenEverythingHangsItEndsInTimeAndChangesNothing) {
 TEST(Search, TheVerdictPassedItsTrialAndKeepsToThePins) {
   EXPECT_TRUE(holds([](uint64_t seed, bool pinned) {
     const auto fails = [&](const std::string& name) { return stable_hash(name + std::to_string(seed)) / 256 % 3 != 0; };
-    FakeLab lab(two_networks(), [&](auto&, Trial& trial) { fails(trial.name) ? hang(trial, Step::kInit) : void(); });
-    if (pinned) lab.situation.settings.rules = {{.pin = {"OMPI_MCA_btl"}}};
-    const Decision decision = lab.decide();
+    FakeCluster cluster(two_networks(),
+                        [&](auto&, Trial& trial) { fails(trial.name) ? hang(trial, Step::kInit) : void(); });
+    if (pinned) cluster.situation.settings.rules = {{.pin = {"OMPI_MCA_btl"}}};
+    const Decision decision = cluster.decide();
     const bool sound =
-        decision.standing == Standing::kUnproven ? all(lab.runs, fails) : !fails(decision.candidate.name);
+        decision.kind == DecisionKind::kInitTimedOut ? all(cluster.runs, fails) : !fails(decision.candidate.name);
     RC_ASSERT(sound);
-    RC_ASSERT(!pinned || !resolve(decision.candidate.changes, lab.situation.trial_ranks[0]).contains("OMPI_MCA_btl"));
+    RC_ASSERT(!pinned ||
+              !resolve(decision.candidate.changes, cluster.situation.trial_ranks[0]).contains("OMPI_MCA_btl"));
   }));
 }
 
 TEST(Search, AFailedWindowChangesOnlyOneSidedSettingsAndWaitsToBeTold) {
-  FakeLab lab(make_situation(MpiFamily::kOpenMpi, 2, {{"OMPI_MCA_osc", "^ucx,pt2pt"}}),
-              [](const Variables& variables, Trial& trial) {
-                if (contains(variables.at("OMPI_MCA_osc"), "pt2pt")) hang(trial, Step::kWindow);
-              });
-  const Decision decision = lab.decide();
-  EXPECT_EQ(resolve(Verdict{.decision = decision}.changes(), lab.situation.trial_ranks[0]),
+  FakeCluster cluster(make_situation(MpiFamily::kOpenMpi, 2, {{"OMPI_MCA_osc", "^ucx,pt2pt"}}),
+                      [](const Variables& variables, Trial& trial) {
+                        if (contains(variables.at("OMPI_MCA_osc"), "pt2pt")) hang(trial, Step::kWindow);
+                      });
+  const Decision decision = cluster.decide();
+  EXPECT_EQ(resolve(Verdict{.decision = decision}.changes(), cluster.situation.trial_ranks[0]),
             (Variables{{"OMPI_MCA_osc", "^ucx"}}));
   EXPECT_THAT(decision.findings, IsEmpty());
   EXPECT_EQ(decision.window_findings.at(0).id, "transport-fallback");

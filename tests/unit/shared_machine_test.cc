@@ -67,7 +67,7 @@ TEST_F(SharedMachine, OnlyTheSiteMayNameWhatIsTrusted) {
 }
 
 TEST_F(SharedMachine, AStoreBelievesNothingThatOthersCouldHavePosted) {
-  const std::string place = folder.path() + "/board";
+  const std::string place = folder.path() + "/store";
   FolderStore store(place);
   store.post("verdict", "x");
   EXPECT_EQ(store.peek("verdict"), "x");

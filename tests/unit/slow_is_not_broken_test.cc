@@ -14,12 +14,12 @@ bool has_warning(const Decision& decision) {
 TEST(SlowInit, CostsAtMostFourInitsAndChangesNothing) {
   for (const char* probe_fault : {"", "both have the address 172.17.0.1 on it"}) {
     for (const double init : {3.5, 6.0, 11.0, 19.0, 21.0, 90.0}) {
-      FakeLab lab(two_networks(), [&](auto&, Trial& trial) { trial.init_ms = init * 1e3; });
-      lab.situation.networks[0].fault = probe_fault;
-      const Decision decision = lab.decide();
-      SCOPED_TRACE(fmt::format("{} s, {}: {}", init, probe_fault, join(lab.runs, " | ")));
-      EXPECT_LE(lab.seconds, 4 * init);
-      EXPECT_EQ(decision.standing, init < 20 ? Standing::kHealthy : Standing::kUnproven);
+      FakeCluster cluster(two_networks(), [&](auto&, Trial& trial) { trial.init_ms = init * 1e3; });
+      cluster.situation.networks[0].fault = probe_fault;
+      const Decision decision = cluster.decide();
+      SCOPED_TRACE(fmt::format("{} s, {}: {}", init, probe_fault, join(cluster.runs, " | ")));
+      EXPECT_LE(cluster.seconds, 4 * init);
+      EXPECT_EQ(decision.kind, init < 20 ? DecisionKind::kHealthy : DecisionKind::kInitTimedOut);
       EXPECT_THAT(decision.candidate.changes, IsEmpty());
       EXPECT_FALSE(has_warning(decision));
     }
@@ -27,29 +27,29 @@ TEST(SlowInit, CostsAtMostFourInitsAndChangesNothing) {
 }
 
 TEST(SlowInit, DoesNotHideTheRepairOfARealFault) {
-  FakeLab lab(two_networks(), [](auto&, Trial& trial) {
+  FakeCluster cluster(two_networks(), [](auto&, Trial& trial) {
     trial.init_ms = 8000;
     if (uses_eth0(trial)) hang(trial, Step::kExchange);
   });
-  EXPECT_EQ(lab.decide().candidate.name, "tcp on eth1");
+  EXPECT_EQ(cluster.decide().candidate.name, "tcp on eth1");
 }
 
 TEST(SlowInit, IsAFaultOnceARealStartHasHungToo) {
-  FakeLab lab(two_networks(), [](auto&, Trial& trial) { hang(trial, Step::kInit); });
-  const Decision unproven = lab.decide();
-  EXPECT_TRUE(fits(unproven, lab.situation, ""));
-  EXPECT_FALSE(fits(unproven, lab.situation, mark_signature({{kAsConfigured}})));
-  weigh_marks({{kAsConfigured, {}, "hung in MPI_Init"}}, lab.situation);
-  EXPECT_EQ(lab.decide().findings.at(0).id, "no-working-transport");
-  lab.situation.settings.trial_timeout = 60;
-  EXPECT_FALSE(fits(unproven, lab.situation, ""));
+  FakeCluster cluster(two_networks(), [](auto&, Trial& trial) { hang(trial, Step::kInit); });
+  const Decision unproven = cluster.decide();
+  EXPECT_TRUE(fits(unproven, cluster.situation, ""));
+  EXPECT_FALSE(fits(unproven, cluster.situation, mark_signature({{kAsConfigured}})));
+  weigh_marks({{kAsConfigured, {}, "hung in MPI_Init"}}, cluster.situation);
+  EXPECT_EQ(cluster.decide().findings.at(0).id, "no-working-transport");
+  cluster.situation.settings.trial_timeout = 60;
+  EXPECT_FALSE(fits(unproven, cluster.situation, ""));
 }
 
 TEST(OneBadRun, ChangesNothing) {
   for (const Outcome outcome : {Outcome::kHung, Outcome::kFailed}) {
     for (const Step step : {Step::kLocalExchange, Step::kExchange, Step::kWindow, Step::kEmptyWindow}) {
       int runs = 0;
-      const Decision decision = FakeLab(two_networks({{"OMPI_MCA_osc", "rdma"}}), [&](auto&, Trial& trial) {
+      const Decision decision = FakeCluster(two_networks({{"OMPI_MCA_osc", "rdma"}}), [&](auto&, Trial& trial) {
                                   if (++runs > 1) return;
                                   trial.outcome = outcome;
                                   trial.step = step;
@@ -63,26 +63,26 @@ TEST(OneBadRun, ChangesNothing) {
 
 TEST(Recheck, OfAFailureIsAsPatientAsTheFirstTrial) {
   bool is_broken = true;
-  FakeLab lab(two_networks(), [&](auto&, Trial& trial) {
+  FakeCluster cluster(two_networks(), [&](auto&, Trial& trial) {
     if (!uses_eth0(trial)) return;
     trial.init_ms = is_broken ? 30 : 12000;
     if (is_broken) trial = {.name = trial.name, .outcome = Outcome::kFailed};
   });
-  const Decision fallback = lab.decide();
-  EXPECT_FALSE(fault_has_gone(lab, lab.situation, fallback));
+  const Decision fallback = cluster.decide();
+  EXPECT_FALSE(fault_has_gone(cluster, cluster.situation, fallback));
   is_broken = false;
-  EXPECT_TRUE(fault_has_gone(lab, lab.situation, fallback));
+  EXPECT_TRUE(fault_has_gone(cluster, cluster.situation, fallback));
 }
 
 TEST(ResourceLimit, EndsTheSearchWithANoteAndNoDecision) {
   for (const Step step : {Step::kInit, Step::kWindow}) {
-    FakeLab lab(two_networks(), [&](auto&, Trial& trial) {
+    FakeCluster cluster(two_networks(), [&](auto&, Trial& trial) {
       hang(trial, step);
       trial.limit = kProcessLimit;
     });
-    const Decision decision = lab.decide();
-    EXPECT_THAT(lab.runs, ElementsAre(kAsConfigured));
-    EXPECT_EQ(decision.standing, Standing::kUnsettled);
+    const Decision decision = cluster.decide();
+    EXPECT_THAT(cluster.runs, ElementsAre(kAsConfigured));
+    EXPECT_EQ(decision.kind, DecisionKind::kNothingWorked);
     EXPECT_THAT(decision.findings.at(0).message, HasSubstr("ulimit -u"));
     EXPECT_FALSE(has_warning(decision));
   }
@@ -102,35 +102,37 @@ TEST(ResourceLimit, IsReadFromTheOutputOrFromItsSize) {
 
 // The job as configured uses RDMA where the hosts have it; so does any candidate that does not exclude UCX.
 Decision after_marks(bool on_rdma, int starts, bool confirmed) {
-  const Transport rdma{"ucx/posix", "ucx/rc_mlx5 on hca0:1"};
-  FakeLab lab(two_networks({{"OMPI_MCA_btl_tcp_if_include", "eth0"}}), [&](const Variables& variables, Trial& trial) {
-    if (on_rdma && list_allows("", value_of(variables, "OMPI_MCA_pml"), "ucx")) trial.transport = rdma;
-  });
-  for (auto& host : lab.situation.hosts) {
+  const Transport rdma = transport_named("ucx/posix", "ucx/rc_mlx5 on hca0:1");
+  FakeCluster cluster(two_networks({{"OMPI_MCA_btl_tcp_if_include", "eth0"}}),
+                      [&](const Variables& variables, Trial& trial) {
+                        if (on_rdma && list_allows("", value_of(variables, "OMPI_MCA_pml"), "ucx"))
+                          trial.transport = rdma;
+                      });
+  for (auto& host : cluster.situation.hosts) {
     if (on_rdma) host.rdma = {{"hca0", 1, Fabric::kInfiniBand, true}};
   }
-  const BadMark mark{kAsConfigured, lab.decide().transport, "stalled", confirmed};
-  weigh_marks(std::vector(static_cast<size_t>(starts), mark), lab.situation);
-  return lab.decide();
+  const BadMark mark{kAsConfigured, cluster.decide().transport, "stalled", confirmed};
+  weigh_marks(std::vector(static_cast<size_t>(starts), mark), cluster.situation);
+  return cluster.decide();
 }
 
 TEST(Marks, OneOverridesNothingUnlessItIsConfirmed) {
   EXPECT_THAT(after_marks(false, 1, false).candidate.changes, IsEmpty());
   EXPECT_THAT(after_marks(false, 1, false).findings, IsEmpty());
-  EXPECT_EQ(after_marks(false, 1, true).standing, Standing::kJobFault);
-  EXPECT_EQ(after_marks(false, 2, false).standing, Standing::kJobFault);
+  EXPECT_EQ(after_marks(false, 1, true).kind, DecisionKind::kJobFault);
+  EXPECT_EQ(after_marks(false, 2, false).kind, DecisionKind::kJobFault);
 }
 
 TEST(Marks, OneNeverMovesAJobOffRdma) {
   EXPECT_THAT(after_marks(true, 1, true).candidate.changes, IsEmpty());
-  EXPECT_THAT(after_marks(true, 2, false).transport.inter_node, Not(HasSubstr("rc_mlx5")));
+  EXPECT_THAT(after_marks(true, 2, false).transport.inter_node.text(), Not(HasSubstr("rc_mlx5")));
 }
 
 TEST(Marks, OneIsEnoughToGiveUpAGain) {
-  FakeLab lab(two_networks(), slow_eth0);
-  const Decision faster = lab.decide();
-  weigh_marks({{faster.answerable(), faster.transport, "stalled"}}, lab.situation);
-  EXPECT_EQ(lab.decide().candidate.name, kAsConfigured);
+  FakeCluster cluster(two_networks(), slow_eth0);
+  const Decision faster = cluster.decide();
+  weigh_marks({{faster.candidate_to_blame(), faster.transport, "stalled"}}, cluster.situation);
+  EXPECT_EQ(cluster.decide().candidate.name, kAsConfigured);
 }
 
 // Runs the plan on a link of this many bytes a second, and returns the sizes.

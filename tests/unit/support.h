@@ -6,6 +6,7 @@
 
 #include "common/files.h"
 #include "tuner/model/situation.h"
+#include "tuner/vendors/resolve.h"
 
 namespace mpitune {
 
@@ -16,6 +17,10 @@ using testing::IsEmpty;
 using testing::Not;
 
 inline std::string source_path(const std::string& name) { return MPITUNE_SOURCE "/" + name; }
+
+inline Transport transport_named(std::string_view intra_node, std::string_view inter_node) {
+  return {TransportPath::parse(intra_node), TransportPath::parse(inter_node)};
+}
 
 inline void put_file(const std::string& path, const std::string& content) {
   make_folders(folder_of(path));

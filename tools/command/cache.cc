@@ -20,7 +20,7 @@ Strings describe(const CacheEntry& entry) {
   if (entry.kind == EntryKind::kBadMark) verdict = fmt::format("suspect \"{}\"", entry.mark.candidate);
   if (entry.kind == EntryKind::kDecision) {
     verdict = entry.decision.candidate.name;
-    if (entry.decision.standing == Standing::kUnproven) verdict += " (no trial got through MPI_Init)";
+    if (entry.decision.kind == DecisionKind::kInitTimedOut) verdict += " (no trial got through MPI_Init)";
     if (!entry.decision.window_workaround.name.empty()) verdict += ", " + entry.decision.window_workaround.name;
   }
   const std::string until = has_expired(entry) ? "expired" : entry.expires == 0 ? "never" : date_of(entry.expires);

@@ -81,8 +81,8 @@ std::string format_trials(const Trials& trials, const SweepVerdict& verdict) {
     std::string remark =
         (trial.transport.inter_node.empty() ? trial.transport.intra_node : trial.transport.inter_node).text();
     if (trial.outcome != Outcome::kOk)
-      remark += fmt::format("{}in {}", remark.empty() ? "" : "; ", name_of(trial.step));
-    if (!trial.price.empty()) remark += "; price: " + trial.price;
+      remark += fmt::format("{}in {}", remark.empty() ? "" : "; ", describe_step(trial.step));
+    if (!trial.price.empty()) remark += "; drawback: " + trial.price;
     rows.push_back({trial.name + (verdict.settled && trial.name == verdict.candidate ? " *" : ""),
                     std::string(name_of(trial.outcome)), figure(trial.latency_us, 2), figure(trial.bandwidth_gbs, 2),
                     figure(trial.init_ms, 0), remark});
@@ -94,7 +94,8 @@ Strings remarks_on(const SweepVerdict& verdict) {
   Strings remarks = {fmt::format("mpitune's verdict for {}: {}{}{}", verdict.mpi, verdict.candidate,
                                  verdict.window_workaround.empty() ? "" : ", ", verdict.window_workaround)};
   if (verdict.settings.empty()) remarks.emplace_back("No variable needs to change");
-  if (verdict.pads_empty_windows) remarks.emplace_back("Windows of size 0 fail here, which only the library mends");
+  if (verdict.pads_empty_windows)
+    remarks.emplace_back("Windows of size 0 fail here, which only the library can work round");
   if (!verdict.same_on_all_hosts) remarks.emplace_back("These are the first host's values; other hosts need others");
   return remarks;
 }

@@ -1,11 +1,11 @@
-// From what the doctor has learnt to findings. Pure.
+// Turns the facts that the doctor has gathered into findings. It does no I/O.
 #pragma once
 
 #include "tools/doctor/checkup.h"
 
 namespace mpitune {
 
-// The gravest first. What several hosts share is one finding.
+// The most severe come first. A fault that several hosts have is one finding.
 Findings judge(const Checkup& checkup);
 
 // Its parts. The messages of the first two do not name the host.

@@ -13,19 +13,19 @@ namespace {
 using HostTrait = std::function<std::optional<std::string>(const Examination&)>;
 
 std::optional<Finding> compare_hosts(const Checkup& checkup, const std::string& what, const HostTrait& trait) {
-  std::map<std::string, Strings> camps;
+  std::map<std::string, Strings> groups;
   for (const auto& host : checkup.hosts) {
-    if (const auto value = trait(host)) camps[*value].push_back(host.facts.name);
+    if (const auto value = trait(host)) groups[*value].push_back(host.facts.name);
   }
-  if (camps.size() < 2) return std::nullopt;
-  std::vector<std::pair<std::string, Strings>> ordered(camps.begin(), camps.end());
-  const auto weight = [&](const auto& camp) {
-    return std::pair(camp.second.size(), has(camp.second, checkup.hosts[0].facts.name));
+  if (groups.size() < 2) return std::nullopt;
+  std::vector<std::pair<std::string, Strings>> ordered(groups.begin(), groups.end());
+  const auto weight = [&](const auto& group) {
+    return std::pair(group.second.size(), has(group.second, checkup.hosts[0].facts.name));
   };
   std::stable_sort(ordered.begin(), ordered.end(), [&](const auto& a, const auto& b) { return weight(a) > weight(b); });
   Finding finding{.id = "hosts-differ",
                   .message = "the hosts differ in " + what,
-                  .remedy = "bring the odd hosts into line, or leave them out of the job",
+                  .remedy = "make the hosts that differ match the others, or leave them out of the job",
                   .subject = what};
   for (const auto& [value, hosts] : ordered) {
     if (!finding.evidence.empty()) append(finding.hosts, hosts);

@@ -30,18 +30,19 @@ void judge_shm(const Examination& host, int ranks, Findings& findings) {
   findings.push_back(
       {.id = "shm-small",
        .severity = unusable ? Severity::kError : Severity::kWarning,
-       .message = host.shm_fault.empty() ? "/dev/shm has too little room" : "/dev/shm cannot be written",
-       .evidence = {host.shm_fault.empty() ? fmt::format("{}: {} of {} are free, and {} are wanted", host.facts.name,
-                                                         format_bytes(host.facts.shm_free_bytes),
+       .message = host.shm_fault.empty() ? "/dev/shm has too little free space" : "/dev/shm cannot be written",
+       .evidence = {host.shm_fault.empty() ? fmt::format("{}: {} of {} are free, and the ranks need about {}",
+                                                         host.facts.name, format_bytes(host.facts.shm_free_bytes),
                                                          format_bytes(host.facts.shm_bytes), format_bytes(wanted))
                                            : host.shm_fault},
-       .remedy = "give the container --shm-size=1g or --ipc=host, or remove what dead jobs have left there"});
+       .remedy =
+           "give the container --shm-size=1g or --ipc=host, or remove the files that earlier jobs have left there"});
 }
 
 void judge_cma(const Examination& host, Findings& findings) {
   if (host.cma_fault.empty()) return;
   findings.push_back({.id = "cma-denied",
-                      .message = "one process may not read another's memory, as MPIs do for large messages",
+                      .message = "cross-memory attach (CMA) is denied; MPIs use it for large messages within a host",
                       .evidence = {fmt::format("process_vm_readv: {} ({})", host.cma_fault, host.facts.confinement)},
                       .remedy = workaround_on(host, Fault::kCmaDenied)});
 }
@@ -71,17 +72,18 @@ void judge_start_up(const Examination& host, Findings& findings) {
   if (host.hwloc_hang_port != 0) {
     findings.push_back({.id = "hwloc-hang",
                         .severity = Severity::kError,
-                        .message = "hwloc takes another program's port for an X11 display, and hangs",
+                        .message = "hwloc mistakes another program's port for an X11 display, and hangs",
                         .evidence = {fmt::format("something listens on port {}", host.hwloc_hang_port)},
                         .remedy = "export HWLOC_COMPONENTS=-gl"});
   }
   if (host.cpulist_is_empty && host.mpi && host.mpi->family == MpiFamily::kIntel &&
       in_range(host.mpi->version, "<2021.6")) {
-    findings.push_back({.id = "cpulist-empty",
-                        .severity = Severity::kError,
-                        .message = fmt::format("the mpiexec of {} would spin for ever", host.mpi->name()),
-                        .evidence = {fmt::format("kernel {} gives {} size 0", host.facts.kernel, kNodeCpulist)},
-                        .remedy = kCpulistRemedy});
+    findings.push_back(
+        {.id = "cpulist-empty",
+         .severity = Severity::kError,
+         .message = fmt::format("the mpiexec of {} would loop for ever at start-up", host.mpi->name()),
+         .evidence = {fmt::format("kernel {} reports the size of {} as 0", host.facts.kernel, kNodeCpulist)},
+         .remedy = kCpulistRemedy});
   }
   if (host.launcher.kind == LauncherKind::kSlurm && host.is_confined() && contains(host.pmix_stores, "ds12")) {
     findings.push_back({.id = "container-namespaces",
@@ -109,7 +111,7 @@ void judge_failures(const Examination& host, Findings& findings) {
     failed(check, fmt::format("the {} check failed: {}", check, failure.problem),
            failure.hung         ? "look for a file system or a driver that does not answer, or raise --timeout"
            : check == "library" ? "load the MPI's module, or install it at the same path on every host"
-                                : "remove that cause, and run the doctor again");
+                                : "remove that cause, and run `mpitune doctor` again");
   }
   if (host.discovery.libfabric.hung) {
     failed("libfabric", "libfabric hangs when it is asked for its providers",

@@ -39,7 +39,7 @@ void judge_launcher(const Checkup& checkup, Findings& findings) {
   if (!lacks_flavour || works_anyway) return;
   findings.push_back({.id = "pmi-missing",
                       .severity = launcher.kind == LauncherKind::kSlurm ? Severity::kError : Severity::kNote,
-                      .message = fmt::format("srun has no {}, which {} speaks", option, mpi.name()),
+                      .message = fmt::format("srun does not support {}, which {} needs", option, mpi.name()),
                       .evidence = {"srun --mpi=list: " + join(launcher.srun_flavours.value_or(Strings()), ", ")},
                       .remedy = fmt::format("launch with {}, or have Slurm's {} plug-in installed", own, flavour)});
 }
@@ -66,7 +66,7 @@ void judge_binding(const Checkup& checkup, Findings& findings) {
   }
 }
 
-void judge_neighbours(const Checkup& checkup, Findings& findings) {
+void judge_ranks_of_one_host(const Checkup& checkup, Findings& findings) {
   std::map<std::string, const RankPlace*> first_on;
   Finding apart{.id = "container-namespaces",
                 .message = "ranks of one host are in separate user namespaces, so large messages between them fail",
@@ -88,7 +88,7 @@ void judge_neighbours(const Checkup& checkup, Findings& findings) {
   }
   for (Finding* finding : {&apart, &differ}) {
     if (finding->ranks.empty()) continue;
-    finding->evidence = {name_ranks(finding->ranks) + ", against the first rank of the same host"};
+    finding->evidence = {name_ranks(finding->ranks) + ", compared with the first rank on the same host"};
     findings.push_back(*finding);
   }
 }
@@ -97,7 +97,7 @@ void judge_neighbours(const Checkup& checkup, Findings& findings) {
 
 Findings judge_job(const Checkup& checkup) {
   Findings findings;
-  for (const auto part : {judge_launcher, judge_binding, judge_neighbours}) part(checkup, findings);
+  for (const auto part : {judge_launcher, judge_binding, judge_ranks_of_one_host}) part(checkup, findings);
   return findings;
 }
 

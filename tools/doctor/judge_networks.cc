@@ -1,4 +1,4 @@
-// What the probes and the look-ups say of the way between the hosts.
+// What the probes and the look-ups say of the networks between the hosts.
 #include <fmt/format.h>
 
 #include "tools/doctor/judge.h"
@@ -26,7 +26,7 @@ std::string use_only(const Network& network, const Examination& host) {
   // With RDMA, UCX must keep its devices.
   const bool has_rdma = !host.facts.active_rdma().empty();
   Variables settings = has_rdma ? Variables{{"UCX_TLS", "^tcp"}} : Variables{{"UCX_NET_DEVICES", name}};
-  const std::string own = engines_of(host.mpi, host.settings).interface_variable;
+  const std::string own = network_libraries_of(host.mpi, host.settings).interface_variable;
   if (own.empty() || !host.mpi) settings["FI_TCP_IFACE"] = name;
   if (!own.empty()) settings[own] = has_one_name ? name : network.selector;
   return export_line(settings);
@@ -58,7 +58,7 @@ Findings judge_networks(const Checkup& checkup) {
          .subject = network.selector});
   }
   Finding local{.id = "name-lookup",
-                .message = "a host's own name resolves only to loopback, which it would give other hosts to call",
+                .message = "a host's own name resolves only to loopback, an address that other hosts cannot connect to",
                 .remedy = "in /etc/hosts, give the name the host's address on the cluster's network",
                 .subject = "loopback"};
   for (const auto& host : checkup.hosts) {

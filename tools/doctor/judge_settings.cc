@@ -7,13 +7,14 @@ namespace {
 
 class SettingsJudge {
  public:
-  explicit SettingsJudge(const Examination& host) : host_(host), engines_(engines_of(host.mpi, host.settings)) {}
+  explicit SettingsJudge(const Examination& host)
+      : host_(host), libraries_(network_libraries_of(host.mpi, host.settings)) {}
 
   Findings run() {
     if (host_.failed.contains("host")) return {};
     judge_own_transports();
-    if (engines_.libfabric) judge_libfabric();
-    if (engines_.ucx) judge_ucx();
+    if (libraries_.libfabric) judge_libfabric();
+    if (libraries_.ucx) judge_ucx();
     judge_idle_rdma();
     return findings_;
   }
@@ -31,7 +32,7 @@ class SettingsJudge {
     findings_.push_back(
         {.id = "provider-absent",
          .severity = Severity::kError,
-         .message = fmt::format("{}={} asks for what is not there", name, set(name)),
+         .message = fmt::format("{}={} names nothing that is available on the host", name, set(name)),
          .evidence = {"the host has " + (offered.empty() ? "none" : join_some(offered, 12))},
          .remedy = fmt::format("unset {}, also in the MPI's settings files, or name one of those", name),
          .subject = name});
@@ -50,19 +51,19 @@ class SettingsJudge {
   }
 
   void judge_own_transports() {
-    require_interface(engines_.interface_variable);
+    require_interface(libraries_.interface_variable);
     Strings fabrics = {"ethernet"};
     for (const auto& port : host_.facts.active_rdma()) add_once(fabrics, std::string(name_of(port.fabric)));
-    require_some(engines_.driver_variable, chosen(engines_.driver_variable), fabrics,
+    require_some(libraries_.driver_variable, chosen(libraries_.driver_variable), fabrics,
                  [&](const std::string& driver) { return !driver.starts_with("psm") || has(fabrics, "omni-path"); });
   }
 
   void judge_libfabric() {
     require_interface("FI_TCP_IFACE");
-    const Offer& offer = host_.discovery.libfabric;
+    const ProviderList& offer = host_.discovery.libfabric;
     if (!offer.answered) return;
     Strings names = {"FI_PROVIDER"};
-    append(names, engines_.provider_variables);
+    append(names, libraries_.provider_variables);
     for (const auto& name : names) {
       Strings asked = chosen(name);
       std::erase_if(asked, [](const std::string& provider) { return provider.starts_with("ofi_"); });  // only layers
@@ -107,10 +108,10 @@ class SettingsJudge {
   // Empty if some library that the MPI may use can drive the device.
   [[nodiscard]] Strings reasons_for_tcp() const {
     const auto reason = [&](const std::string& name) { return fmt::format("{}={}", name, set(name)); };
-    if (engines_.own_rdma) return {};
+    if (libraries_.own_rdma) return {};
     Strings reasons;
-    if (!engines_.ucx_barred_by.empty()) reasons.push_back(reason(engines_.ucx_barred_by) + " leaves out UCX");
-    if (engines_.ucx) {
+    if (!libraries_.ucx_barred_by.empty()) reasons.push_back(reason(libraries_.ucx_barred_by) + " leaves out UCX");
+    if (libraries_.ucx) {
       const bool offered = ucx_offers("ib") || host_.discovery.ucx.may_have("srd");
       const Strings asked = chosen("UCX_TLS", ":");
       const bool wanted =
@@ -120,7 +121,7 @@ class SettingsJudge {
       if (offered && wanted) return {};
       reasons.push_back(offered ? reason("UCX_TLS") + " leaves out RDMA" : "UCX offers no RDMA transport");
     }
-    if (engines_.libfabric) {
+    if (libraries_.libfabric) {
       Strings offered = {"verbs", "mlx", "efa", "cxi", "opx", "psm2", "psm3"};
       std::erase_if(offered, [&](const std::string& name) { return !host_.discovery.libfabric.may_have(name); });
       const Strings asked = chosen("FI_PROVIDER");
@@ -144,7 +145,7 @@ class SettingsJudge {
   }
 
   const Examination& host_;
-  Engines engines_;
+  NetworkLibraries libraries_;
   Findings findings_;
 };
 

@@ -10,7 +10,7 @@ constexpr int kDoctorFormat = 1;
 
 std::string or_none(const Strings& names) { return names.empty() ? "none" : join_some(names, 8); }
 
-std::string describe_offer(const Offer& offer) {
+std::string describe_offer(const ProviderList& offer) {
   Strings names;
   for (const auto& name : offer.names) add_once(names, name.substr(0, name.find('/')));
   return offer.answered ? or_none(names) : offer.hung ? "hangs" : "not available";

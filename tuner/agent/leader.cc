@@ -17,7 +17,7 @@
 namespace mpitune {
 namespace {
 
-class Leader : public Lab {
+class Leader : public TrialRunner {
  public:
   Leader(AgentGroup& agents, const Assignment& assignment, const Channel& rank)
       : agents_(agents), assignment_(assignment), rank_(rank), cache_(assignment.settings) {}

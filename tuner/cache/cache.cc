@@ -91,14 +91,14 @@ std::string marks_entry(const CacheKey& key, const std::vector<BadMark>& known) 
 }
 
 int64_t lifetime_of(const Decision& decision) {
-  if (decision.standing == Standing::kUnproven) return 30 * kDay;
+  if (decision.kind == DecisionKind::kInitTimedOut) return 30 * kDay;
   // Only a trial with the whole time limit can show that what hung was merely slow, and the check at each start is
   // short.
-  if (decision.standing == Standing::kTrialFault && !decision.trials.empty() &&
+  if (decision.kind == DecisionKind::kTrialFault && !decision.trials.empty() &&
       decision.trials[0].outcome == Outcome::kHung)
     return kHour;
   const bool warns = any(decision.findings, [](const Finding& finding) { return finding.severity != Severity::kNote; });
-  if (decision.standing != Standing::kHealthy || warns || !decision.window_findings.empty() || !decision.marks.empty())
+  if (decision.kind != DecisionKind::kHealthy || warns || !decision.window_findings.empty() || !decision.marks.empty())
     return kDay;
   return decision.findings.empty() ? 0 : 30 * kDay;
 }
@@ -113,14 +113,15 @@ CacheEntry parse_cache_entry(std::string_view text) {
   CacheEntry entry;
   try {
     const Json json = parse_json(text);
-    if (json.at("format") != kCacheFormat) throw Error("it is of another format");
+    if (json.at("format") != kCacheFormat) throw Error("it was written in a format that this release does not read");
     if (digest(dump(json.at("entry"))) != json.at("checksum")) throw Error("it is damaged");
     entry = json.at("entry").get<CacheEntry>();
   } catch (const Json::exception&) {
     throw Error("it is damaged");
   }
   for (const auto& change : Verdict{.decision = entry.decision}.changes()) {
-    if (!is_settable_variable(change.variable)) throw Error(fmt::format("it sets {}", change.variable));
+    if (!is_settable_variable(change.variable))
+      throw Error(fmt::format("it sets {}, which is not a transport setting", change.variable));
   }
   return entry;
 }
@@ -129,7 +130,7 @@ bool is_cache_file(const std::string& name) { return name.ends_with(".verdict.js
 bool is_lock_file(const std::string& name) { return name.ends_with(".verdict.lock"); }
 
 template <class Work>
-std::invoke_result_t<Work> Cache::in_time(const std::string& folder, Work work) {
+std::invoke_result_t<Work> Cache::with_time_limit(const std::string& folder, Work work) {
   using Result = std::invoke_result_t<Work>;
   if (has(hung_folders_, folder)) return Result();
   const auto task = std::make_shared<std::packaged_task<Result()>>(std::move(work));
@@ -157,7 +158,7 @@ std::optional<CacheEntry> Cache::load(const std::string& folder, const std::stri
   if (folder.empty()) return std::nullopt;
   try {
     const auto file =
-        in_time(folder, [settings = settings_, folder, path] { return read_stored(settings, folder, path); });
+        with_time_limit(folder, [settings = settings_, folder, path] { return read_stored(settings, folder, path); });
     if (!file) return std::nullopt;
     if (!file->is_trusted) {
       merge_finding(findings_,
@@ -183,7 +184,7 @@ void Cache::save(const std::string& name, CacheEntry entry, int64_t lifetime) {
     if (settings_.cache.empty()) throw Error("neither HOME nor MPITUNE_CACHE is set");
     const Json content = parse_json(encode(entry));
     const Json file = {{"format", kCacheFormat}, {"checksum", digest(dump(content))}, {"entry", content}};
-    in_time(settings_.cache, [folder = settings_.cache, name, text = dump(file, 1) + "\n"] {
+    with_time_limit(settings_.cache, [folder = settings_.cache, name, text = dump(file, 1) + "\n"] {
       make_folders(folder);
       replace_file(entry_path(folder, name), text);
     });
@@ -194,7 +195,7 @@ void Cache::save(const std::string& name, CacheEntry entry, int64_t lifetime) {
 
 void Cache::remove(const std::string& name) {
   if (settings_.cache.empty()) return;
-  in_time(settings_.cache, [path = entry_path(settings_.cache, name)] { unlink(path.c_str()); });
+  with_time_limit(settings_.cache, [path = entry_path(settings_.cache, name)] { unlink(path.c_str()); });
 }
 
 std::vector<Decision> Cache::decisions(const CacheKey& key) {
@@ -212,11 +213,11 @@ void Cache::store(const CacheKey& key, const Situation& situation, const Decisio
   // A site's candidate may name a path or a library, which no cached verdict may set.
   const bool settable = all(Verdict{.decision = decision}.changes(),
                             [](const Change& change) { return is_settable_variable(change.variable); });
-  if (decision.standing == Standing::kUnsettled || !settable) return;
+  if (decision.kind == DecisionKind::kNothingWorked || !settable) return;
   CacheEntry entry{.about = fmt::format("{}, {} rank(s) on {} host(s)", situation.mpi.name(), situation.ranks,
                                         situation.hosts.size()),
                    .decision = decision};
-  const bool is_no_fault = decision.standing == Standing::kHealthy || decision.standing == Standing::kUnproven;
+  const bool is_no_fault = decision.kind == DecisionKind::kHealthy || decision.kind == DecisionKind::kInitTimedOut;
   if (is_no_fault && decision.marks.empty()) return save(key.anywhere, entry, lifetime_of(decision));
   // One bad port must not put a whole cluster on TCP.
   entry.hosts = situation.host_names();
@@ -227,15 +228,16 @@ void Cache::begin_trials(const CacheKey& key, double seconds) {
   const std::string folder = settings_.cache;
   if (folder.empty()) return;
   try {
-    auto lock = in_time(folder, [settings = settings_, path = fmt::format("{}/{}.verdict.lock", folder, key.anywhere)] {
-      make_folders(settings.cache);
-      return settings.trusts(settings.cache) ? std::make_shared<TrialLock>(path) : nullptr;
-    });
+    auto lock =
+        with_time_limit(folder, [settings = settings_, path = fmt::format("{}/{}.verdict.lock", folder, key.anywhere)] {
+          make_folders(settings.cache);
+          return settings.trusts(settings.cache) ? std::make_shared<TrialLock>(path) : nullptr;
+        });
     if (!lock) return;
     const auto try_to_take = [lock] { return lock->try_to_take(); };
     Stopwatch waited;
     TrialLock::State state{};
-    while ((state = in_time(folder, try_to_take)) == TrialLock::State::kBusy && waited.seconds() < seconds)
+    while ((state = with_time_limit(folder, try_to_take)) == TrialLock::State::kBusy && waited.seconds() < seconds)
       sleep_seconds(0.1);
     if (state == TrialLock::State::kTaken) lock_ = std::move(lock);
   } catch (const Error&) {
@@ -244,12 +246,13 @@ void Cache::begin_trials(const CacheKey& key, double seconds) {
 }
 
 void Cache::end_trials() {
-  if (lock_) in_time(settings_.cache, [lock = std::exchange(lock_, nullptr)] { lock->release(); });
+  if (lock_) with_time_limit(settings_.cache, [lock = std::exchange(lock_, nullptr)] { lock->release(); });
 }
 
 std::vector<BadMark> Cache::bad_marks(const std::string& here) {
   std::vector<BadMark> marks;
-  for (const auto& name : in_time(settings_.cache, [folder = settings_.cache] { return list_folder(folder); })) {
+  for (const auto& name :
+       with_time_limit(settings_.cache, [folder = settings_.cache] { return list_folder(folder); })) {
     if (!name.starts_with(here + "-") || !contains(name, "-bad-") || !is_cache_file(name)) continue;
     if (const auto entry = load(settings_.cache, name.substr(0, name.find('.'))))
       marks.emplace_back(entry->mark).stored = entry->stored;

@@ -28,7 +28,7 @@ struct CacheEntry {
   MPITUNE_FIELDS(kind, stored, expires, about, hosts, decision, mark)
 };
 
-// Names the files for a situation.
+// The names of the cache files for a situation. They change with anything that could change the decision.
 struct CacheKey {
   std::string anywhere;  // for any hosts of this kind
   std::string here;      // for these hosts
@@ -52,7 +52,7 @@ class Cache {
  public:
   explicit Cache(Settings settings) : settings_(std::move(settings)) {}
 
-  // The entries that may apply, in the order of their claim.
+  // The decisions that may apply: those for these hosts first, and the user's before the site's.
   std::vector<Decision> decisions(const CacheKey& key);
   void store(const CacheKey& key, const Situation& situation, const Decision& decision);
 
@@ -79,7 +79,7 @@ class Cache {
   void remove(const std::string& name);
   // Gives an empty result if the folder does not answer. `work` may then outlive this object, so it owns all it uses.
   template <class Work>
-  std::invoke_result_t<Work> in_time(const std::string& folder, Work work);
+  std::invoke_result_t<Work> with_time_limit(const std::string& folder, Work work);
 
   Settings settings_;
   Strings hung_folders_;

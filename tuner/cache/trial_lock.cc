@@ -20,7 +20,7 @@ TrialLock::TrialLock(std::string path, double silence_limit)
 
 TrialLock::State TrialLock::try_to_take() {
   const bool taken = flock(file_->get(), LOCK_EX | LOCK_NB) == 0;
-  if ((!taken && errno != EWOULDBLOCK) || !is_still_named()) return State::kVoid;
+  if ((!taken && errno != EWOULDBLOCK) || !is_still_named()) return State::kUnavailable;
   if (taken) {
     keep_growing();
     return State::kTaken;
@@ -29,7 +29,7 @@ TrialLock::State TrialLock::try_to_take() {
   const Fd again(open(path_.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
   const off_t size = lseek(again.get(), 0, SEEK_END);
   if (std::exchange(size_seen_, size) != size) silence_.restart();
-  return silence_.seconds() < silence_limit_ ? State::kBusy : State::kVoid;
+  return silence_.seconds() < silence_limit_ ? State::kBusy : State::kUnavailable;
 }
 
 void TrialLock::release() {
@@ -54,7 +54,7 @@ void TrialLock::keep_growing() const {
       while (grow());
     }).detach();
   } catch (const std::system_error&) {
-    // The others will find this job silent, and go on.
+    // The other jobs will see that the file does not grow, and stop waiting.
   }
 }
 

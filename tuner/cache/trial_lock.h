@@ -16,7 +16,8 @@ namespace mpitune {
 class TrialLock {
  public:
   enum class State {
-    kVoid,  // there is nothing to wait for: the holder has finished or is silent, or the file system has no locks
+    kUnavailable,  // there is nothing to wait for: the holder has finished or is silent, or the file system has no
+                   // locks
     kBusy,
     kTaken,
   };

@@ -19,9 +19,28 @@ Candidate combine(const Candidate& first, const Candidate& second) {
   return both;
 }
 
+std::string_view describe_step(Step step) {
+  switch (step) {
+    case Step::kProbe:
+      return "a TCP test without MPI";
+    case Step::kPingPong:
+      return "the ping-pong between hosts";
+    case Step::kCollective:
+      return "MPI_Allreduce";
+    case Step::kExchange:
+      return "the 4 MiB exchange between hosts";
+    case Step::kWindow:
+      return "MPI_Win_create (one-sided communication)";
+    case Step::kEmptyWindow:
+      return "MPI_Win_create with size 0 (one-sided communication)";
+    default:
+      return name_of(step);
+  }
+}
+
 std::string Trial::summary() const {
   if (outcome != Outcome::kOk) {
-    return fmt::format("\"{}\" {} in {}{}{}", name, name_of(outcome), name_of(step), detail.empty() ? "" : ": ",
+    return fmt::format("\"{}\" {} in {}{}{}", name, name_of(outcome), describe_step(step), detail.empty() ? "" : ": ",
                        detail);
   }
   return figures();
@@ -30,8 +49,8 @@ std::string Trial::summary() const {
 std::string Trial::figures() const {
   if (latency_us == 0) return fmt::format("\"{}\" passed", name);
   return fmt::format("\"{}\" {} ({:.{}f} us, {:.2g} GB/s)", name,
-                     outcome == Outcome::kOk ? "passed" : "carried messages", latency_us, latency_us < 10 ? 2 : 1,
-                     bandwidth_gbs);
+                     outcome == Outcome::kOk ? "passed" : "passed the message tests", latency_us,
+                     latency_us < 10 ? 2 : 1, bandwidth_gbs);
 }
 
 Trial merge_trial(const std::vector<RankTrial>& ranks, bool several_hosts) {

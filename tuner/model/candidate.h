@@ -9,8 +9,17 @@
 
 namespace mpitune {
 
-// The kind of fault that a candidate works round.
-enum class Aspect { kNone, kSite, kSettings, kEngine, kWithinHost, kNetwork, kWindows, kStartUp };
+// What a candidate changes, and so which kind of fault it can work round.
+enum class Category {
+  kNone,
+  kSite,            // whatever a site's rule says
+  kSettings,        // gives all ranks the same settings
+  kNetworkLibrary,  // the pml, netmod, libfabric provider or UCX transports
+  kWithinHost,      // shared memory
+  kNetwork,         // the IP interface
+  kWindows,         // one-sided communication
+  kStartUp,         // leaves out unused components, to shorten MPI_Init
+};
 
 constexpr const char* kAsConfigured = "as configured";
 
@@ -21,13 +30,14 @@ struct Candidate {
   MPITUNE_FIELDS(name, changes, pad_empty_windows)
 
   // Only the leader's policy reads the rest.
-  Aspect aspect = Aspect::kNone;
+  Category category = Category::kNone;
   std::string network;       // the selector of the one network that it uses
-  std::string price;         // what it takes away; such a candidate is never chosen for speed, and repairs last
-  bool last_resort = false;  // not worth a trial if another of its aspect has passed
+  std::string price;         // what the program loses by it; if anything, it is only a fallback, and tried last
+  bool last_resort = false;  // not worth a trial if another of its category has passed
 };
 using Candidates = std::vector<Candidate>;
 
+// Lists each loss once.
 std::string join_prices(const std::string& first, const std::string& second);
 // Both sets of changes, `second` after `first`.
 Candidate combine(const Candidate& first, const Candidate& second);
@@ -49,6 +59,9 @@ MPITUNE_ENUM_NAMES(Step, "the direct probe", "MPI_Init", "the ping-pong within a
                    "the 4 MiB exchange within a host", "the ping-pong", "the collective", "the 4 MiB exchange",
                    "the window", "the empty window", "done")
 
+// For messages, after "failed in" or "hung in".
+std::string_view describe_step(Step step);
+
 enum class Outcome { kOk, kFailed, kHung };
 MPITUNE_ENUM_NAMES(Outcome, "ok", "failed", "hung")
 
@@ -61,10 +74,11 @@ struct Traits {
   MPITUNE_FIELDS(tag_limit, thread_level, ranks_sharing_memory, gpu_aware)
 };
 
+// The result of running one candidate as a small MPI job of its own.
 struct Trial {
   std::string name;
   Outcome outcome = Outcome::kOk;
-  Step step = Step::kInit;  // the one that did not end well
+  Step step = Step::kInit;  // the one that failed or hung, or kDone
   std::string detail;
   Strings hosts;  // where it went wrong
   // Between hosts where the job has several, else within the host; the worst pair's.
@@ -81,11 +95,11 @@ struct Trial {
   MPITUNE_FIELDS(name, outcome, step, detail, hosts, latency_us, bandwidth_gbs, local_latency_us, init_ms, seconds,
                  transport, traits, price, settings, limit)
 
-  // Most programs make no window, so a transport works without them.
+  // Most programs create no window, so a transport counts as working even if one-sided communication does not.
   [[nodiscard]] bool carries_messages() const { return step >= Step::kWindow; }
-  // "\"as configured\" hung in the 4 MiB exchange", or "\"tcp on eth1\" passed (14.8 us, 2.9 GB/s)".
+  // "\"as configured\" hung in MPI_Init", or "\"tcp on eth1\" passed (14.8 us, 2.9 GB/s)".
   [[nodiscard]] std::string summary() const;
-  // The second form, for a trial that carries messages, whatever became of its windows.
+  // The second form, for a trial that carries messages, even if its one-sided steps failed.
   [[nodiscard]] std::string figures() const;
 };
 using Trials = std::vector<Trial>;
@@ -94,7 +108,7 @@ using Trials = std::vector<Trial>;
 struct RankTrial {
   Trial trial;
   bool stopped = false;
-  bool was_held = false;  // its rank was suspended or starved meanwhile, so a hang proves nothing
+  bool was_held = false;  // its rank was suspended or got no CPU time, so a hang proves nothing
   MPITUNE_FIELDS(trial, stopped, was_held)
 };
 

@@ -25,9 +25,10 @@ Networks find_networks(const std::vector<HostFacts>& hosts);
 
 // Many times slower than the best, beyond any noise.
 bool is_slow(const Network& network, const Networks& networks);
-// Whether the probes tell some networks from others. If all fail, a firewall may only bar the probes' ports.
+// Whether some networks passed their probes and others failed. If all fail, a firewall may only be blocking the probes'
+// ports.
 bool probes_discriminate(const Networks& networks);
-// Changes when the probes answer differently.
+// Says of each network whether it works, is slow or fails. A cached decision holds only while this stays the same.
 std::string probe_signature(const Networks& networks);
 
 }  // namespace mpitune

@@ -14,8 +14,8 @@
 
 namespace mpitune {
 
-// What one library said when it was asked for its transports.
-struct Offer {
+// libfabric's providers, or UCX's transports as "tcp/eth0", as the library itself has listed them.
+struct ProviderList {
   bool answered = false;
   bool hung = false;
   Strings names;
@@ -27,27 +27,28 @@ struct Offer {
   }
 };
 
-// What every host has.
+// What libfabric, UCX and hwloc report of one host, or of all hosts in common.
 struct Discovery {
-  Offer libfabric;
-  Offer ucx;
+  ProviderList libfabric;
+  ProviderList ucx;
   std::vector<RdmaPort> rdma;  // hwloc's view
   bool has_gpu = false;
   MPITUNE_FIELDS(libfabric, ucx, rdma, has_gpu)
 };
 
-// A candidate that passed its trial, and then hung or failed in a real job.
+// The record, kept in the cache, that a candidate passed its trial and then hung or failed in a real job.
 struct BadMark {
   std::string candidate;
   Transport transport;
   std::string what;  // "hung in MPI_Init"
-  // A second look found the ranks still inside the MPI's init, and mpitune ended the job for it.
+  // A second check found the ranks still inside the MPI's init, and mpitune ended the job for it.
   bool confirmed = false;
   MPITUNE_FIELDS(candidate, transport, what, confirmed)
 
   int64_t stored = 0;  // filled in by the cache
 };
 
+// Plain data, gathered once by the leading agent. `hosts` and `trial_ranks` are never empty in a search.
 struct Situation {
   MpiIdentity mpi;
   LauncherKind launcher = LauncherKind::kNone;

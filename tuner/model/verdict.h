@@ -1,3 +1,4 @@
+// The result of tuning: the decision that the cache keeps, and the verdict that every rank applies.
 #pragma once
 
 #include <string>
@@ -7,36 +8,36 @@
 
 namespace mpitune {
 
-// How long a decision holds, and how to tell that it no longer does.
-enum class Standing {
-  kHealthy,     // for any hosts of this kind
-  kProbeFault,  // works round a fault that the direct probes see
-  kTrialFault,  // works round a fault that only a trial sees
-  kJobFault,    // works round a fault that only the real job showed
-  kUnsettled,   // nothing worked; never cached
-  kUnproven,    // no trial got through MPI_Init, which may only be slow; nothing is changed
+// Why a decision was made. That determines how long it is cached, and how a later start checks it.
+enum class DecisionKind {
+  kHealthy,        // the job works as configured; it holds for any hosts of this kind
+  kProbeFault,     // works round a fault that the direct probes see
+  kTrialFault,     // works round a fault that only a trial sees
+  kJobFault,       // works round a fault that only the real job showed
+  kNothingWorked,  // never cached
+  kInitTimedOut,   // no trial got through MPI_Init, which may only be slow; nothing is changed
 };
-MPITUNE_ENUM_NAMES(Standing, "healthy", "probe-fault", "trial-fault", "job-fault", "unsettled", "unproven")
+MPITUNE_ENUM_NAMES(DecisionKind, "healthy", "probe-fault", "trial-fault", "job-fault", "unsettled", "unproven")
 
 // What the trials decided. This is what the cache holds.
 struct Decision {
-  Standing standing = Standing::kUnsettled;
+  DecisionKind kind = DecisionKind::kNothingWorked;
   Candidate candidate;
   Candidate window_workaround{.name = ""};
   Transport transport;  // as the trial saw it
   Trials trials;
   Findings findings;         // announced at start-up
   Findings window_findings;  // announced when the program makes a window that they concern
-  std::string probes;        // the probes' signature
-  std::string marks;         // the signature of the marks that were known
+  std::string probes;        // from probe_signature
+  std::string marks;         // from mark_signature, of the marks that were known
   double trial_limit = 0;    // seconds
   MPITUNE_FIELDS_WITH_KEYS(
       "standing, candidate, window_mend, transport, trials, findings, window_findings, probes, marks, trial_limit",
-      standing, candidate, window_workaround, transport, trials, findings, window_findings, probes, marks, trial_limit)
+      kind, candidate, window_workaround, transport, trials, findings, window_findings, probes, marks, trial_limit)
 
-  // The candidate to avoid if the real job fails. One that only starts sooner is the job as configured.
-  [[nodiscard]] std::string answerable() const {
-    return standing == Standing::kHealthy && !trials.empty() && trials[0].transport == transport ? kAsConfigured
+  // The candidate to avoid if the real job fails. One that only shortens MPI_Init counts as "as configured".
+  [[nodiscard]] std::string candidate_to_blame() const {
+    return kind == DecisionKind::kHealthy && !trials.empty() && trials[0].transport == transport ? kAsConfigured
                                                                                                  : candidate.name;
   }
 };
@@ -44,7 +45,7 @@ struct Decision {
 enum class Source { kSkipped, kOff, kTrials, kCache };
 MPITUNE_ENUM_NAMES(Source, "skipped", "off", "trials", "cache")
 
-// What every rank is told.
+// What every rank is told. All ranks get the same one, and each resolves its changes for its own host.
 struct Verdict {
   Source source = Source::kSkipped;
   Decision decision;

@@ -9,6 +9,7 @@ void set_idle_handler(void (*handler)());
 
 // Whether some MPI in this process has been made to call on_idle.
 bool has_idle_hook();
+// To be called by whatever installs such a hook.
 void note_idle_hook();
 
 // For an Open MPI on which mpitune has set mpi_yield_when_idle, after its init: its yields become calls of on_idle. One

@@ -20,7 +20,7 @@ double least_ratio(const Trials& numerators, const Trials& denominators, double 
 
 }  // namespace
 
-Lead lead_of(const Trials& challenger, const Trials& incumbent) {
+Advantage advantage_of(const Trials& challenger, const Trials& incumbent) {
   const double latency = least_ratio(incumbent, challenger, &Trial::latency_us);
   const double bandwidth = least_ratio(challenger, incumbent, &Trial::bandwidth_gbs);
   const double init = least_ratio(incumbent, challenger, &Trial::init_ms);

@@ -6,14 +6,16 @@
 namespace mpitune {
 
 enum class Gain { kNone, kInit, kBandwidth, kLatency };
+MPITUNE_ENUM_NAMES(Gain, "nothing", "init time", "bandwidth", "latency")
 
-struct Lead {
+struct Advantage {
   Gain gain = Gain::kNone;
   double factor = 1;
 };
 
-// How far the challenger's worst run is ahead of the incumbent's best. A difference within the noise is no lead.
-Lead lead_of(const Trials& challenger, const Trials& incumbent);
+// By what factor the challenger's worst run is ahead of the incumbent's best. A difference within the noise is no
+// advantage.
+Advantage advantage_of(const Trials& challenger, const Trials& incumbent);
 // Whether latency or bandwidth is several times better, whatever else is worse.
 bool shows_large_gain(const Trial& challenger, const Trial& incumbent);
 // What the trials show that the program has under `before` and not under `after`, in words; "" for nothing.

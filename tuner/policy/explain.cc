@@ -61,11 +61,11 @@ std::string describe_cause(const Situation& situation, const Trial& configured, 
   }
   hosts = configured.hosts;
   const std::string where = situation.several_hosts() ? " on " + join_some(hosts) : "";
-  std::string cause =
-      fmt::format("as configured, a trial {} in {}{}", name_of(configured.outcome), name_of(configured.step), where);
+  std::string cause = fmt::format("as configured, a trial {} in {}{}", name_of(configured.outcome),
+                                  describe_step(configured.step), where);
   if (situation.discovery.libfabric.hung) cause += ", and libfabric does not answer";
   if (situation.discovery.ucx.hung) cause += ", and UCX does not answer";
-  if (chosen.aspect == Aspect::kWithinHost && shm_is_small(situation)) {
+  if (chosen.category == Category::kWithinHost && shm_is_small(situation)) {
     cause += fmt::format(", and /dev/shm has only {} free", format_bytes(situation.hosts[0].shm_free_bytes));
   }
   return cause;
@@ -74,16 +74,16 @@ std::string describe_cause(const Situation& situation, const Trial& configured, 
 Finding explain_differences(const Situation& situation, const Trial& configured, const Candidate& chosen) {
   Finding finding{
       .id = "settings-differ",
-      .message = fmt::format("the ranks' transport settings do not work together; all now use {}", chosen.name),
+      .message = fmt::format("the ranks' transport settings do not work together; all ranks now use {}", chosen.name),
       .remedy = remedy_for(chosen.changes, situation) + "  # for every rank"};
-  std::map<std::string, std::vector<int>> camps;
+  std::map<std::string, std::vector<int>> groups;
   for (const auto& rank : situation.trial_ranks) {
     Variables own;
     for (const auto& name : situation.differing_variables()) own[name] = value_of(rank.effective(), name, "(unset)");
-    camps[join(assignments(own), " ")].push_back(rank.rank);
+    groups[join(assignments(own), " ")].push_back(rank.rank);
     if (!resolve(chosen.changes, rank).empty()) finding.ranks.push_back(rank.rank);
   }
-  for (const auto& [values, ranks] : camps)
+  for (const auto& [values, ranks] : groups)
     finding.evidence.push_back(fmt::format("{}: {}", name_ranks(ranks), values));
   finding.evidence.push_back("trial " + configured.summary());
   return finding;
@@ -97,10 +97,10 @@ std::optional<Finding> explain_idle_rdma(const Situation& situation, const Trial
       .id = "tcp-beside-rdma",
       .message = fmt::format("the job uses {} although its hosts have {} ({})", trial.transport.inter_node.text(),
                              name_of(situation.fabrics()[0]), join_some(ports)),
-      .remedy = "see what each candidate gives with `mpitune tune -- LAUNCHER ARGS`"};
-  for (const auto& candidate : candidates_for(Aspect::kEngine, situation)) {
+      .remedy = "compare all candidates with `mpitune tune -- LAUNCHER ARGS`"};
+  for (const auto& candidate : candidates_for(Category::kNetworkLibrary, situation)) {
     if (candidate.last_resort || !overrides_anyone(candidate.changes, situation)) continue;
-    finding.evidence = {fmt::format("the settings exclude \"{}\"", candidate.name)};
+    finding.evidence = {fmt::format("your settings rule out \"{}\", which would use RDMA", candidate.name)};
     finding.remedy = remedy_for(candidate.changes, situation);
     break;
   }
@@ -118,9 +118,9 @@ Findings explain_choice(const Situation& situation, const Trial& configured, con
                   .remedy = remedy_for(chosen.changes, situation)};
   const bool was_usable = configured.carries_messages() && !is_marked(situation.bad_marks, kAsConfigured) &&
                           forbidden_word(configured.transport, situation.settings.forbid).empty();
-  if (chosen.aspect == Aspect::kSettings) {
+  if (chosen.category == Category::kSettings) {
     findings.push_back(explain_differences(situation, configured, chosen));
-  } else if (!was_usable && chosen.name != kAsConfigured && chosen.aspect != Aspect::kStartUp) {
+  } else if (!was_usable && chosen.name != kAsConfigured && chosen.category != Category::kStartUp) {
     const std::string cause = describe_cause(situation, configured, chosen, finding.hosts);
     finding.message = fmt::format("{}; using \"{}\"{}", cause, chosen.name,
                                   overrides_anyone(chosen.changes, situation) ? ", which overrides your settings" : "");
@@ -128,11 +128,11 @@ Findings explain_choice(const Situation& situation, const Trial& configured, con
   } else if (!(trial.transport == configured.transport)) {
     finding.severity = Severity::kNote;
     finding.message = fmt::format(
-        "\"{}\" is faster than the {} that the MPI would have taken", chosen.name,
+        "\"{}\" is faster than the {} that the MPI would have chosen", chosen.name,
         (situation.several_hosts() ? configured.transport.inter_node : configured.transport.intra_node).text());
     findings.push_back(finding);
   }
-  if (!findings.empty() && !trial.price.empty()) findings[0].evidence.push_back("the price: " + trial.price);
+  if (!findings.empty() && !trial.price.empty()) findings[0].evidence.push_back("drawback: " + trial.price);
   if (auto idle = explain_idle_rdma(situation, trial)) findings.push_back(std::move(*idle));
   return findings;
 }
@@ -140,17 +140,18 @@ Findings explain_choice(const Situation& situation, const Trial& configured, con
 Finding explain_forbidden(const Transport& transport, const Strings& forbid) {
   return {.id = "transport-forbidden",
           .severity = Severity::kError,
-          .message = fmt::format("the job would use {} between hosts, and MPITUNE_FORBID names {}",
+          .message = fmt::format("the job would use {} between hosts, but MPITUNE_FORBID excludes {}",
                                  transport.inter_node.text(), forbidden_word(transport, forbid)),
           .remedy = "repair the network that the job should use, or unset MPITUNE_FORBID"};
 }
 
-Finding explain_no_way(const Situation& situation, const Trials& trials) {
-  Finding finding{
-      .id = "no-working-transport",
-      .message = "no candidate passed its trial; the job goes on as configured",
-      .remedy = "repair what the failures have in common; `mpitune tune -- LAUNCHER ARGS` tries every candidate",
-      .hosts = trials[0].hosts};
+Finding explain_no_working_transport(const Situation& situation, const Trials& trials) {
+  Finding finding{.id = "no-working-transport",
+                  .message = "no candidate passed its trial; the job goes on as configured",
+                  .remedy =
+                      "look for a cause that the failed trials have in common; `mpitune tune -- LAUNCHER ARGS` tries "
+                      "every candidate",
+                  .hosts = trials[0].hosts};
   for (const auto& trial : trials) {
     if (!trial.carries_messages() || forbidden_word(trial.transport, situation.settings.forbid).empty()) continue;
     finding = explain_forbidden(trial.transport, situation.settings.forbid);
@@ -162,10 +163,12 @@ Finding explain_no_way(const Situation& situation, const Trials& trials) {
   }
   for (const auto& network : situation.networks) {
     if (!network.fault.empty())
-      finding.evidence.push_back(fmt::format("probe of {}: {}", network.label, network.fault));
+      finding.evidence.push_back(fmt::format("TCP test of {} without MPI: {}", network.label, network.fault));
   }
   for (const auto& rule : situation.settings.rules) {
-    if (!rule.pin.empty()) finding.evidence.push_back(fmt::format("\"{}\" pins {}", rule.name, join(rule.pin, ", ")));
+    if (!rule.pin.empty())
+      finding.evidence.push_back(
+          fmt::format("the site rule \"{}\" does not let mpitune change {}", rule.name, join(rule.pin, ", ")));
   }
   return finding;
 }
@@ -183,20 +186,21 @@ Finding explain_slow_init(const Trials& trials) {
   for (const auto& trial : trials) longest = std::max(longest, trial.seconds);
   Finding finding = feature_off(
       "tuning", fmt::format("no trial got through MPI_Init in {:.0f} s; the job goes on as configured", longest));
-  finding.remedy = "if MPI_Init is just that slow here, raise MPITUNE_TRIAL_TIMEOUT";
+  finding.remedy = "if MPI_Init really takes that long here, raise MPITUNE_TRIAL_TIMEOUT";
   return finding;
 }
 
 Finding explain_windows(const Situation& situation, const Trial& failed, const Candidate& fix,
                         const Trial& with_workaround) {
   Finding finding{.id = "no-working-transport",
-                  .message = "the program makes a window, and no candidate could make one",
+                  .message = "the program creates an RMA window, but MPI_Win_create did not work with any candidate",
                   .evidence = {"trial " + failed.summary()},
-                  .remedy = "see what each candidate gives with `mpitune tune -- LAUNCHER ARGS`",
+                  .remedy = "compare all candidates with `mpitune tune -- LAUNCHER ARGS`",
                   .subject = "windows"};
   if (fix.name.empty()) return finding;
   finding.id = "transport-fallback";
-  finding.message = fmt::format("as configured, no one-sided component can make a window; using \"{}\"", fix.name);
+  finding.message =
+      fmt::format("as configured, MPI_Win_create (one-sided communication) does not work; using \"{}\"", fix.name);
   finding.evidence.push_back("trial " + with_workaround.summary());
   finding.remedy = remedy_for(fix.changes, situation);
   return finding;
@@ -204,8 +208,9 @@ Finding explain_windows(const Situation& situation, const Trial& failed, const C
 
 Finding explain_empty_window(const Situation& situation, const Trial& refused, bool padded) {
   return {.id = "empty-window",
-          .message = fmt::format("the program makes a window of size 0, which the provider refuses; {}",
-                                 padded ? "mpitune registers one byte of its own instead" : "padding it did not help"),
+          .message = fmt::format("the program creates an RMA window of size 0, which the provider refuses; {}",
+                                 padded ? "mpitune passes a one-byte buffer of its own instead"
+                                        : "passing a one-byte buffer instead did not help"),
           .evidence = {"trial " + refused.summary()},
           .remedy = workaround(Fault::kEmptyWindow, situation.mpi)};
 }

@@ -12,7 +12,7 @@ void work_around_crowding(const std::vector<HostRanks>& hosts, const Situation& 
     finding.hosts.push_back(host.name);
     append(finding.ranks, host.crowded);
     if (finding.evidence.size() < 3) {
-      finding.evidence.push_back(fmt::format("{}: {} may run only on CPU {}, of {}", host.name,
+      finding.evidence.push_back(fmt::format("{}: {} may run only on CPU {}; the host has {} CPUs", host.name,
                                              name_ranks(host.crowded), host.crowded_cpus, situation.hosts[i].cpus));
     }
     if (std::ssize(host.ranks) <= situation.hosts[i].cpus) {
@@ -23,8 +23,8 @@ void work_around_crowding(const std::vector<HostRanks>& hosts, const Situation& 
   }
   if (finding.hosts.empty()) return;
   std::sort(finding.ranks.begin(), finding.ranks.end());
-  finding.message = fmt::format("{} share cores on {}, so they now yield while they wait", name_ranks(finding.ranks),
-                                join_some(finding.hosts));
+  finding.message = fmt::format("{} share cores on {}, so they now yield the CPU while they wait in MPI",
+                                name_ranks(finding.ranks), join_some(finding.hosts));
   verdict.yielding_hosts = finding.hosts;
   verdict.findings.push_back(finding);
 }
@@ -33,9 +33,10 @@ void work_around_hwloc_hang(const std::map<std::string, int>& ports, Verdict& ve
   if (ports.empty()) return;
   Finding finding{.id = "hwloc-hang", .remedy = "export HWLOC_COMPONENTS=-gl"};
   for (const auto& [host, port] : ports) finding.hosts.push_back(host);
-  finding.message = fmt::format("hwloc takes port {} on {} for an X11 display and hangs; its GL component is now off",
-                                ports.begin()->second, join_some(finding.hosts));
-  finding.evidence = {"hwloc did not finish loading the topology with that component, and did without it"};
+  finding.message = fmt::format(
+      "hwloc mistakes port {} on {} for an X11 display and hangs, so mpitune has turned off hwloc's GL component",
+      ports.begin()->second, join_some(finding.hosts));
+  finding.evidence = {"hwloc hung while loading the topology with that component, and finished without it"};
   verdict.base.push_back({Edit::kAppend, "HWLOC_COMPONENTS", "-gl"});
   verdict.findings.push_back(finding);
 }

@@ -7,6 +7,7 @@
 
 namespace mpitune {
 
+// Where ranks are bound to fewer cores than there are ranks, has them yield while they wait.
 void work_around_crowding(const std::vector<HostRanks>& hosts, const Situation& situation, Verdict& verdict);
 // `ports` has the hosts on which hwloc hangs.
 void work_around_hwloc_hang(const std::map<std::string, int>& ports, Verdict& verdict);

@@ -1,4 +1,5 @@
-// What the marks of earlier starts count for. A job may hang or die for many reasons other than its transport.
+// How much the failures of earlier starts (see BadMark) count against a candidate. One is seldom enough, since a job
+// may hang or die for many reasons other than its transport.
 #pragma once
 
 #include <string>

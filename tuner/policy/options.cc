@@ -12,14 +12,14 @@ namespace mpitune {
 namespace {
 
 // One for each set of values that some rank has: all ranks take those.
-Candidates alignments(const Situation& situation) {
+Candidates uniform_settings_candidates(const Situation& situation) {
   Candidates candidates;
   const Strings names = situation.differing_variables();
   if (names.empty()) return candidates;
   std::set<Variables> seen;
   for (const auto& rank : situation.trial_ranks) {
     if (seen.size() == 3 || !seen.insert(rank.effective()).second) continue;
-    Candidate candidate{.name = fmt::format("the settings of rank {}", rank.rank), .aspect = Aspect::kSettings};
+    Candidate candidate{.name = fmt::format("the settings of rank {}", rank.rank), .category = Category::kSettings};
     for (const auto& name : names) candidate.changes.push_back({Edit::kSet, name, value_of(rank.effective(), name)});
     candidates.push_back(std::move(candidate));
   }
@@ -28,7 +28,8 @@ Candidates alignments(const Situation& situation) {
 
 // For a setting that no vendor's candidate touches, or that names something which does not exist.
 Candidate without_settings(const Situation& situation) {
-  Candidate candidate{.name = "without the environment's settings", .aspect = Aspect::kEngine, .last_resort = true};
+  Candidate candidate{
+      .name = "without the environment's settings", .category = Category::kNetworkLibrary, .last_resort = true};
   Variables undone;
   for (const auto& rank : situation.trial_ranks) {
     for (const auto& variable : rank.from_environment) {
@@ -43,7 +44,7 @@ Candidates site_candidates(const Situation& situation) {
   Candidates candidates;
   for (const auto& rule : situation.settings.rules) {
     for (const auto& added : rule.candidates) {
-      candidates.push_back({.name = added.name, .aspect = Aspect::kSite});
+      candidates.push_back({.name = added.name, .category = Category::kSite});
       for (const auto& [name, value] : added.set) candidates.back().changes.push_back({Edit::kSet, name, value});
     }
   }
@@ -69,10 +70,10 @@ bool site_allows(const Candidate& candidate, const std::vector<Variables>& effec
 Candidates permitted(const Candidates& candidates, const Situation& situation) {
   Candidates kept;
   const auto no_effect = effects_of({}, situation);
-  std::set<std::pair<Aspect, std::vector<Variables>>> seen;
+  std::set<std::pair<Category, std::vector<Variables>>> seen;
   for (const auto& candidate : candidates) {
     const auto effects = effects_of(candidate, situation);
-    const bool is_new = effects != no_effect && seen.emplace(candidate.aspect, effects).second;
+    const bool is_new = effects != no_effect && seen.emplace(candidate.category, effects).second;
     // A network that is ruled out is listed even if it is the one that the user chose.
     if (site_allows(candidate, effects, situation) && (is_new || probe_failure(candidate, situation))) {
       kept.push_back(candidate);
@@ -126,7 +127,7 @@ bool keep_other_networks(Candidate& candidate, const Situation& situation, const
   if (network == nullptr) return true;
   const Changes preference = vendor_of(situation.mpi.family).prefer_network(configured.transport, network->selector);
   if (preference.empty()) return !situation.has_spare_hosts;
-  candidate = {.name = "tcp, preferring " + network->label, .changes = preference, .aspect = Aspect::kNetwork};
+  candidate = {.name = "tcp, preferring " + network->label, .changes = preference, .category = Category::kNetwork};
   return !permitted({candidate}, situation).empty();
 }
 
@@ -134,7 +135,7 @@ bool keep_other_networks(Candidate& candidate, const Situation& situation, const
 
 Candidates list_candidates(const Situation& situation) {
   Candidates candidates = site_candidates(situation);
-  append(candidates, alignments(situation));
+  append(candidates, uniform_settings_candidates(situation));
   append(candidates, vendor_of(situation.mpi.family).candidates(situation));
   candidates.push_back(without_settings(situation));
   for (auto& candidate : candidates) {
@@ -144,9 +145,9 @@ Candidates list_candidates(const Situation& situation) {
   return permitted(candidates, situation);
 }
 
-Candidates candidates_for(Aspect aspect, const Situation& situation) {
+Candidates candidates_for(Category category, const Situation& situation) {
   Candidates candidates = list_candidates(situation);
-  std::erase_if(candidates, [&](const Candidate& candidate) { return candidate.aspect != aspect; });
+  std::erase_if(candidates, [&](const Candidate& candidate) { return candidate.category != category; });
   // Where there is RDMA, the vendor's order for the fabric counts for more.
   const bool by_override = situation.fabrics().empty();
   std::stable_sort(candidates.begin(), candidates.end(), [&](const Candidate& one, const Candidate& other) {
@@ -158,11 +159,11 @@ Candidates candidates_for(Aspect aspect, const Situation& situation) {
 }
 
 Candidates compound_candidates(const Situation& situation) {
-  Candidates networks = candidates_for(Aspect::kNetwork, situation);
+  Candidates networks = candidates_for(Category::kNetwork, situation);
   std::erase_if(networks, [&](const Candidate& one) { return probe_failure(one, situation).has_value(); });
   networks.resize(std::min<size_t>(networks.size(), 1));
-  const Candidates engines = candidates_for(Aspect::kEngine, situation);
-  const Candidates local = candidates_for(Aspect::kWithinHost, situation);
+  const Candidates libraries = candidates_for(Category::kNetworkLibrary, situation);
+  const Candidates local = candidates_for(Category::kWithinHost, situation);
   const auto product = [](const Candidates& firsts, const Candidates& seconds) {
     Candidates both;
     for (const auto& second : seconds) {
@@ -170,11 +171,11 @@ Candidates compound_candidates(const Situation& situation) {
     }
     return both;
   };
-  Candidates candidates = product(candidates_for(Aspect::kSettings, situation), networks);
+  Candidates candidates = product(candidates_for(Category::kSettings, situation), networks);
   append(candidates, shm_is_small(situation) ? product(networks, local) : Candidates());
-  append(candidates, product(engines, networks));
+  append(candidates, product(libraries, networks));
   append(candidates, product(networks, local));
-  append(candidates, product(networks.empty() ? engines : product(engines, networks), local));
+  append(candidates, product(networks.empty() ? libraries : product(libraries, networks), local));
   return permitted(candidates, situation);
 }
 
@@ -184,13 +185,13 @@ Candidates faster_candidates(const Situation& situation, const Trial& configured
   std::erase_if(candidates, [&](const Candidate& candidate) {
     if (!candidate.price.empty() || candidate.last_resort || overrides_anyone(candidate.changes, situation))
       return true;
-    if (candidate.aspect == Aspect::kSite) return false;
+    if (candidate.category == Category::kSite) return false;
     if (const Network* network = network_of(candidate, situation)) {
       return !over_ip || situation.networks.size() < 2 || !network->fault.empty() ||
              uses_only(configured.transport.inter_node, *network, situation);
     }
-    // Another engine would leave the user's choice unread, which is an override by other means.
-    return candidate.aspect != Aspect::kEngine || !over_ip || situation.fabrics().empty() ||
+    // Another library would ignore the user's choice, which amounts to overriding it.
+    return candidate.category != Category::kNetworkLibrary || !over_ip || situation.fabrics().empty() ||
            !chosen_variables(situation).empty();
   });
   Candidates kept;
@@ -200,25 +201,26 @@ Candidates faster_candidates(const Situation& situation, const Trial& configured
   return kept;
 }
 
-std::optional<Candidate> leaner_start(const Situation& situation, const Trial& working) {
+std::optional<Candidate> faster_init_candidate(const Situation& situation, const Trial& working) {
   constexpr double kWorthTrying = 80;  // ms
   // With RDMA or a GPU, a component that carries no message may still serve windows or device buffers.
   if (working.init_ms < kWorthTrying || !situation.fabrics().empty() || situation.has_gpu()) return std::nullopt;
-  for (const auto& candidate : candidates_for(Aspect::kStartUp, situation)) {
+  for (const auto& candidate : candidates_for(Category::kStartUp, situation)) {
     if (candidate.price.empty() && !overrides_anyone(candidate.changes, situation)) return candidate;
   }
   return std::nullopt;
 }
 
-std::vector<Aspect> suspects(const Situation& situation, const Trial& configured) {
-  std::vector<Aspect> order = {Aspect::kSite};
+std::vector<Category> likely_faults(const Situation& situation, const Trial& configured) {
+  std::vector<Category> order = {Category::kSite};
   const bool local_step = configured.step == Step::kLocalPingPong || configured.step == Step::kLocalExchange;
-  if (local_step || !probes_discriminate(situation.networks)) order.push_back(Aspect::kSettings);
-  if (local_step || (situation.shares_hosts() && shm_is_small(situation))) order.push_back(Aspect::kWithinHost);
-  if (probes_discriminate(situation.networks)) order.push_back(Aspect::kNetwork);
-  if (configured.step == Step::kPingPong || configured.step == Step::kExchange) add_once(order, Aspect::kNetwork);
-  for (const Aspect aspect : {Aspect::kSettings, Aspect::kEngine, Aspect::kWithinHost, Aspect::kNetwork}) {
-    add_once(order, aspect);
+  if (local_step || !probes_discriminate(situation.networks)) order.push_back(Category::kSettings);
+  if (local_step || (situation.shares_hosts() && shm_is_small(situation))) order.push_back(Category::kWithinHost);
+  if (probes_discriminate(situation.networks)) order.push_back(Category::kNetwork);
+  if (configured.step == Step::kPingPong || configured.step == Step::kExchange) add_once(order, Category::kNetwork);
+  for (const Category category :
+       {Category::kSettings, Category::kNetworkLibrary, Category::kWithinHost, Category::kNetwork}) {
+    add_once(order, category);
   }
   return order;
 }
@@ -266,7 +268,7 @@ bool names_dead_network(const Situation& situation) {
 }
 
 bool keeps_to_rdma(const Candidate& candidate, const Situation& situation) {
-  return !situation.fabrics().empty() && candidate.aspect == Aspect::kEngine && !candidate.last_resort;
+  return !situation.fabrics().empty() && candidate.category == Category::kNetworkLibrary && !candidate.last_resort;
 }
 
 }  // namespace mpitune

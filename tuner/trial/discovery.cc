@@ -26,7 +26,7 @@ Subprocess start_query(const std::string& subject, const std::string& library, V
   return {std::move(command), subject, library};
 }
 
-Offer await_providers(Subprocess& query, const char* library, double seconds) {
+ProviderList await_providers(Subprocess& query, const char* library, double seconds) {
   const Subprocess::Outcome outcome = query.finish(seconds);
   if (!outcome.answer) {
     log_info("{} did not list its transports: {}", library, outcome.problem);
@@ -35,7 +35,7 @@ Offer await_providers(Subprocess& query, const char* library, double seconds) {
   return {.answered = true, .names = outcome.answer->get<Strings>()};
 }
 
-void keep_common(Offer& common, const Offer& own) {
+void keep_common(ProviderList& common, const ProviderList& own) {
   common.answered &= own.answered;
   common.hung |= own.hung;
   // Devices may be named differently on each host.

@@ -27,7 +27,7 @@ void configure(int socket, double seconds) {
 
 Fd bound_socket(const std::string& address) {
   Fd result(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
-  // No Error, which would count against the network.
+  // Not an Error, which would be reported as a fault of the network.
   if (!result) throw std::system_error(errno, std::generic_category(), "no socket for a probe");
   if (!bind_to(result.get(), ip_address(address, 0))) throw_errno("bind to " + address);
   return result;
