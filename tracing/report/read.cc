@@ -50,6 +50,12 @@ class LenientReader {
     return json.is_string();
   }
   bool read(const Json& json, NullableText& value) const { return read(json, value.text); }
+  bool read(const Json& json, TransportPath& value) const {
+    std::string text;
+    if (!read(json, text)) return false;
+    value = TransportPath::parse(text);
+    return true;
+  }
 
   // Without its two ranks, a pair says nothing.
   static bool read(const Json& json, Flow& flow) {

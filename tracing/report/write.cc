@@ -42,6 +42,7 @@ class JsonWriter {
   void write(double value) { text_ += dump(value); }
   void write(const std::string& value) { text_ += dump(value); }
   void write(const NullableText& value) { text_ += value.text.empty() ? "null" : dump(value.text); }
+  void write(const TransportPath& value) { write(value.text()); }
   void write(Severity value) { text_ += encode(value); }
 
   template <class Item>
