@@ -9,7 +9,9 @@ namespace {
 
 using Strands = std::vector<SimulatedJob::Strand>;
 
-Wait receive_from(int peer, int tag = 0) { return {Wait::kReceive, "MPI_Irecv", 0, peer, tag, 0, 0, Wait::kStandard, true}; }
+Wait receive_from(int peer, int tag = 0) {
+  return {Wait::kReceive, "MPI_Irecv", 0, peer, tag, 0, 0, Wait::kStandard, true};
+}
 Wait send_to(int peer, int tag = 0, uint64_t bytes = 1 << 20) {
   return {Wait::kSend, "MPI_Isend", 0, peer, tag, 0, bytes, Wait::kStandard, true};
 }
@@ -108,6 +110,26 @@ TEST(Stall, AWayOutMeansNoDeadlock) {
     JobView job = cycle;
     doubt(job);
     EXPECT_FALSE(diagnose_stall(job).is_proven);
+  }
+}
+
+// Each rank sends the other a message, and neither receives.
+std::vector<int> stuck_in_sends(Wait::SendMode mode, const std::string& function, uint64_t bytes) {
+  JobView job = held_in({{{send_to(1, 0, bytes)}}, {{send_to(0, 0, bytes)}}});
+  for (auto& thread : job.threads) {
+    thread.waits[0].mode = mode;
+    thread.waits[0].function = function;
+    job.states[thread.rank].snapshot.pending = thread.waits;
+  }
+  return analyse_waits(job).stuck;
+}
+
+TEST(Deadlock, TheSendModeDecidesAndNotTheFunctionsName) {
+  for (const char* function : {"MPI_Isend", "MPI_Issend", "MPI_Ibsend", "MPI_Start"}) {
+    EXPECT_THAT(stuck_in_sends(Wait::kSynchronous, function, 8), ElementsAre(0, 1)) << function;
+    EXPECT_THAT(stuck_in_sends(Wait::kStandard, function, 8), IsEmpty()) << function;
+    EXPECT_THAT(stuck_in_sends(Wait::kStandard, function, 1 << 20), ElementsAre(0, 1)) << function;
+    EXPECT_THAT(stuck_in_sends(Wait::kBuffered, function, 1 << 20), IsEmpty()) << function;
   }
 }
 
