@@ -27,7 +27,7 @@ void configure(int socket, double seconds) {
 
 Fd bound_socket(const std::string& address) {
   Fd result(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
-  // No Error, which would count against the network.
+  // Not an Error, which would be reported as a fault of the network.
   if (!result) throw std::system_error(errno, std::generic_category(), "no socket for a probe");
   if (!bind_to(result.get(), ip_address(address, 0))) throw_errno("bind to " + address);
   return result;
@@ -110,16 +110,6 @@ void ProbeResponder::respond() {
       if (peer >= 0) start_quiet_thread([peer, token = addresses_.token] { echo(Fd(peer), token); }).detach();
     }
   }
-}
-
-std::vector<ProbeTarget> targets_on_next_host(const Networks& networks, size_t host, const ProbeAddresses& next) {
-  std::vector<ProbeTarget> targets;
-  for (const auto& network : networks) {
-    if (!network.fault.empty()) continue;
-    const std::string& to = network.addresses[(host + 1) % network.addresses.size()];
-    targets.push_back({network.addresses[host], to, next.port_of(to), next.token});
-  }
-  return targets;
 }
 
 std::vector<ProbeResult> probe(const std::vector<ProbeTarget>& targets, double seconds) {

@@ -1,6 +1,4 @@
-#include "tuner/policy/situation.h"
-
-#include "tuner/policy/compare.h"
+#include "tuner/model/situation.h"
 
 namespace mpitune {
 
@@ -30,7 +28,7 @@ bool Situation::has_gpu() const {
 }
 
 bool Situation::is_on_rdma(const Transport& transport) const {
-  return several_hosts() && !fabrics().empty() && !runs_over_ip(transport.inter_node);
+  return several_hosts() && !fabrics().empty() && !transport.inter_node.runs_over_ip();
 }
 
 std::string Situation::configured(const std::string& variable) const {
