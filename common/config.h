@@ -22,7 +22,7 @@ struct Config {
   // What was wrong, each with its place. A value that was wrong is left as it was.
   Strings problems;
 
-  // Sets a key as a file or the environment spells it.
+  // Sets a key from its text in a file or the environment.
   void assign(const SettingRow& row, std::string_view text, const std::string& origin);
 };
 

@@ -1,4 +1,5 @@
-// MPITUNE_DEBUG: each process of mpitune tells its decisions on the job's stderr, one line each.
+// MPITUNE_DEBUG: each process of mpitune logs its decisions to the job's stderr, one line each. Logging never throws or
+// changes errno, and formats nothing while it is off.
 #pragma once
 
 #include <fmt/format.h>
@@ -21,7 +22,7 @@ struct DebugSource {
 void start_debug_log(DebugSource source);
 DebugLevel debug_level();
 
-// A helper process takes its level, host and rank from the process that starts it, through its environment.
+// A role of mpitune-helper takes its level, host and rank from the process that starts it, through its environment.
 void pass_on_debug_log(Variables& environment);
 void inherit_debug_log(const std::string& role);
 

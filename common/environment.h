@@ -1,3 +1,4 @@
+// Environment variables as values that can be copied, compared and printed.
 #pragma once
 
 #include <map>

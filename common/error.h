@@ -1,3 +1,4 @@
+// The exception type for mpitune's own failures. It must never cross into the program.
 #pragma once
 
 #include <cerrno>

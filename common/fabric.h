@@ -1,3 +1,4 @@
+// The kinds of network. Their names appear in site rules and stored files, and so cannot change.
 #pragma once
 
 #include "common/fields.h"

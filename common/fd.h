@@ -1,3 +1,4 @@
+// File descriptors that close themselves, and reads and writes that are complete or throw.
 #pragma once
 
 #include <unistd.h>

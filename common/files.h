@@ -1,3 +1,4 @@
+// Files, folders and paths. Reads have a size limit, and files are replaced atomically.
 #pragma once
 
 #include <optional>

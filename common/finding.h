@@ -1,4 +1,5 @@
-// What mpitune has to say about a job. One type serves stderr, report.json and the trace.
+// A finding is one diagnosis: what happened, the evidence and a remedy. One type serves stderr, report.json and the
+// trace.
 #pragma once
 
 #include <span>

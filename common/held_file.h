@@ -1,3 +1,4 @@
+// Lets a file's owner be checked and its content be read with no race between the two.
 #pragma once
 
 #include <optional>

@@ -1,4 +1,4 @@
-// Where the parts of an installation are. All is found from the running module, so a prefix can move.
+// Where the parts of an installation are. Every path is relative to the running module, so a prefix can be moved.
 #pragma once
 
 #include <string>

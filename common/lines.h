@@ -1,3 +1,4 @@
+// Reads another program's output line by line, as it comes.
 #pragma once
 
 #include <functional>

@@ -97,7 +97,7 @@ Listener listen_on(const std::string& address, const Ports& ports) {
     if (auto listener = try_to_listen(address, *port)) return std::move(*listener);
   }
   throw Error(fmt::format("no TCP port{} is free{}", ports.allowed.empty() ? "" : " of " + ports.allowed,
-                          reserved.empty() ? "" : " outside the ranks' " + ports.reserved));
+                          reserved.empty() ? "" : " outside the range reserved for the ranks, " + ports.reserved));
 }
 
 }  // namespace mpitune

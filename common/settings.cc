@@ -71,15 +71,15 @@ std::string assign_ports(Settings& settings, std::string_view text) {
 
 constexpr std::array kRows = {
     SettingRow{"mode", "on, observe, off", "on",
-               "`observe` is for a whole site: it changes nothing, sends no message, never ends a job, and writes "
-               "only when it has a finding.",
+               "`observe` is meant for all jobs of a site: it changes no setting, sends no MPI message, never ends a "
+               "job, and writes files only if it has a finding.",
                assign_choice<&Settings::mode>},
     SettingRow{"dir", "a folder", "./mpitune-PROGRAM-JOB",
-               "Gets `report.json`, `traces.otf2` and the journals. An earlier run's results are moved to `earlier-N` "
-               "inside it.",
+               "The output folder, for `report.json`, `traces.otf2` and the journals. An earlier run's results are "
+               "moved to `earlier-N` inside it.",
                assign_path<&Settings::dir>},
     SettingRow{"tune", "auto, force, off", "auto",
-               "`auto` uses the cache and runs trials on a miss. `force` always runs them.",
+               "`auto` uses a cached verdict, and runs trials if there is none. `force` always runs them.",
                assign_choice<&Settings::tune>},
     SettingRow{"cache", "a folder", "$XDG_CACHE_HOME/mpitune", "Holds the tuning verdicts.",
                assign_path<&Settings::cache>},
@@ -87,8 +87,8 @@ constexpr std::array kRows = {
                "Verdicts that the site ships. It is read after the user's cache, and never written.",
                assign_path<&Settings::site_cache>},
     SettingRow{"trial_timeout", "a time", "5 s, growing with the job",
-               "A trial that reaches no new step in this time has hung. The job as configured gets four times as long "
-               "for its init, and a second run before it is given up.",
+               "A trial counts as hung if one of its steps takes this long. The trial of your own settings gets four "
+               "times as long for `MPI_Init`, and a second run before it is given up.",
                assign_time<&Settings::trial_timeout>},
     SettingRow{"forbid", "transports, such as tcp", "",
                "End the job with a finding rather than use one of these between hosts.", assign_forbid},
@@ -98,17 +98,20 @@ constexpr std::array kRows = {
         "`strict` compares them before each collective and at each message, and stops at the first error.",
         assign_choice<&Settings::check>},
     SettingRow{"init_timeout", "a time", "60 s, growing with the job",
-               "For the roll call, for the real init, and for a launcher under `mpitune run`.",
+               "The time after which start-up is reported as hung. It applies to the roll call, to the MPI's own "
+               "`MPI_Init`, and to a launcher under `mpitune run`.",
                assign_time<&Settings::init_timeout>},
-    SettingRow{"stall_timeout", "a time", "300 s", "For any later blocking call, or polling that gets nowhere.",
+    SettingRow{"stall_timeout", "a time", "300 s",
+               "The time after which a later blocking call, or polling without success, is reported.",
                assign_time<&Settings::stall_timeout>},
-    SettingRow{"on_hang", "auto, report, abort", "auto",
-               "`auto` reports at the timeout. It ends the job on a proven deadlock, or after five timeouts of a "
-               "start-up hang in which no rank is merely late. `abort` ends it at the first timeout.",
-               assign_choice<&Settings::on_hang>},
+    SettingRow{
+        "on_hang", "auto, report, abort", "auto",
+        "`auto` reports at the timeout. It ends the job on a proven deadlock, or after five timeouts of a "
+        "start-up hang, unless a rank may just be late. `report` never ends it. `abort` ends it at the first timeout.",
+        assign_choice<&Settings::on_hang>},
     SettingRow{"trace", "flight, full, off", "flight",
-               "`flight` keeps the start-up, totals for every function and each thread's latest events, in bounded "
-               "space. `off` writes the report alone.",
+               "`flight` is a flight recorder of bounded size: it keeps the start-up, totals for every function and "
+               "each thread's latest events. `full` keeps every event. `off` writes only the report.",
                assign_choice<&Settings::trace>},
     SettingRow{"papi", "PAPI event names", "",
                "Recorded in the trace at each call's entry and exit. An event that is not available gives a note.",

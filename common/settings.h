@@ -43,15 +43,15 @@ struct Settings {
   MPITUNE_FIELDS(mode, dir, tune, cache, site_cache, trial_timeout, forbid, check, init_timeout, stall_timeout, on_hang,
                  trace, papi, trust, ports, debug, rules)
 
-  // `observe` outranks both settings.
+  // `observe` overrides both settings.
   [[nodiscard]] bool traces_in_full() const { return trace == Trace::kFull && mode == Mode::kOn; }
   [[nodiscard]] bool is_strict() const { return check == Check::kStrict && mode == Mode::kOn; }
   // The limits in seconds for a job of this size.
   [[nodiscard]] double trial_limit(int ranks) const;
   [[nodiscard]] double init_limit(int ranks) const;
-  // After this, even a tuner that works has given up.
+  // An upper bound on the tuning: an agent that takes longer is stuck.
   [[nodiscard]] double tuning_limit(int ranks) const { return 120 + 60 * trial_limit(ranks); }
-  // Whether the file or folder may steer a job: only its user and root can write it, or the site has named it.
+  // Whether the file or folder may configure a job: only its user and root can write it, or the site has named it.
   [[nodiscard]] bool trusts(const std::string& path) const;
   // The settings that must be the same on all ranks before they act together, as text.
   [[nodiscard]] std::string shared_part() const;

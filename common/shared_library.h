@@ -1,3 +1,4 @@
+// Typed access to a library that is opened with dlopen.
 #pragma once
 
 #include <dlfcn.h>

@@ -93,8 +93,8 @@ void allow_more_processes(rlim_t count) noexcept {
 }
 
 rlim_t own_process_count(int ranks_on_host) {
-  constexpr rlim_t kEachRank = 2;   // the threads that listen to the helper and relay PMI
-  constexpr rlim_t kEachHost = 16;  // the helper, and agents and readers that have yet to exit
+  constexpr rlim_t kEachRank = 2;   // the threads that listen to the daemon and relay PMI
+  constexpr rlim_t kEachHost = 16;  // the daemon, and agents and readers that have yet to exit
   return kEachRank * static_cast<rlim_t>(std::max(ranks_on_host, 1)) + kEachHost;
 }
 

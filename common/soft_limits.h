@@ -26,7 +26,7 @@ Fd move_above_soft_limit(Fd fd) noexcept;
 
 // The limit counts all threads of the user on this host, so it must stay raised, in children too.
 void allow_more_processes(rlim_t count) noexcept;
-// For the threads and helpers that mpitune adds to so many ranks on one host.
+// For the threads and processes that mpitune adds for this many ranks on one host.
 rlim_t own_process_count(int ranks_on_host);
 
 }  // namespace mpitune

@@ -1,3 +1,4 @@
+// Timed intervals of the start-up, as ranks and agents report them to the daemon.
 #pragma once
 
 #include <cstdint>
@@ -7,7 +8,7 @@
 
 namespace mpitune {
 
-// A stretch of the start-up, which the trace shows as a region. Times are this host's clock_ns.
+// An interval of the start-up, which the trace shows as a region. Times are this host's clock_ns.
 struct Span {
   std::string name;
   uint64_t begin = 0;

@@ -1,3 +1,4 @@
+// Text tables for the command's output. Control characters in a cell never reach the terminal.
 #pragma once
 
 #include <string>

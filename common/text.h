@@ -23,11 +23,11 @@ std::string upper(std::string_view text);
 // Splits at any of `separators`, trims the pieces and drops the empty ones.
 Strings split(std::string_view text, std::string_view separators = ",");
 std::string join(const Strings& pieces, std::string_view separator = ",");
-// Joins for people: no more than `most` pieces, then "and N more".
+// Joins for display: no more than `most` pieces, then "and N more".
 std::string join_some(const Strings& pieces, size_t most = 4);
 bool contains(std::string_view text, std::string_view part);
 bool matches_glob(const std::string& pattern, const std::string& text);
-// Replaces control characters, so that a name from a job cannot steer a terminal.
+// Replaces control characters, so that a name from a job cannot send escape sequences to a terminal.
 std::string printable(std::string_view text);
 // Quotes for a POSIX shell, where that is needed.
 std::string shell_quote(std::string_view text);

@@ -1,4 +1,4 @@
-// How a process ended that is not a child of this one.
+// Finds out the exit status of a process that is not a child of this one.
 #pragma once
 
 #include <sys/types.h>
@@ -11,7 +11,7 @@ namespace mpitune {
 
 class ExitWatch {
  public:
-  // While the process is still there.
+  // Must be made while the process still exists.
   explicit ExitWatch(pid_t pid);
 
   // Once it has ended: its status, as from waitpid. Before Linux 6.15 that is lost as soon as its parent has taken it.

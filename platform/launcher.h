@@ -1,4 +1,4 @@
-// What started this process, as far as its environment tells.
+// Which launcher started this process, and with what rank and size, as far as the environment tells.
 #pragma once
 
 #include <string>

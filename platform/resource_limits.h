@@ -20,7 +20,7 @@ ResourceLimits own_limits();
 bool can_start_threads();
 
 constexpr const char* kProcessLimit = "the limit on processes (ulimit -u, or the cgroup's)";
-constexpr const char* kOutOfMemory = "a lack of memory, to judge by its SIGKILL";
+constexpr const char* kOutOfMemory = "a lack of memory (inferred from its SIGKILL)";
 
 // Each names the limit for the user, or gives "".
 

@@ -1,3 +1,4 @@
+// A thread's call stack, as plain data that can be sent to another process.
 #pragma once
 
 #include <string>

@@ -1,4 +1,4 @@
-// What hwloc knows of a host. platform/inspect/ reads it.
+// A host's hardware as plain data, so that its users need not link hwloc. platform/inspect/ fills it in.
 #pragma once
 
 #include <string>

@@ -44,7 +44,7 @@ void report_missing_ranks(Job& job) {
   job.add_finding(
       {.id = "trace-incomplete",
        .severity = Severity::kNote,
-       .message = fmt::format("the journals lack {}", name_ranks(missing)),
+       .message = fmt::format("no journal has the events of {}", name_ranks(missing)),
        .remedy = "if other hosts wrote their journals to a local folder, copy them here and run mpitune trace again",
        .subject = "missing ranks"});
 }

@@ -64,7 +64,9 @@ Announcement explain_unbalanced(const Unbalanced& unbalanced, const CollectiveCa
                              .remedy = "export MPITUNE_CHECK=strict  # to stop at the call, with its source lines"}};
   Finding& finding = announcement.finding;
   if (unbalanced.ranks_by_calls.size() < 2) {
-    finding.evidence = {"it was a call with a count for each rank, or one that is older than the events kept"};
+    finding.evidence = {
+        "the call cannot be named: either it takes a count for each rank, as MPI_Gatherv does, or it is older than the "
+        "events that were kept"};
     return announcement;
   }
   finding.message = "ranks made different numbers of collective calls on one communicator";
@@ -74,8 +76,8 @@ Announcement explain_unbalanced(const Unbalanced& unbalanced, const CollectiveCa
     finding.evidence.push_back(fmt::format("{}: {} calls", name_ranks(ranks), count));
   for (const auto& call : calls) {
     if (call.communicator != unbalanced.communicator || call.number != fewest + 1) continue;
-    finding.evidence.push_back(
-        fmt::format("the first one left out is {}, at {}", call.function, announcement.mention(call.site)));
+    finding.evidence.push_back(fmt::format("the first call that some ranks left out is {}, at {}", call.function,
+                                           announcement.mention(call.site)));
     break;
   }
   return announcement;

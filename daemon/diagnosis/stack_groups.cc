@@ -12,7 +12,7 @@ namespace {
 const std::vector<Cause>& causes() {
   static const std::vector<Cause> known = {
       {{"getaddrinfo", "gethostbyname", "libnss_", "libresolv"},
-       "a name look-up does not answer",
+       "a host name look-up gets no answer",
        "put the hosts' own names in /etc/hosts"},
       {{"libxcb", "libX11", "hwloc_gl"}, "hwloc waits for an X11 display", "export HWLOC_COMPONENTS=-gl"},
       {{"libhwloc"}, "hwloc is stuck reading the topology", "export HWLOC_COMPONENTS=-gl,-opencl,-cuda,-nvml"},
@@ -23,7 +23,7 @@ const std::vector<Cause>& causes() {
        "UCX cannot reach a peer or a device",
        "name a device that works in UCX_NET_DEVICES"},
       {{"mca_btl_tcp"},
-       "a TCP connection does not come up",
+       "a TCP connection cannot be established",
        "name an interface that works in OMPI_MCA_btl_tcp_if_include"}};
   return known;
 }
@@ -47,8 +47,8 @@ std::string describe_wait(const Wait& wait) {
   if (wait.type == Wait::kReceive) return fmt::format("a message from {} with {}", peer, tag);
   if (wait.type == Wait::kSend) return fmt::format("{} to receive {} with {}", peer, format_bytes(wait.bytes), tag);
   if (wait.type == Wait::kCollective)
-    return fmt::format("collective call {} of its communicator ({})", wait.number, wait.function);
-  return "a request that mpitune does not follow";
+    return fmt::format("collective call number {} on its communicator ({})", wait.number, wait.function);
+  return "a request that mpitune does not track";
 }
 
 }  // namespace
@@ -152,7 +152,7 @@ std::vector<int> unseen_ranks(const JobView& job) {
 
 void mention_unseen(Finding& finding, const JobView& job) {
   const auto unseen = unseen_ranks(job);
-  if (!unseen.empty()) finding.evidence.push_back(name_ranks(unseen) + ": not seen from this host");
+  if (!unseen.empty()) finding.evidence.push_back(name_ranks(unseen) + ": no information has reached this host");
 }
 
 }  // namespace mpitune

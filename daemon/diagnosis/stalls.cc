@@ -35,10 +35,12 @@ Finding explain_deadlock(const JobView& job, const WaitGraph& graph) {
                   .severity = Severity::kError,
                   .remedy = "reorder these calls, correct their ranks and tags, or make one of them non-blocking"};
   blame_ranks(finding, job, graph.culprits);
-  finding.message = fmt::format("{} can never go on: nothing that is under way or still to come can end the wait",
-                                name_ranks(graph.culprits));
+  finding.message =
+      fmt::format("{} {}", name_ranks(graph.culprits),
+                  graph.culprits.size() == 1 ? "is deadlocked: no pending operation can complete its call"
+                                             : "are deadlocked: no pending operation can complete their calls");
   if (const size_t behind = graph.stuck.size() - graph.culprits.size(); behind > 0)
-    finding.message += fmt::format(" ({} more wait behind)", behind);
+    finding.message += fmt::format(" ({} more {} blocked as a result)", behind, behind == 1 ? "rank is" : "ranks are");
   for (const auto& thread : job.threads) {
     if (finding.evidence.size() < 6 && job.is_held(thread) &&
         std::binary_search(graph.culprits.begin(), graph.culprits.end(), thread.rank))
@@ -49,12 +51,12 @@ Finding explain_deadlock(const JobView& job, const WaitGraph& graph) {
 }
 
 Finding explain_left_out(const JobView& job, const WaitGraph& graph) {
-  Finding finding{
-      .id = "collective-mismatch",
-      .severity = Severity::kError,
-      .message = fmt::format("{} came to MPI_Finalize without the collective call that rank {} waits for in {}",
-                             name_ranks(graph.left_out), graph.left_waiting->rank, graph.left_waiting->call),
-      .remedy = "make all members of the communicator call the same collectives, in the same order"};
+  Finding finding{.id = "collective-mismatch",
+                  .severity = Severity::kError,
+                  .message = fmt::format(
+                      "{} reached MPI_Finalize without making the collective call for which rank {} is waiting in {}",
+                      name_ranks(graph.left_out), graph.left_waiting->rank, graph.left_waiting->call),
+                  .remedy = "make all members of the communicator call the same collectives, in the same order"};
   blame_ranks(finding, job, graph.left_out);
   return finding;
 }
@@ -73,9 +75,9 @@ Finding explain_transport_stall(const JobView& job, const std::vector<const Thre
   }
   blame_ranks(finding, job, {ranks.begin(), ranks.end()});
   const std::string& transport = finding.hosts.size() > 1 ? job.transport.inter_node : job.transport.intra_node;
-  finding.message =
-      fmt::format("the calls of {} on {} match, and nothing has moved for {}{}", name_ranks(finding.ranks),
-                  join_some(finding.hosts), format_seconds(job.limit), transport.empty() ? "" : " over " + transport);
+  finding.message = fmt::format("{} on {} posted matching calls, but the transfer has made no progress for {}{}",
+                                name_ranks(finding.ranks), join_some(finding.hosts), format_seconds(job.limit),
+                                transport.empty() ? "" : " over " + transport);
   return finding;
 }
 
@@ -96,17 +98,23 @@ std::vector<const ThreadView*> held_in_finalize(const JobView& job) {
 Finding explain_plain_stall(const JobView& job, const WaitGraph& graph) {
   Finding finding{.id = "stall", .remedy = "if such waits are normal here, raise MPITUNE_STALL_TIMEOUT"};
   std::set<int> held;
+  std::set<std::string> calls;
   for (const auto& thread : job.threads) {
-    if (job.is_held(thread)) held.insert(thread.rank);
+    if (!job.is_held(thread)) continue;
+    held.insert(thread.rank);
+    calls.insert(thread.call);
   }
   if (graph.awaited.empty()) {
     blame(finding, job.threads, [&](const ThreadView& thread) { return !held.contains(thread.rank); });
   } else {
     blame_ranks(finding, job, graph.awaited);
   }
-  finding.message = fmt::format("{} waited for {}", name_ranks({held.begin(), held.end()}), format_seconds(job.limit));
-  finding.message +=
-      finding.ranks.empty() ? " in calls that neither match nor prove a deadlock" : " for " + name_ranks(finding.ranks);
+  finding.message =
+      fmt::format("{} {} waited {} in {}", name_ranks({held.begin(), held.end()}), held.size() == 1 ? "has" : "have",
+                  format_seconds(job.limit), join_some({calls.begin(), calls.end()}));
+  finding.message += finding.ranks.empty() ? ". This is not a proven deadlock, because mpitune cannot rule out that a "
+                                             "pending operation or another thread will end the wait"
+                                           : " for " + name_ranks(finding.ranks);
   if (finding.ranks.empty()) finding.ranks.assign(held.begin(), held.end());
   return finding;
 }
@@ -146,7 +154,7 @@ Diagnosis diagnose_stall(const JobView& job) {
   }
   if (diagnosis.is_proven && !diagnosis.is_confirmed)
     finding.evidence.emplace_back(
-        "this rests on the ranks' records alone: their stacks could not be read to confirm it");
+        "this is based only on the recorded calls: the ranks' stacks could not be read to confirm it");
   append(finding.evidence, describe_groups(group_by_stack(job.threads)));
   mention_unseen(finding, job);
   diagnosis.finding = finding;

@@ -18,8 +18,8 @@ Diagnosis diagnose_start_up(const JobView& job) {
     if (job.attendance == Attendance::kSomeAbsent) return diagnosis;  // the roll call has named them
     finding.id = "ranks-absent";
     finding.ranks = absent;
-    finding.message =
-        fmt::format("MPI_Init has waited {}, and {} cannot be seen", format_seconds(job.limit), name_ranks(absent));
+    finding.message = fmt::format("MPI_Init has not returned after {}, and mpitune has not heard from {}",
+                                  format_seconds(job.limit), name_ranks(absent));
     finding.remedy = "check that they start and reach MPI_Init, load mpitune, and share MPITUNE_DIR with this host";
     diagnosis.finding = finding;
     return diagnosis;

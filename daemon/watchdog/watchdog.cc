@@ -288,7 +288,7 @@ void Watchdog::note_death(WatchedRank& rank) {
       rank,
       {.id = "init-failed",
        .severity = Severity::kError,
-       .message = fmt::format("the job ended inside the MPI's own MPI_Init, on {} first", job.host),
+       .message = fmt::format("the job ended during MPI_Init; the first rank to exit was on host \"{}\"", job.host),
        .remedy = mark_ ? fmt::format("start it again; if this happens twice, \"{}\" will be avoided", mark_->candidate)
                        : "see which transports start with `mpitune tune -- LAUNCHER ARGS`",
        .ranks = {rank.metadata.rank},

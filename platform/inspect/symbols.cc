@@ -130,7 +130,7 @@ Stack read_stack(pid_t process, pid_t thread, bool inside_mpi, Symbols& symbols)
       addresses = unwind(session.get(), process, thread);
     } else {
       addresses = {std::strtoull(call.back().c_str(), nullptr, 16)};
-      stack.problem = "its callers were not read, since that would interrupt this system call";
+      stack.problem = "the rest of the stack was not read, since that would interrupt this system call";
     }
     for (const uint64_t address : addresses) stack.frames.push_back(symbols.at(locate_in(session.get(), address)));
   } catch (const Error& error) {

@@ -142,7 +142,7 @@ def test_a_rank_dies_during_start_up(bed):
         assert job.status not in (None, 0) if sign.exists() else job.completed, job
         bed.assert_no_process_is_left()
         if list(bed.scratch.glob("cache/*-bad-*")):  # only a death in the MPI's own init counts against its settings
-            assert any("inside the MPI's own" in finding["message"] for finding in job.report["findings"]), job
+            assert any("ended during MPI_Init" in finding["message"] for finding in job.report["findings"]), job
     assert sum(deaths) >= len(deaths) / 2
     for mark in bed.scratch.glob("cache/*-bad-*"):
         mark.unlink()

@@ -16,7 +16,7 @@ std::string date_of(int64_t seconds) {
 }
 
 Strings describe(const CacheEntry& entry) {
-  std::string verdict = "wait only briefly at the roll call";
+  std::string verdict = "some ranks lack the library: short roll call";
   if (entry.kind == EntryKind::kBadMark) verdict = fmt::format("suspect \"{}\"", entry.mark.candidate);
   if (entry.kind == EntryKind::kDecision) {
     verdict = entry.decision.candidate.name;
@@ -60,7 +60,7 @@ void clear_cache() {
 }
 
 void add_cache_command(CLI::App& app) {
-  CLI::App* cache = app.add_subcommand("cache", "List or clear the stored verdicts")->require_subcommand(1);
+  CLI::App* cache = app.add_subcommand("cache", "List or clear the cached tuning verdicts")->require_subcommand(1);
   cache->add_subcommand("list", "List the user's verdicts and the site's")->callback(list_cache);
   cache->add_subcommand("clear", "Remove the user's verdicts")->callback(clear_cache);
 }

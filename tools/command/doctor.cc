@@ -56,13 +56,13 @@ void doctor(const DoctorArguments& arguments) {
 void add_doctor_command(CLI::App& app) {
   const auto arguments = std::make_shared<DoctorArguments>();
   CLI::App* command =
-      app.add_subcommand("doctor", "Check this host, or all hosts of a launcher, for what stops MPI jobs");
+      app.add_subcommand("doctor", "Check this host, or all hosts of a launcher, for problems that stop MPI jobs");
   auto* program = command->add_option("--program", arguments->program, "Check the MPI that this program is linked to");
   command->add_option("--library", arguments->library, "Check this libmpi")
       ->check(CLI::ExistingFile)
       ->excludes(program);
   command->add_option("--timeout", arguments->timeout, "The time limit of each check")->capture_default_str();
-  command->add_option("--fail-on", arguments->fail_on, "Exit with 86 for a finding this grave")
+  command->add_option("--fail-on", arguments->fail_on, "Exit with status 86 if a finding has at least this severity")
       ->transform(CLI::IsMember(Strings{"note", "warning", "error"}, CLI::ignore_case))
       ->capture_default_str();
   command->add_flag("--json", arguments->json, "Write the facts and the findings as JSON");

@@ -1,3 +1,4 @@
+// What main() makes available to the subcommands.
 #pragma once
 
 #include "common/text.h"

@@ -8,7 +8,8 @@ namespace mpitune {
 namespace {
 
 void add_run_command(CLI::App& app) {
-  CLI::App* command = app.add_subcommand("run", "Run a job with the library in its ranks, and watch its launcher");
+  CLI::App* command = app.add_subcommand(
+      "run", "Run a job with libmpitune.so preloaded in every rank, and report if its launcher hangs");
   command->add_option("LAUNCHER", "After --, the launcher with its arguments and the program")->required();
   command->callback([] { run_job(launcher_words()); });
 }

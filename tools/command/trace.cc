@@ -28,8 +28,8 @@ void add_trace_command(CLI::App& app) {
   CLI::Option* place = trace->add_option("DIR", "The job's output folder; with --check, also an .otf2 file")
                            ->required()
                            ->check(CLI::ExistingPath);
-  CLI::Option* check = trace->add_flag("--check")->description(
-      "Check the trace and list its defects; it is written first only if missing");
+  CLI::Option* check =
+      trace->add_flag("--check")->description("Validate the trace and list its defects; a missing trace is made first");
   trace->callback([place, check] {
     const auto path = place->as<std::string>();
     if (check->count() != 0) return check_trace_at(path);

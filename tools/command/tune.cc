@@ -93,7 +93,8 @@ Strings remarks_on(const SweepVerdict& verdict) {
   Strings remarks = {fmt::format("mpitune's verdict for {}: {}{}{}", verdict.mpi, verdict.candidate,
                                  verdict.window_workaround.empty() ? "" : ", ", verdict.window_workaround)};
   if (verdict.settings.empty()) remarks.emplace_back("No variable needs to change");
-  if (verdict.pads_empty_windows) remarks.emplace_back("Windows of size 0 fail here, which only the library mends");
+  if (verdict.pads_empty_windows)
+    remarks.emplace_back("Windows of size 0 fail here, and only libmpitune.so can work around that");
   if (!verdict.same_on_all_hosts) remarks.emplace_back("These are the first host's values; other hosts need others");
   return remarks;
 }
@@ -112,7 +113,8 @@ void tune(const Options& options) {
   fmt::print(format ? stderr : stdout, "\n{}\n", format_trials(sweep.trials, verdict));
   if (!verdict.settled) throw Error("no candidate works");
   if (status != 0)
-    throw Error("the verdict passed its trial, but the real start ended with " + describe_status(status));
+    throw Error("the chosen candidate passed its trial, but a real MPI job with it ended with " +
+                describe_status(status));
   if (format == ExportFormat::kMca && !verdict.mpi.starts_with("Open MPI"))
     throw UsageError("only Open MPI reads the mca format");
   if (format == ExportFormat::kJson) {
@@ -125,8 +127,11 @@ void tune(const Options& options) {
 void add_tune_command(CLI::App& app) {
   const auto options = std::make_shared<Options>();
   const auto formats = enum_names(ExportFormat{});
-  CLI::App* command = app.add_subcommand("tune", "Try every candidate under a launcher, and fill the cache");
-  command->add_option("--format", options->format, "Write the verdict to stdout in this form, and the table to stderr")
+  CLI::App* command =
+      app.add_subcommand("tune", "Measure every candidate set of transport settings, and cache the best");
+  command
+      ->add_option("--format", options->format,
+                   "Write the chosen settings to stdout in this form, and the table to stderr")
       ->transform(CLI::IsMember(Strings(formats.begin(), formats.end()), CLI::ignore_case));
   auto* program = command->add_option("--program", options->program, "Measure the MPI that this program is linked to");
   command->add_option("--library", options->library, "Measure this libmpi")

@@ -32,28 +32,30 @@ struct LikelyCause {
 LikelyCause likely_cause(const HangEvidence& evidence) {
   const Standstill& still = evidence.standstill;
   if (stack_shows(evidence.stack, {"getaddrinfo", "getnameinfo", "gethostby", "libnss_", "libresolv"}))
-    return {"a name look-up does not answer", "put the names of this host and the job's hosts in /etc/hosts"};
+    return {"a host name look-up gets no answer", "put the names of this host and the job's hosts in /etc/hosts"};
   if (still.x11_port != 0 && !is_remote_shell(still.suspect)) {
-    return {fmt::format("hwloc takes port {} for an X11 display", still.x11_port), "export HWLOC_COMPONENTS=-gl"};
+    return {fmt::format("hwloc mistakes port {} for an X11 display", still.x11_port), "export HWLOC_COMPONENTS=-gl"};
   }
   if (stack_shows(evidence.stack, {"libhwloc", "hwloc_"}) && !evidence.cpulist_is_empty)
     return {"hwloc is stuck reading the topology", "export HWLOC_COMPONENTS=-gl,-opencl,-cuda,-nvml"};
   if (still.remote_shells > still.calls_back) {
-    return {fmt::format("{} of {} remote shells brought up no daemon that called back",
+    return {fmt::format("{} of {} remote shells (ssh or rsh) started no launcher daemon that connected back",
                         still.remote_shells - still.calls_back, still.remote_shells),
-            fmt::format("check that `ssh HOST true` asks nothing, and that the hosts can open TCP connections to {}; "
-                        "name the interface with -iface (Hydra), --mca oob_tcp_if_include or --prtemca prte_if_include",
-                        evidence.host)};
+            fmt::format(
+                "check that `ssh HOST true` works without a prompt, and that the hosts can open TCP connections to {}; "
+                "name the interface with -iface (Hydra), --mca oob_tcp_if_include or --prtemca prte_if_include",
+                evidence.host)};
   }
   if (still.suspect.state == 'D')
-    return {"it waits in the kernel, as for a file server that has gone",
+    return {"it is blocked in the kernel, for example on a file server that does not answer",
             "check the mounts that hold the working folder, TMPDIR and the PATH"};
-  if (still.suspect.state != 'R') return {"it waits for something on this host", "run `mpitune doctor` on this host"};
+  if (still.suspect.state != 'R')
+    return {"it is waiting for something on this host", "run `mpitune doctor` on this host"};
   if (evidence.cpulist_is_empty)
-    return {
-        fmt::format("it spins, as Intel MPI's does before 2021.6 where {} has size 0, as it has here", kNodeCpulist),
-        kCpulistRemedy};
-  return {"it spins, which is a fault of its own",
+    return {fmt::format("it is in a busy loop. {} has size 0 here, which makes Intel MPI's launcher loop before 2021.6",
+                        kNodeCpulist),
+            kCpulistRemedy};
+  return {"it is in a busy loop, which points to a bug in the launcher",
           "use a later release of the launcher (Intel MPI: 2021.6 or later), or start the job with srun"};
 }
 
@@ -111,11 +113,11 @@ Finding explain_launcher_hang(const HangEvidence& evidence) {
   const LikelyCause cause = likely_cause(evidence);
   Finding finding{.id = "launcher-hang",
                   .severity = still.is_proven() ? Severity::kError : Severity::kWarning,
-                  .message = fmt::format("{} on {} has {} in {}; the likely cause: {}", still.launcher.name,
-                                         evidence.host, still.is_proven() ? "started no rank" : "not reached all hosts",
+                  .message = fmt::format("{} on {} has {} in {}; likely cause: {}", still.launcher.name, evidence.host,
+                                         still.is_proven() ? "started no rank" : "not reached all hosts",
                                          format_seconds(evidence.waited), cause.what),
                   .evidence = {fmt::format("process {} {}: {}", still.suspect.pid,
-                                           still.suspect.state == 'R' ? "is running" : "waits",
+                                           still.suspect.state == 'R' ? "is running" : "is waiting",
                                            evidence.suspects_command.substr(0, 160))},
                   .remedy = cause.remedy,
                   .hosts = {evidence.host}};

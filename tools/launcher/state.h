@@ -1,7 +1,4 @@
-// Whether a launcher has started no rank, and why. Pure.
-//
-// Ranks on other hosts cannot be seen, and a rank need never call MPI_Init. So silence proves nothing: a launcher is
-// stuck only if its processes and connections show that it cannot have started one.
+// Decides from a launcher's processes and sockets whether it is hung before its first rank, and why. It does no I/O.
 #pragma once
 
 #include <optional>

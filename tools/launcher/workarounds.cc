@@ -32,7 +32,7 @@ void hide_x11_ports(LauncherWorkarounds& workarounds, int port, const std::strin
   workarounds.environment = without_x11_probe(workarounds.environment);
   workarounds.findings.push_back(
       {.id = "hwloc-hang",
-       .message = fmt::format("hwloc takes port {} on {} for an X11 display, which would hang the launcher; its GL "
+       .message = fmt::format("hwloc mistakes port {} on {} for an X11 display, which would hang the launcher; its GL "
                               "component is now off",
                               port, host),
        .evidence = {"hwloc did not finish loading the topology with that component, and did without it"},
@@ -80,8 +80,8 @@ void hide_slurm(LauncherWorkarounds& workarounds, const std::string& host) {
   }
   workarounds.findings.push_back(
       {.id = "slurm-without-srun",
-       .message = fmt::format("Slurm's variables are set but there is no srun, as in a container; with them hidden "
-                              "from the launcher, a job runs on one node, {}",
+       .message = fmt::format("Slurm's variables are set but there is no srun, as in a container; mpitune hides them "
+                              "from the launcher, so the job runs on one node, {}",
                               host),
        .evidence = {fmt::format("the allocation is {}, and the PATH has no srun to reach it with", nodes)},
        .remedy = fmt::format("for one node: unset {}; for several, launch from outside the container, with srun "

@@ -1,4 +1,4 @@
-// Faults that stop the launcher itself, and so can be mended only in its environment.
+// Workarounds for faults that stop the launcher itself. They can be applied only in its environment, before it starts.
 #pragma once
 
 #include "common/finding.h"

@@ -204,7 +204,7 @@ Markup traffic_section(const Report& report) {
   const Markup axis =
       cell_axis(matrix.blocks, 8, [&](size_t block) { return std::to_string(block * matrix.ranks_a_block); });
   std::string remark = "Point-to-point bytes, from the rank on the left to the rank below.";
-  if (matrix.ranks_a_block > 1) remark += fmt::format(" A square joins {0} × {0} ranks.", matrix.ranks_a_block);
+  if (matrix.ranks_a_block > 1) remark += fmt::format(" Each square sums {0} × {0} ranks.", matrix.ranks_a_block);
   if (report.traffic.pairs_left_out > 0)
     remark +=
         fmt::format(" The {} with the fewest bytes are left out.", counted(report.traffic.pairs_left_out, "pair"));

@@ -1,4 +1,5 @@
-// A child that stands in our place: it has our descriptors, terminal and process group, and gets our signals.
+// Runs a child as if the shell had started it: it has our descriptors, terminal and process group, and gets our
+// signals.
 #pragma once
 
 #include <csignal>

@@ -63,7 +63,7 @@ void add_to_first_rank(const Strings& journals, const std::vector<TimedFinding>&
       continue;  // the conversion names it
     }
   }
-  if (!first) throw Error("no journal is sound enough to take the launcher's findings");
+  if (!first) throw Error("cannot record the launcher's findings, because every journal is damaged");
   auto& [metadata, path] = *first;
   // The rank's clock may be another host's, and its part of the trace begins with its first span.
   const uint64_t start = metadata.spans.empty() ? metadata.last_seen : metadata.spans[0].begin;

@@ -128,10 +128,11 @@ class Run {
     if (!is_deaf && !is_time_to_end(*standstill, watch.idle_seconds())) return std::nullopt;
     end_process_tree(launcher.pid());
     if (is_deaf) return W_EXITCODE(0, launcher.asked_to_end());
-    announce({.id = "job-ended",
-              .severity = Severity::kError,
-              .message = fmt::format("ended the launcher, with status {}, for the hang above", kExitHang),
-              .remedy = "follow that finding's remedy; MPITUNE_ON_HANG=report keeps the launcher for a debugger"});
+    announce(
+        {.id = "job-ended",
+         .severity = Severity::kError,
+         .message = fmt::format("ended the launcher with status {}, because of the hang reported above", kExitHang),
+         .remedy = "follow that finding's remedy; MPITUNE_ON_HANG=report keeps the launcher for a debugger"});
     return W_EXITCODE(kExitHang, 0);
   }
 

@@ -1,3 +1,4 @@
+// `mpitune run`. The launcher's input, output, signals and exit status pass through unchanged.
 #pragma once
 
 #include "common/text.h"

@@ -20,7 +20,7 @@ const SharedLibrary& papi() {
     const SharedLibrary loaded(
         fmt::format("libpapi.so.{}.{}", PAPI_VERSION_MAJOR(PAPI_VERSION), PAPI_VERSION_MINOR(PAPI_VERSION)));
     if (MPITUNE_SYMBOL(loaded, PAPI_library_init)(PAPI_VER_CURRENT) != PAPI_VER_CURRENT)
-      throw Error("PAPI does not start");
+      throw Error("PAPI could not be initialised");
     MPITUNE_SYMBOL(loaded, PAPI_thread_init)(pthread_self);
     return loaded;
   }();

@@ -36,7 +36,7 @@ EventBuffer::EventBuffer(Fd memory) : memory_(std::move(memory)) {
   if (bytes_ >= sizeof(Shared)) map();
   if (shared_ == nullptr || bytes_ != bytes_for(shared_->capacity, shared_->peers)) {
     if (shared_ != nullptr) munmap(shared_, bytes_);
-    throw Error("a journal of another release");
+    throw Error("the event buffer comes from another release of mpitune");
   }
   lay_out();
   memory_.reset();

@@ -1,4 +1,5 @@
-// The parts of a journal that are not on the hot path. They are stored as JSON.
+// What a journal holds besides events: facts about the host, its ranks and their communicators. They are stored as
+// JSON, and never touched on the hot path.
 #pragma once
 
 #include <map>

@@ -1,3 +1,4 @@
+// Finds the MPI call that a thread is in, from its latest records.
 #pragma once
 
 #include <span>

@@ -1,6 +1,6 @@
-// Records as a journal stores them. A program repeats its calls, so each record is told by how it differs from a recent
-// one of its sort: a byte that names the slot of that one, a byte with a bit for each field that differs, and then the
-// differences, as signed numbers of seven bits a byte.
+// Compresses records for the journal, without loss. A program repeats its calls, so each record is stored as its
+// difference from a recent similar one: a byte that names the slot of that one, a byte with a bit for each field that
+// differs, and then the differences, as signed numbers of seven bits a byte.
 #pragma once
 
 #include <array>

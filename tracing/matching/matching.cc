@@ -35,7 +35,7 @@ MatchedJob::MatchedJob(const Job& job, const std::string& folder, size_t memory)
     : communicators(job), scratch(folder), frees(communicators.entries().size()) {
   const size_t page = std::clamp<size_t>(memory / sizeof(LogEntry) / job.size, 16, 16384);
   scans.assign(job.size, {MessageLog(scratch, std::bit_width(page) - 1)});
-  // Helpers that share a host's name may still be in containers with clocks of their own.
+  // Daemons that share a host's name may still be in containers with clocks of their own.
   std::map<const Journal*, size_t> clock_numbers;
   for (const auto& [number, rank] : job.ranks) {
     scans[number].rank = &rank;

@@ -1,4 +1,4 @@
-// Helpers for calling OTF2's writer. Each turns a failure into an Error.
+// Wrappers for calls to OTF2's writer. Each turns a failure into an Error.
 #pragma once
 
 #include <otf2/otf2.h>
