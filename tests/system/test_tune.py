@@ -24,9 +24,23 @@ def tune(bed, *options, env=None):
 def test_it_prints_a_table_and_fills_the_cache(bed):
     tuned = tune(bed)
     assert tuned.status == 0 and 'trial "as configured" passed' in tuned.stderr, tuned
-    assert re.search(r"^as configured[ *]+ok +[\d.]+ +[\d.]+ +\d+ +\S+", tuned.stdout, re.MULTILINE), tuned
-    assert len(re.findall(r"  (ok|failed|hung)  ", tuned.stdout)) >= 3 and not list(bed.scratch.glob("mpitune*"))
+    assert re.search(r"^as configured +ok(, chosen)? +ok\b", tuned.stdout, re.MULTILINE), tuned
+    assert re.search(r"  ok, chosen +ok +[\d.,]+ us +[\d.]+ GB/s +\S+", tuned.stdout), tuned
+    assert len(re.findall(r"^\S.*  (ok|failed|hung)  ", tuned.stdout, re.MULTILINE)) >= 3
+    assert "\nChosen because " in tuned.stdout and not list(bed.scratch.glob("mpitune*"))
     assert bed.launch().report["tuning"]["source"] == "cache"
+
+
+@pytest.mark.mpis("ompi4")
+def test_its_table_keeps_messages_and_one_sided_calls_apart(bed):
+    bed.firewalled_hosts("reject")
+    tuned = tune(bed)
+    assert re.search(r"^tcp on inner +ok, chosen +failed +[\d.,]+ us .*MPI_Win_create", tuned.stdout, re.MULTILINE), (
+        tuned
+    )
+    assert re.search(r"^tcp on inner, osc pt2pt +ok +ok, chosen +- +- ", tuned.stdout, re.MULTILINE), tuned
+    assert re.search(r"^as configured +(hung|failed) +- +- +- ", tuned.stdout, re.MULTILINE), tuned
+    assert 'trial "tcp on inner" carried messages, but one-sided communication failed' in tuned.stderr, tuned
 
 
 @pytest.mark.mpis("ompi4")

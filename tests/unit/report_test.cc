@@ -95,7 +95,7 @@ TEST(TrialTable, KeepsMessagesAndWindowsApartAndShowsNoNoise) {
   EXPECT_THAT(results, ElementsAre("hung|-|in the 4 MiB exchange|0", "failed|-|in a TCP test without MPI|0",
                                    "ok, chosen|failed|in the MPI_Win_create test|12.157", "ok|ok, chosen||0"));
   EXPECT_FALSE(table.has_init_times);
-  EXPECT_EQ(table.reason, "it carries messages, where \"as configured\" hung in the 4 MiB exchange");
+  EXPECT_EQ(table.reason, "it carries messages, whereas \"as configured\" hung in the 4 MiB exchange");
   EXPECT_THAT(format_page(report), testing::AllOf(HasSubstr("It won because"), HasSubstr("same transport as")));
 }
 
@@ -109,7 +109,8 @@ TEST(TrialTable, AWinnerByInitTimeShowsItsTransportsBestLatency) {
                  .trials = {passing("as configured", "shm", 1.7, 9, 231), passing("lean", "shm", 1389, 2, 30)}}};
   EXPECT_THAT(format_screen(report),
               testing::AllOf(testing::ContainsRegex("lean +ok, chosen +ok +1.7 us +9 GB/s +30 ms"),
-                             testing::ContainsRegex("as configured +ok +ok +230 ms +same transport"),
+                             testing::ContainsRegex("as configured +ok +ok +230 ms +same transport as chosen"),
+                             HasSubstr("once for each transport, from its best run"),
                              HasSubstr("on the same transport, MPI_Init takes 30 ms, against 230 ms")));
 }
 
@@ -121,9 +122,22 @@ TEST(TrialTable, SaysWhyTheWinnerWon) {
   const Trial rdma = passing("rdma", "rc", 2, 1, 100);
   EXPECT_EQ(reason("rdma", rdma), "its latency is 2 us, against 20 us for \"as configured\"");
   EXPECT_THAT(reason("wide", passing("wide", "ib0", 20, 12, 100)), HasSubstr("bandwidth is 12 GB/s, against 1 GB/s"));
-  EXPECT_THAT(reason("as configured", rdma), HasSubstr("no other candidate was clearly better"));
+  EXPECT_THAT(reason("as configured", passing("alike", "udp", 18, 2, 100)),
+              HasSubstr("no other candidate was clearly better"));
+  EXPECT_THAT(reason("as configured", rdma), HasSubstr("\"rdma\" looks faster, but"));
   EXPECT_THAT(reason("rdma", rdma, {{.message = "tcp is forbidden; using \"rdma\""}}), HasSubstr("ruled out"));
   EXPECT_EQ(reason("absent", rdma), "");
+}
+
+TEST(TrialTable, AOneSidedSettingCountsAsChosenOnlyIfTheJobGotIt) {
+  Tuning tuning{.candidate = "as configured",
+                .trials = {passing("as configured", "tcp", 20, 1, 100), passing("osc pt2pt", "tcp", 20, 1, 100)}};
+  tuning.trials[0].outcome = "failed";
+  tuning.trials[0].step = "the window";
+  tuning.trials[1].settings = {{"OMPI_MCA_osc", "pt2pt"}};
+  EXPECT_EQ(tabulate_trials(tuning, false).rows[1].one_sided.word, "ok");
+  tuning.settings = tuning.trials[1].settings;
+  EXPECT_EQ(tabulate_trials(tuning, false).rows[1].one_sided.word, "ok, chosen");
 }
 
 TEST(Report, TheGravestFindingAndTheChosenTrialAreNeverLeftOut) {

@@ -11,7 +11,10 @@
 #include "tools/command/find_mpi.h"
 #include "tools/command/main.h"
 #include "tools/export/export.h"
+#include "tools/report/trials.h"
+#include "tools/report/wording.h"
 #include "tuner/policy/candidate.h"
+#include "tuner/policy/compare.h"
 #include "tuner/protocol/assignment.h"
 
 namespace mpitune {
@@ -35,7 +38,7 @@ const Strings& thread_levels() {
   return names;
 }
 
-// The ranks are the least MPI program, with the library preloaded. `env` carries the settings under any launcher.
+// The ranks are a minimal MPI program, with the library preloaded. `env` carries the settings under any launcher.
 Command sweep_command(const Options& options, const std::string& output_folder) {
   Command command{options.launcher, current_environment(), {}, SIGTERM};
   command.arguments[0] = find_program(options.launcher[0]);
@@ -63,30 +66,71 @@ Command sweep_command(const Options& options, const std::string& output_folder) 
   return command;
 }
 
+report::Trial as_reported(const Trial& trial) {
+  return {.name = trial.name,
+          .outcome = std::string(name_of(trial.outcome)),
+          .settings = trial.settings,
+          .latency_us = trial.latency_us,
+          .bandwidth_gbs = trial.bandwidth_gbs,
+          .init_ms = trial.init_ms,
+          .transport = trial.transport,
+          .step = std::string(name_of(trial.step)),
+          .detail = trial.detail};
+}
+
+// It gives no figures, since those of one run may be noise that the table then leaves out.
+std::string describe_progress(const Trial& trial) {
+  if (trial.outcome == Outcome::kOk) return fmt::format("trial \"{}\" passed", trial.name);
+  const report::TrialRow row = report::tabulate_trials({.trials = {as_reported(trial)}}, false).rows[0];
+  return fmt::format("trial \"{}\" {}{} {}{}{}", trial.name,
+                     trial.carries_messages() ? "carried messages, but one-sided communication " : "",
+                     name_of(trial.outcome), row.step, row.detail.empty() ? "" : ": ", row.detail);
+}
+
 void read_line(const std::string& line, Sweep& sweep) {
   const size_t start = line.find(kSweepPrefix);  // a launcher may put the rank before it
   if (start == std::string::npos) return print_to_stderr(line + "\n");
   const std::string rest = line.substr(start + kSweepPrefix.size());
   const std::string body = rest.substr(rest.find(' ') + 1);
-  if (rest.starts_with("progress ")) log_line("trial " + decode<Trial>(body).summary());
+  if (rest.starts_with("progress ")) log_line(describe_progress(decode<Trial>(body)));
   if (rest.starts_with("trial ")) sweep.trials.push_back(decode<Trial>(body));
   if (rest.starts_with("verdict ")) sweep.verdict = decode<SweepVerdict>(body);
 }
 
-std::string format_trials(const Trials& trials, const SweepVerdict& verdict) {
-  const auto figure = [](double value, int digits) { return value > 0 ? fmt::format("{:.{}f}", value, digits) : "-"; };
-  std::vector<Strings> rows = {
-      {"candidate", "outcome", "latency us", "bandwidth GB/s", "init ms", "transport or failure"}};
-  for (const auto& trial : trials) {
-    std::string remark = trial.transport.inter_node.empty() ? trial.transport.intra_node : trial.transport.inter_node;
-    if (trial.outcome != Outcome::kOk)
-      remark += fmt::format("{}in {}", remark.empty() ? "" : "; ", name_of(trial.step));
-    if (!trial.price.empty()) remark += "; price: " + trial.price;
-    rows.push_back({trial.name + (verdict.settled && trial.name == verdict.candidate ? " *" : ""),
-                    std::string(name_of(trial.outcome)), figure(trial.latency_us, 2), figure(trial.bandwidth_gbs, 2),
-                    figure(trial.init_ms, 0), remark});
+std::string describe_row(const Trial& trial, const report::TrialRow& row) {
+  Strings parts;
+  const std::string& transport =
+      trial.transport.inter_node.empty() ? trial.transport.intra_node : trial.transport.inter_node;
+  if (!transport.empty()) parts.push_back(transport);
+  if (!row.step.empty()) parts.push_back(fmt::format("{} {}", name_of(trial.outcome), row.step));
+  if (!trial.price.empty()) parts.push_back("drawback: " + trial.price);
+  return join(parts, "; ");
+}
+
+// The same table as a job's report has, with each candidate's transport and drawback.
+std::string format_trials(const Trials& trials, const SweepVerdict& verdict, const Settings& settings) {
+  report::Tuning tuning{.settings = verdict.settings};
+  if (verdict.settled) tuning.candidate = verdict.candidate;
+  for (const Trial& trial : trials) tuning.trials.push_back(as_reported(trial));
+  const report::TrialTable table =
+      report::tabulate_trials(tuning, !forbidden_word(trials[0].transport, settings.forbid).empty());
+  const auto figure = [](double value, const char* unit) {
+    return value > 0 ? report::measure_text(value, unit) : "-";
+  };
+  std::vector<Strings> rows = {{"candidate", "messages", "one-sided", "latency", "bandwidth"}};
+  if (table.has_init_times) rows[0].emplace_back("MPI_Init");
+  rows[0].emplace_back("transport and remarks");
+  for (size_t index = 0; index < trials.size(); ++index) {
+    const report::TrialRow& row = table.rows[index];
+    Strings cells = {row.name, row.messages.word, row.one_sided.word, figure(row.latency_us, "us"),
+                     figure(row.bandwidth_gbs, "GB/s")};
+    if (table.has_init_times) cells.push_back(figure(row.init_ms, "ms"));
+    cells.push_back(describe_row(trials[index], row));
+    rows.push_back(std::move(cells));
   }
-  return format_table(rows);
+  std::string text = format_table(rows);
+  if (!table.reason.empty()) text += printable(fmt::format("Chosen because {}.", table.reason)) + "\n";
+  return table.footnote.empty() ? text : text + table.footnote + "\n";
 }
 
 Strings remarks_on(const SweepVerdict& verdict) {
@@ -100,7 +144,7 @@ Strings remarks_on(const SweepVerdict& verdict) {
 }
 
 void tune(const Options& options) {
-  load_sound_config();
+  const Settings settings = load_sound_config().settings;
   // Beside the user's work, where the hosts are likeliest to share it.
   const TemporaryFolder output(access(".", W_OK) == 0 ? absolute_path(".") : temporary_folder(current_environment()));
   Sweep sweep;
@@ -110,7 +154,7 @@ void tune(const Options& options) {
     throw Error("the job ran no trials; its launcher ended with " + describe_status(status));
   const SweepVerdict& verdict = *sweep.verdict;
   const auto format = enum_named<ExportFormat>(lower(options.format));
-  fmt::print(format ? stderr : stdout, "\n{}\n", format_trials(sweep.trials, verdict));
+  fmt::print(format ? stderr : stdout, "\n{}\n", format_trials(sweep.trials, verdict, settings));
   if (!verdict.settled) throw Error("no candidate works");
   if (status != 0)
     throw Error("the chosen candidate passed its trial, but a real MPI job with it ended with " +

@@ -93,6 +93,7 @@ Markup trials_section(const Report& report) {
       R"(<th class="name">candidate<th class="name">messages<th class="name">one-sided<th>latency<th><th>bandwidth<th>{})",
       table.has_init_times ? Markup("<th>MPI_Init<th>") : Markup());
   Markup content = data_table(headings, rows, 24);
+  if (!table.footnote.empty()) content += Markup(R"(<p class="remark">{}</p>)", table.footnote);
   Markup settings;
   for (const std::string& setting : describe_settings(report)) settings += Markup(" <code>{}</code>", setting);
   if (!settings.empty()) content += Markup("<p>Changed for this job:{}</p>", settings);

@@ -110,20 +110,27 @@ std::vector<const TrialRow*> trials_to_show(const TrialTable& table, size_t most
   return shown;
 }
 
+std::string remark_on(const TrialRow& row, const TrialTable& table) {
+  if (!row.step.empty() || row.same_transport_as.empty()) return row.step;
+  const bool is_winners = any(table.rows, [&](const TrialRow& other) {
+    return other.name == row.same_transport_as && other.messages.kind == TrialResult::Kind::kChosen;
+  });
+  return is_winners ? "same transport as chosen" : fmt::format("same transport as \"{}\"", row.same_transport_as);
+}
+
 Strings trial_lines(const Report& report, const Room& room) {
   const TrialTable table = tabulate_trials(report);
   if (table.rows.empty()) return {};
   std::vector<Strings> rows = {{heading("Trials", room.trials, table.rows.size()), "messages", "one-sided", "latency",
                                 "bandwidth", table.has_init_times ? "MPI_Init" : "", ""}};
   for (const TrialRow* row : trials_to_show(table, room.trials)) {
-    const bool shares_figures = row->step.empty() && !row->same_transport_as.empty();
     rows.push_back({clip(row->name, 36), clip(row->messages.word, 10), clip(row->one_sided.word, 10),
                     measure_text(row->latency_us, "us"), measure_text(row->bandwidth_gbs, "GB/s"),
-                    measure_text(row->init_ms, "ms"), shares_figures ? "same transport" : row->step});
+                    measure_text(row->init_ms, "ms"), remark_on(*row, table)});
   }
   Strings lines = align(rows, "<<<>>><");
-  if (!table.reason.empty())
-    add_wrapped(lines, "  ", "chosen because " + table.reason, std::min<size_t>(room.lines_a_text, 2));
+  if (!table.reason.empty()) add_wrapped(lines, "  ", "Chosen because " + table.reason + ".", room.lines_a_text);
+  if (!table.footnote.empty() && room.lines_a_text > 1) lines.push_back("  " + table.footnote);
   return lines;
 }
 

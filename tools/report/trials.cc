@@ -47,6 +47,14 @@ bool starts_sooner(double init_ms, double than_ms) {
   return init_ms > 0 && than_ms > kInitGain * init_ms && than_ms - init_ms > kInitGainMs;
 }
 
+bool has_lower_latency(const TrialRow& row, const TrialRow& than) {
+  return row.latency_us > 0 && than.latency_us > kLatencyGain * row.latency_us;
+}
+
+bool has_higher_bandwidth(const TrialRow& row, const TrialRow& than) {
+  return than.bandwidth_gbs > 0 && row.bandwidth_gbs > kBandwidthGain * than.bandwidth_gbs;
+}
+
 TrialRow row_of(const Trial& trial) {
   const TrialResult passed{ResultKind::kPassed, "ok"};
   const TrialResult failed{ResultKind::kFailed, trial.outcome};
@@ -67,10 +75,11 @@ TrialRow row_of(const Trial& trial) {
 
 class Tabulator {
  public:
-  explicit Tabulator(const Report& report) : report_(report), trials_(report.tuning.trials) {
+  Tabulator(const Tuning& tuning, bool baseline_is_ruled_out)
+      : tuning_(tuning), trials_(tuning.trials), baseline_is_ruled_out_(baseline_is_ruled_out) {
     for (const Trial& trial : trials_) {
       rows_.push_back(row_of(trial));
-      if (!winner_ && trial.name == report.tuning.candidate && carries_messages(trial)) winner_ = rows_.size() - 1;
+      if (!winner_ && trial.name == tuning.candidate && carries_messages(trial)) winner_ = rows_.size() - 1;
     }
   }
 
@@ -82,6 +91,8 @@ class Tabulator {
       table.reason = explain(*winner_);
     }
     for (TrialRow& row : rows_) row.init_ms = table.has_init_times ? row.init_ms : 0;
+    if (any(rows_, [](const TrialRow& row) { return !row.same_transport_as.empty(); }))
+      table.footnote = "Latency and bandwidth are shown once for each transport, from its best run.";
     table.rows = std::move(rows_);
     return table;
   }
@@ -128,34 +139,37 @@ class Tabulator {
       const Trial& trial = trials_[index];
       if (!has_passed(trial) || trial.transport != trials_[winner].transport) continue;
       if (name != kBaseline && !trial.name.starts_with(name + ", ")) continue;
+      if (!all(trial.settings, [&](const auto& setting) { return tuning_.settings.contains(setting.first); })) continue;
       rows_[index].one_sided = chosen;
       return;
     }
   }
 
-  [[nodiscard]] std::string explain(size_t winner) const {
+  // A row that looks better than the winner's must not go unexplained.
+  [[nodiscard]] std::string describe_rivals(size_t winner) const {
+    for (const TrialRow& row : rows_) {
+      if (!has_lower_latency(row, rows_[winner]) && !has_higher_bandwidth(row, rows_[winner])) continue;
+      return fmt::format(
+          "; \"{}\" looks faster, but that was not confirmed, or it would override a setting or lose a feature",
+          row.name);
+    }
     const bool has_rival = any(trials_, [&](const Trial& trial) {
       return &trial != &trials_[winner] && carries_messages(trial) && !share_transport(trial, trials_[winner]);
     });
-    const std::string rivals = has_rival ? ", and no other candidate was clearly better" : "";
+    return has_rival ? ", and no other candidate was clearly better" : "";
+  }
+
+  [[nodiscard]] std::string explain(size_t winner) const {
+    const std::string rivals = describe_rivals(winner);
     if (winner == 0 || trials_[0].name != kBaseline) return "it carries messages" + rivals;
     if (!carries_messages(trials_[0])) {
-      return fmt::format("it carries messages, where \"{}\" {}{}{}{}", kBaseline, trials_[0].outcome,
+      return fmt::format("it carries messages, whereas \"{}\" {}{}{}{}", kBaseline, trials_[0].outcome,
                          rows_[0].step.empty() ? "" : " ", rows_[0].step, rivals);
     }
-    if (was_forced(winner))
+    if (baseline_is_ruled_out_)
       return fmt::format("\"{}\" passed its trial but was ruled out; see the findings", kBaseline);
     const Strings gains = gains_of(winner);
     return gains.empty() ? "it was faster in repeated trials" : join(gains, "; ");
-  }
-
-  // The site may forbid a transport that passes, and an earlier job may have failed on it. Then a warning names the
-  // replacement, where a choice for speed has at most a note.
-  [[nodiscard]] bool was_forced(size_t winner) const {
-    const std::string quoted = '"' + trials_[winner].name + '"';
-    return any(report_.findings, [&](const FindingEntry& finding) {
-      return finding.severity != Severity::kNote && contains(finding.message, quoted);
-    });
   }
 
   [[nodiscard]] Strings gains_of(size_t winner) const {
@@ -167,9 +181,9 @@ class Tabulator {
       gains.push_back(
           fmt::format("{} {}, against {} for \"{}\"", what, measure_text(own, unit), measure_text(other, unit), name));
     };
-    if (ours.latency_us > 0 && baseline.latency_us > kLatencyGain * ours.latency_us) {
+    if (has_lower_latency(ours, baseline)) {
       add("its latency is", "us", ours.latency_us, baseline.latency_us, kBaseline);
-    } else if (baseline.bandwidth_gbs > 0 && ours.bandwidth_gbs > kBandwidthGain * baseline.bandwidth_gbs) {
+    } else if (has_higher_bandwidth(ours, baseline)) {
       add("its bandwidth is", "GB/s", ours.bandwidth_gbs, baseline.bandwidth_gbs, kBaseline);
     }
     for (size_t index = 0; index < winner; ++index) {
@@ -180,8 +194,9 @@ class Tabulator {
     return gains;
   }
 
-  const Report& report_;
+  const Tuning& tuning_;
   const std::vector<Trial>& trials_;
+  bool baseline_is_ruled_out_;
   std::vector<TrialRow> rows_;
   std::vector<size_t> holders_;  // for each row, the one that has its transport's figures
   std::optional<size_t> winner_;
@@ -189,6 +204,17 @@ class Tabulator {
 
 }  // namespace
 
-TrialTable tabulate_trials(const Report& report) { return Tabulator(report).tabulate(); }
+TrialTable tabulate_trials(const Tuning& tuning, bool baseline_is_ruled_out) {
+  return Tabulator(tuning, baseline_is_ruled_out).tabulate();
+}
+
+// The site may forbid a transport that passes, and an earlier job may have failed on it. Then a warning names the
+// replacement, whereas a choice for speed has at most a note.
+TrialTable tabulate_trials(const Report& report) {
+  const std::string quoted = '"' + report.tuning.candidate.value_or("") + '"';
+  return tabulate_trials(report.tuning, any(report.findings, [&](const FindingEntry& finding) {
+                           return finding.severity != Severity::kNote && contains(finding.message, quoted);
+                         }));
+}
 
 }  // namespace mpitune::report

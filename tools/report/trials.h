@@ -1,5 +1,5 @@
-// The table of trials, as both the screen and the page show it. It is derived from what every report stores. It keeps a
-// trial's two results apart, and leaves out the figures that are only noise:
+// The table of trials, as the screen, the page and `mpitune tune` show it. It is derived from what every report stores.
+// It keeps a trial's two results apart, and leaves out the figures that are only noise:
 // - those of a trial that could not carry messages;
 // - all but the best of one transport, since noise only ever slows a run;
 // - the times of MPI_Init, unless two of them differ by as much as the tuner would act on.
@@ -38,9 +38,12 @@ struct TrialRow {
 struct TrialTable {
   std::vector<TrialRow> rows;  // one for each trial, in order
   bool has_init_times = false;
-  std::string reason;  // why the chosen candidate won; empty if none did
+  std::string reason;    // why the chosen candidate won; empty if none did
+  std::string footnote;  // says that figures were merged; empty if none were
 };
 
 TrialTable tabulate_trials(const Report& report);
+// `baseline_is_ruled_out` says that "as configured" could not be chosen, even if it passed.
+TrialTable tabulate_trials(const Tuning& tuning, bool baseline_is_ruled_out);
 
 }  // namespace mpitune::report
