@@ -1,5 +1,6 @@
 """The manual's commands and settings files, as they stand there. test_install.py has those that install."""
 
+import json
 import re
 import shutil
 from pathlib import Path
@@ -10,7 +11,9 @@ from conftest import one_mpi
 from harness.bed import AS_NOBODY
 
 TOP = Path(__file__).parents[2]
-MANUAL = "\n".join(page.read_text() for page in (TOP / "README.md", *sorted(TOP.glob("docs/*.md"))))
+PAGES = [TOP / "README.md", *sorted(TOP.glob("docs/*.md"))]
+TUTORIAL = TOP / "docs/tutorial.md"  # its commands build on each other, so it has a test of its own
+MANUAL = "\n".join(page.read_text() for page in PAGES if page != TUTORIAL)
 IN_A_BLOCK = r"^(?:    |\$ )?((?:MPITUNE_\w+=\S+ )?(?:mpitune|mpirun|mpicc) (?:.*\|\|\n)?.*)$"
 IN_THE_TEXT = r"`(mpitune (?:config|cache \w+|\w+ DIR))`"
 
@@ -22,11 +25,13 @@ def commands():
     return list(dict.fromkeys(shown + re.findall(IN_THE_TEXT, MANUAL)))
 
 
-@pytest.mark.root
-@pytest.mark.unsanitized
-@pytest.mark.mpis("ompi4")
-def test_every_command_runs_for_a_new_user(bed, own_prefix):
-    bed.two_hosts()
+def without_figures(text):
+    """Times and rates differ from run to run, and so do the widths of their columns."""
+    return " ".join(re.sub(r"\d[\d.,]* (us|ms|s|GB/s)\b", "N", text).split())
+
+
+def new_user(bed, own_prefix):
+    """An unprivileged user on a cluster with Slurm: the home folder, and a function that starts a script there."""
     home = bed.scratch / "home"
     (home / "bin").mkdir(parents=True)
     for name in ("mpirun", "mpiexec", "mpicc"):
@@ -42,6 +47,37 @@ def test_every_command_runs_for_a_new_user(bed, own_prefix):
         unset = ["env", "-u", "MPITUNE_DIR", "-u", "MPITUNE_CACHE", "-u", "MPITUNE_TRIAL_TIMEOUT"]
         return bed.start([*AS_NOBODY, *unset, "sh", "-ec", f"cd; {script}"], env)
 
+    return home, start
+
+
+@pytest.mark.root
+@pytest.mark.unsanitized
+@pytest.mark.mpis("ompi4")
+def test_the_tutorial_from_sbatch_to_a_report(bed, own_prefix):
+    bed.firewalled_hosts()
+    home, start = new_user(bed, own_prefix)
+    output = ""
+    for language, text in re.findall(r"^```(\w+)\n(.*?)^```$", TUTORIAL.read_text(), re.MULTILINE | re.DOTALL):
+        if language in ("c", "bash"):
+            (home / re.search(r"\w+\.(c|sh)\b", text)[0]).write_text(text)
+        elif language == "sh":
+            job = start(text)(limit=180)
+            assert job.status == 0 and "feature-off" not in job.stdout + job.stderr, (text, job)
+            output = job.stdout
+        else:
+            for line in text.splitlines():
+                assert line.strip() == "..." or without_figures(line) in without_figures(output), (line, output)
+    assert "<h1>ring " in (home / "results/earlier-1/report.html").read_text()
+    report = json.loads((home / "results/report.json").read_text())
+    assert report["job"]["outcome"] == "hung" and report["tuning"]["source"] == "cache"
+
+
+@pytest.mark.root
+@pytest.mark.unsanitized
+@pytest.mark.mpis("ompi4")
+def test_every_command_runs_for_a_new_user(bed, own_prefix):
+    bed.two_hosts()
+    home, start = new_user(bed, own_prefix)
     assert start("mpicc app.c -o app; MPITUNE_DIR=ended mpitune run -- mpirun -n 2 ./app")().status == 0
     running = start("MPITUNE_DIR=running mpitune run -- mpirun -n 1 ./waits pause")
     bed.wait_for_output("@init")
@@ -70,7 +106,7 @@ def test_every_settings_file_loads(bed):
 
 
 def test_every_link_leads_somewhere():
-    for page in (TOP / "README.md", *TOP.glob("docs/*.md")):
+    for page in PAGES:
         for target, heading in re.findall(r"\]\((?!https:)([^)#]+)#?([^)]*)\)", page.read_text()):
             assert (page.parent / target).exists(), (page, target)
             if heading:
