@@ -26,8 +26,8 @@ def commands():
 
 
 def without_figures(text):
-    """Times and rates differ from run to run, and so do the widths of their columns."""
-    return " ".join(re.sub(r"\d[\d.,]* (us|ms|s|GB/s)\b", "N", text).split())
+    """Times and rates differ from run to run, and so does whether the trials table has a column for MPI_Init."""
+    return " ".join(re.sub(r"\d[\d.,]* (us|ms|s|GB/s)\b", "", text).split())
 
 
 def new_user(bed, own_prefix):
@@ -67,7 +67,8 @@ def test_the_tutorial_from_sbatch_to_a_report(bed, own_prefix):
         else:
             for line in text.splitlines():
                 assert line.strip() == "..." or without_figures(line) in without_figures(output), (line, output)
-    assert "<h1>ring " in (home / "results/earlier-1/report.html").read_text()
+    assert "<h1>ring " in (home / "results/report.html").read_text()
+    assert json.loads((home / "results/earlier-1/report.json").read_text())["job"]["outcome"] == "completed"
     report = json.loads((home / "results/report.json").read_text())
     assert report["job"]["outcome"] == "hung" and report["tuning"]["source"] == "cache"
 
