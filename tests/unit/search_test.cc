@@ -122,10 +122,10 @@ TEST(Search, ALossThatShowsInEveryRunOutweighsALargeGain) {
 }
 
 TEST(Search, NoisyLatencyDoesNotKeepANetworkThatTheProbesFoundSlow) {
-  FakeLab lab = narrow_eth0([](int, Trial& trial) { trial.latency_us = 45; });
-  lab.situation.networks[0].round_trip_us = 4000;
-  lab.situation.networks[1].round_trip_us = 20;
-  EXPECT_EQ(lab.decide().candidate.name, "tcp, preferring eth1");
+  FakeCluster cluster = narrow_eth0([](int, Trial& trial) { trial.latency_us = 45; });
+  cluster.situation.networks[0].round_trip_us = 4000;
+  cluster.situation.networks[1].round_trip_us = 20;
+  EXPECT_EQ(cluster.decide().candidate.name, "tcp, preferring eth1");
 }
 
 TEST(Search, ACandidateThatHangsOnceGetsNoFurtherChance) {

@@ -28,11 +28,11 @@ TEST(SlowInit, CostsAtMostFourInitsAndChangesNothing) {
 
 TEST(SlowInit, IsNotRepeatedForNoiseOnTheSameTransport) {
   int runs = 0;
-  FakeLab lab(make_situation(MpiFamily::kOpenMpi, 2, {}, {"eth0"}), [&](auto&, Trial& trial) {
+  FakeCluster cluster(make_situation(MpiFamily::kOpenMpi, 2, {}, {"eth0"}), [&](auto&, Trial& trial) {
     trial.init_ms = 6000;
     if (++runs > 1) trial.latency_us /= 4;
   });
-  EXPECT_THAT(lab.decide().candidate.changes, IsEmpty());
+  EXPECT_THAT(cluster.decide().candidate.changes, IsEmpty());
   EXPECT_EQ(runs, 2);
 }
 
