@@ -1,20 +1,26 @@
-// One wrapped call: its way in, its records and its totals.
+// One wrapped call, from the wrapper's entry to its return. A handler makes a Call, and then enters, forwards and
+// leaves it. Every entry record gets its exit record, even if an exception passes through. On the fast path a Call
+// takes no lock, allocates nothing and makes no system call.
 #pragma once
 
-#include "pmpi/binding/error_handlers.h"
-#include "pmpi/binding/thread.h"
-#include "pmpi/binding/validation.h"
+#include <optional>
+
+#include "common/text.h"
+#include "pmpi/binding/admission.h"
+#include "pmpi/binding/checking/error_handlers.h"
+#include "pmpi/binding/checking/findings.h"
+#include "pmpi/binding/recording/calls.h"
+#include "pmpi/binding/state/gate.h"
+#include "pmpi/binding/state/tracking.h"
+#include "tracing/journal/event_buffer.h"
 
 namespace mpitune {
-
-[[gnu::noinline]] SiteTally& find_site(EventBuffer& event_buffer, uint64_t key) noexcept;
-[[gnu::noinline]] void record_counters(Thread& thread, EventBuffer& event_buffer, uint64_t time) noexcept;
 
 class Call {
  public:
   MPITUNE_HOT explicit Call(Arguments& arguments) : arguments_(arguments), thread_(this_thread) {
-    if (thread_ != nullptr && thread_->epoch == watch.epoch.load(std::memory_order_relaxed) &&
-        thread_->depth.get() == 0 && word_of(arguments.caller) - watch.fortran_first >= watch.fortran_span) [[likely]] {
+    if (thread_ != nullptr && thread_->epoch == gate.epoch.load(std::memory_order_relaxed) &&
+        thread_->depth.get() == 0 && word_of(arguments.caller) - gate.fortran_first >= gate.fortran_span) [[likely]] {
       event_buffer_ = thread_->event_buffer;
       thread_->outermost_frame = arguments.frame();
     } else {
@@ -45,7 +51,7 @@ class Call {
   [[nodiscard]] MPITUNE_HOT Thread& thread() const { return *thread_; }
   [[nodiscard]] MPITUNE_HOT EventBuffer& event_buffer() const { return *event_buffer_; }
 
-  // Reports a broken rule, and returns whether there is one.
+  // Reports the violation, if there is one, and returns whether there is.
   MPITUNE_HOT bool check(const Violation& violation) const {
     if (violation) [[unlikely]]
       report(arguments_, violation);
@@ -86,12 +92,12 @@ class Call {
       after_failure(arguments_);
     return status;
   }
-  // For a call that is only a region.
+  // Enters, forwards and leaves a call that has no records of its own.
   MPITUNE_HOT int pass() {
     enter();
     return leave(forward());
   }
-  // For a call that communicates, and is too wrong to be followed.
+  // The same for a call that communicates, but whose arguments are too wrong to record what it does.
   MPITUNE_HOT int pass_invalid(const Violation& violation) {
     check(violation);
     const int status = pass();
@@ -99,12 +105,12 @@ class Call {
     return status;
   }
 
-  // Polls that find nothing are counted without a look at the clock, but for the first of a run and a sample.
-  // `found` tells whether this one did. If so, or if it failed, the call is left entered, for its records.
+  // Forwards a poll. Those that find nothing are counted without reading the clock, except the first of a run and 1
+  // in 64. `found` tells whether this one did. If so, or if it failed, the call is left entered, for its records.
   template <class Found>
   MPITUNE_HOT std::optional<int> poll(uint32_t communicator, int peer, int tag, Found found) {
     constexpr uint64_t kSampled = 64;
-    const bool folds = thread_->polling && watch.folds_polls;
+    const bool folds = thread_->polling && recording_options.folds_polls;
     const bool timed = folds && event_buffer_->polls().get() % kSampled == 0;
     const uint64_t before = timed ? event_buffer_->now() : 0;
     if (!folds) enter(communicator, peer, tag);

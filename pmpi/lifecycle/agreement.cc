@@ -9,7 +9,6 @@
 #include "pmpi/lifecycle/start_up_metadata.h"
 #include "pmpi/lifecycle/tuning.h"
 #include "tuner/cache/cache.h"
-#include "tuner/observe/idle_hook.h"
 #include "tuner/vendors/vendor.h"
 #include "platform/resource_limits.h"
 
@@ -84,7 +83,7 @@ void Agreement::reach(LauncherContact& contact, int thread_level, bool can_follo
   if (!resolution_.verdict.empty()) {
     const auto agreed = decode<SharedVerdict>(resolution_.verdict);
     verdict_ = self_.number() == 0 ? own : agreed.verdict;
-    answerable_ = agreed.answerable;
+    candidate_to_blame_ = agreed.candidate_to_blame;
     crowded_hosts_yield_ = agreed.crowded_hosts_yield;
     // If such a rank fails, its limits are the likelier cause, so it leaves no mark against the transport.
     if (!low_limit(own_limits(), 0).empty()) verdict_.cache_entry.clear();
@@ -148,9 +147,9 @@ void Agreement::apply() {
   vendor.watch_transport(yield);
 
   const Decision& decision = verdict_.decision;
-  if (decision.standing != Standing::kUnsettled) {
+  if (decision.kind != DecisionKind::kNothingWorked) {
     self_.state.cache_entry = verdict_.cache_entry;
-    self_.state.candidate = {answerable_, decision.transport};
+    self_.state.candidate = {candidate_to_blame_, decision.transport};
   }
   self_.update({.tuning = self_.number() == 0 ? describe_tuning(verdict_) : "",
                 .settings = edits_,
@@ -159,18 +158,17 @@ void Agreement::apply() {
   for (const auto& finding : decision.findings) self_.announce_for_job(finding);
 }
 
-// Open MPI's setting makes it yield in every poll. Where the user has set it, that is what was asked for.
 void Agreement::hook_yields() const {
-  if (yields() && edits_.contains("OMPI_MCA_mpi_yield_when_idle")) hook_open_mpi_yields();
+  if (yields()) vendor_of(self_.mpi.family).hook_yields(edits_);
 }
 
-// A program may start another MPI job, and what suited this one need not suit that. Open MPI has read its variables.
+// A program may start another MPI job, and what suited this one need not suit that.
 void Agreement::restore_environment() {
-  if (verdict_.decision.standing != Standing::kHealthy) return;
+  if (verdict_.decision.kind != DecisionKind::kHealthy) return;
   const Variables& before = self_.environment;
   for (const auto& edit : edits_) {
     const std::string& name = edit.first;
-    if (!name.starts_with("OMPI_MCA_")) continue;
+    if (!is_needed_only_during_init(name)) continue;
     before.contains(name) ? setenv(name.c_str(), before.at(name).c_str(), 1) : unsetenv(name.c_str());
   }
 }

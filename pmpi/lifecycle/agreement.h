@@ -2,7 +2,7 @@
 #pragma once
 
 #include "pmpi/lifecycle/launcher_contact.h"
-#include "tuner/policy/verdict.h"
+#include "tuner/model/verdict.h"
 #include "tuner/rendezvous/rendezvous.h"
 
 namespace mpitune {
@@ -43,7 +43,7 @@ class Agreement {
   Resolution resolution_;
   std::optional<HostPlace> place_;
   bool was_partial_ = false;
-  std::string answerable_;
+  std::string candidate_to_blame_;
   bool crowded_hosts_yield_ = false;
   std::vector<int> absent_;
   std::string job_signature_;

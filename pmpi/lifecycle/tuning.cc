@@ -52,10 +52,10 @@ Verdict run_tuning(Rendezvous& rendezvous, const Assignment& assignment, const s
 }
 
 std::string share_verdict(Verdict verdict) {
-  SharedVerdict shared{.answerable = verdict.decision.answerable(), .crowded_hosts_yield = !verdict.yielding_hosts.empty()};
+  SharedVerdict shared{.candidate_to_blame = verdict.decision.candidate_to_blame(), .crowded_hosts_yield = !verdict.yielding_hosts.empty()};
   Decision& decision = verdict.decision;
   shared.verdict = {.source = verdict.source,
-                    .decision = {.standing = decision.standing,
+                    .decision = {.kind = decision.kind,
                                  .candidate = std::move(decision.candidate),
                                  .window_workaround = std::move(decision.window_workaround),
                                  .transport = decision.transport,

@@ -13,9 +13,9 @@ Verdict run_tuning(Rendezvous& rendezvous, const Assignment& assignment, const s
 // What the other ranks need of a verdict. It is small, since it is also recorded with the launcher.
 struct SharedVerdict {
   Verdict verdict;
-  std::string answerable;  // as Decision::answerable, which needs the trials
+  std::string candidate_to_blame;  // as Decision::candidate_to_blame, which needs the trials
   bool crowded_hosts_yield = false;
-  MPITUNE_FIELDS(verdict, answerable, crowded_hosts_yield)
+  MPITUNE_FIELDS(verdict, candidate_to_blame, crowded_hosts_yield)
 };
 std::string share_verdict(Verdict verdict);
 

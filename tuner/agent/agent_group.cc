@@ -7,6 +7,7 @@
 #include "tuner/trial/supervisor.h"
 #include "tuner/vendors/fabrics.h"
 #include "tuner/vendors/vendor.h"
+#include "tuner/vendors/resolve.h"
 
 namespace mpitune {
 namespace {
@@ -24,11 +25,6 @@ struct ProbeContact {
   ProbeAddresses responder;
   MPITUNE_FIELDS(interfaces, responder)
 };
-
-std::string address_on(const std::vector<Interface>& interfaces, const std::string& selector) {
-  const auto found = std::find_if(interfaces.begin(), interfaces.end(), [&](const Interface& one) { return !one.is_loopback() && one.is_in(selector); });
-  return found != interfaces.end() ? found->address : "";
-}
 
 }  // namespace
 
@@ -135,11 +131,7 @@ std::string AgentGroup::answer_to(const ProbeNetworks& order) {
   if (posted == nullptr) throw Error(fmt::format("rank {} did not answer in time", assignment_.place.next_hosts_rank));
 
   const auto next = decode<ProbeContact>(*posted);
-  std::vector<ProbeTarget> targets;
-  for (const auto& selector : order.selectors) {
-    const std::string to = address_on(next.interfaces, selector);
-    targets.push_back({address_on(settings_.interfaces, selector), to, next.responder.port_of(to), next.responder.token});
-  }
+  const auto targets = probe_targets(order.plan, settings_.interfaces, next.interfaces, next.responder);
   std::vector<ProbeResult> results = probe(targets, order.seconds);
   // Only a manyfold difference counts, and round figures merge on their way to rank 0.
   for (auto& result : results) {

@@ -5,10 +5,10 @@
 #include "common/clock.h"
 #include "common/exchange/exchange.h"
 #include "tuner/agent/introduction.h"
-#include "tuner/policy/patience.h"
+#include "tuner/policy/time_budget.h"
 #include "tuner/protocol/assignment.h"
 #include "tuner/protocol/trial_order.h"
-#include "tuner/trial/prober.h"
+#include "tuner/trial/probe_ring.h"
 
 namespace mpitune {
 
@@ -22,9 +22,9 @@ struct RunTrial {
 };
 // Each host's first agent answers with a ProbeResult for each network.
 struct ProbeNetworks {
-  Strings selectors;
+  ProbePlan plan;
   double seconds = 0;
-  MPITUNE_MESSAGE(ProbeNetworks, selectors, seconds)
+  MPITUNE_MESSAGE(ProbeNetworks, plan, seconds)
 };
 // Each host's first agent answers with a Discovery.
 struct DiscoverHost {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/exchange/items.h"
-#include "tuner/policy/situation.h"
+#include "tuner/model/situation.h"
 
 namespace mpitune {
 

@@ -11,11 +11,13 @@
 #include "tuner/policy/marks.h"
 #include "tuner/policy/search.h"
 #include "tuner/trial/discovery.h"
+#include "tuner/trial/probe_ring.h"
+#include "tuner/vendors/resolve.h"
 
 namespace mpitune {
 namespace {
 
-class Leader : public Lab {
+class Leader : public TrialRunner {
  public:
   Leader(AgentGroup& agents, const Assignment& assignment, const Channel& rank)
       : agents_(agents), assignment_(assignment), rank_(rank), cache_(assignment.settings) {}
@@ -117,30 +119,22 @@ class Leader : public Lab {
   void probe_networks(double seconds) {
     if (probed_for_ >= seconds) return;
     Networks& networks = situation_.networks = find_networks(situation_.hosts);
-    std::vector<Network*> open;
-    for (auto& network : networks) {
-      if (network.fault.empty()) open.push_back(&network);
-    }
+    const ProbePlan plan = plan_probes(networks);
+    const auto count_working = [&] {
+      return std::count_if(networks.begin(), networks.end(), [](const Network& one) { return one.fault.empty(); });
+    };
+    const auto probed = count_working();
     // With one network there is nothing to choose.
     probed_for_ = kFullProbe;
-    if (networks.size() < 2 || open.empty()) return;
+    if (networks.size() < 2 || probed == 0) return;
     Span span = begin_span("probes");
-    ProbeNetworks order{.seconds = seconds};
-    for (const Network* network : open) order.selectors.push_back(network->selector);
-    size_t host = 0;
-    for (const auto& results : agents_.order<std::vector<ProbeResult>>(order)) {
-      for (size_t i = 0; i < open.size(); ++i) note_probe(*open[i], host, results.at(i));
-      ++host;
+    std::vector<HostProbes> ring;
+    for (auto& results : agents_.order<std::vector<ProbeResult>>(ProbeNetworks{plan, seconds})) {
+      ring.push_back({situation_.hosts.at(ring.size()).name, std::move(results)});
     }
-    if (any(open, [](const Network* network) { return !network->fault.empty(); })) probed_for_ = seconds;
+    fold_probe_results(networks, ring, FaultDetail::kFirstPair);
+    if (count_working() < probed) probed_for_ = seconds;
     end_span(span);
-  }
-
-  void note_probe(Network& network, size_t host, const ProbeResult& result) const {
-    network.round_trip_us = std::max(network.round_trip_us, result.round_trip_us);
-    if (result.fault.empty() || !network.fault.empty()) return;
-    network.fault = result.fault;
-    network.faulty_hosts = {situation_.hosts[host].name, situation_.hosts[(host + 1) % situation_.hosts.size()].name};
   }
 
   bool still_holds(const Decision& cached) {

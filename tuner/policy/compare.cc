@@ -18,28 +18,24 @@ double least_ratio(const Trials& numerators, const Trials& denominators, double 
   return least;
 }
 
-std::string engine_of(const std::string& transport) { return transport.substr(0, transport.find(" on ")); }
-
-// Whether a transport such as "ucx/tcp on eth0" has this word in it, the devices apart.
-bool transport_uses(const std::string& transport, const std::string& word) {
-  return has(split(engine_of(transport), "/;+ "), word);
-}
-
 }  // namespace
 
-Lead lead_of(const Trials& challenger, const Trials& incumbent) {
+Advantage advantage_of(const Trials& challenger, const Trials& incumbent, bool only_drops_slow_networks) {
   const double latency = least_ratio(incumbent, challenger, &Trial::latency_us);
   const double bandwidth = least_ratio(challenger, incumbent, &Trial::bandwidth_gbs);
   const double init = least_ratio(incumbent, challenger, &Trial::init_ms);
   // A loss counts only if it shows in every pair of runs.
-  const double latency_loss = least_ratio(challenger, incumbent, &Trial::latency_us);
+  const bool same_engine =
+      engine_of(challenger[0].transport.inter_node) == engine_of(incumbent[0].transport.inter_node);
+  const double latency_loss =
+      only_drops_slow_networks && same_engine ? 1 : least_ratio(challenger, incumbent, &Trial::latency_us);
   const double bandwidth_loss = least_ratio(incumbent, challenger, &Trial::bandwidth_gbs);
   const double local_loss = least_ratio(challenger, incumbent, &Trial::local_latency_us);
-  if (latency > kNoise && bandwidth_loss < 2 && local_loss < 3) return {Gain::kLatency, latency};
-  if (bandwidth > 3 && latency_loss < kNoise && local_loss < 3) return {Gain::kBandwidth, bandwidth};
   // With the same transport, any other difference is noise.
   const bool same_transport = challenger[0].transport == incumbent[0].transport;
   if (same_transport && init > 1.5 && incumbent[0].init_ms - challenger[0].init_ms > 50) return {Gain::kInit, init};
+  if (latency > kNoise && bandwidth_loss < 2 && local_loss < 3) return {Gain::kLatency, latency};
+  if (bandwidth > 3 && latency_loss < kNoise && local_loss < 3) return {Gain::kBandwidth, bandwidth};
   return {};
 }
 
@@ -62,21 +58,16 @@ std::string measured_losses(const Trial& after, const Trial& before) {
 
 bool takes_away(const Trial& after, const Trial& before, const Situation& situation) {
   if (!after.price.empty() || after.step < before.step || !measured_losses(after, before).empty()) return true;
-  // No trial shows GPU-aware transfers or collective offload, and both belong to the engine.
-  const bool same_engine = engine_of(after.transport.inter_node) == engine_of(before.transport.inter_node) &&
-                           engine_of(after.transport.intra_node) == engine_of(before.transport.intra_node);
-  const bool may_offload = !situation.fabrics().empty() && !runs_over_ip(before.transport.inter_node);
-  return !same_engine && (situation.has_gpu() || may_offload);
-}
-
-bool runs_over_ip(const std::string& transport) {
-  return any(Strings{"tcp", "udp", "sockets", "net"},
-             [&](const std::string& word) { return transport_uses(transport, word); });
+  // No trial shows GPU-aware transfers or collective offload, and both depend on the layers in use.
+  const bool same_layers = after.transport.inter_node.layers == before.transport.inter_node.layers &&
+                           after.transport.intra_node.layers == before.transport.intra_node.layers;
+  const bool may_offload = !situation.fabrics().empty() && !before.transport.inter_node.runs_over_ip();
+  return !same_layers && (situation.has_gpu() || may_offload);
 }
 
 std::string forbidden_word(const Transport& transport, const Strings& forbid) {
   for (const auto& word : forbid) {
-    if (word == "tcp" ? runs_over_ip(transport.inter_node) : transport_uses(transport.inter_node, word)) return word;
+    if (word == "tcp" ? transport.inter_node.runs_over_ip() : transport.inter_node.uses(word)) return word;
   }
   return "";
 }

@@ -1,10 +1,11 @@
-// What the marks of earlier starts count for. A job may hang or die for many reasons other than its transport.
+// How much the failures of earlier starts (see BadMark) count against a candidate. One is seldom enough, since a job
+// may hang or die for many reasons other than its transport.
 #pragma once
 
 #include <string>
 #include <vector>
 
-#include "tuner/policy/situation.h"
+#include "tuner/model/situation.h"
 
 namespace mpitune {
 

@@ -5,20 +5,21 @@
 
 #include "tuner/policy/compare.h"
 #include "tuner/vendors/fabrics.h"
+#include "tuner/vendors/ucx.h"
 #include "tuner/vendors/vendor.h"
 
 namespace mpitune {
 namespace {
 
 // One for each set of values that some rank has: all ranks take those.
-Candidates alignments(const Situation& situation) {
+Candidates uniform_settings_candidates(const Situation& situation) {
   Candidates candidates;
   const Strings names = situation.differing_variables();
   if (names.empty()) return candidates;
   std::set<Variables> seen;
   for (const auto& rank : situation.trial_ranks) {
     if (seen.size() == 3 || !seen.insert(rank.effective()).second) continue;
-    Candidate candidate{.name = fmt::format("the settings of rank {}", rank.rank), .aspect = Aspect::kSettings};
+    Candidate candidate{.name = fmt::format("the settings of rank {}", rank.rank), .category = Category::kSettings};
     for (const auto& name : names) candidate.changes.push_back({Edit::kSet, name, value_of(rank.effective(), name)});
     candidates.push_back(std::move(candidate));
   }
@@ -27,7 +28,8 @@ Candidates alignments(const Situation& situation) {
 
 // For a setting that no vendor's candidate touches, or that names something which does not exist.
 Candidate without_settings(const Situation& situation) {
-  Candidate candidate{.name = "without the environment's settings", .aspect = Aspect::kEngine, .last_resort = true};
+  Candidate candidate{
+      .name = "without the environment's settings", .category = Category::kNetworkLibrary, .last_resort = true};
   Variables undone;
   for (const auto& rank : situation.trial_ranks) {
     for (const auto& variable : rank.from_environment) {
@@ -42,7 +44,7 @@ Candidates site_candidates(const Situation& situation) {
   Candidates candidates;
   for (const auto& rule : situation.settings.rules) {
     for (const auto& added : rule.candidates) {
-      candidates.push_back({.name = added.name, .aspect = Aspect::kSite});
+      candidates.push_back({.name = added.name, .category = Category::kSite});
       for (const auto& [name, value] : added.set) candidates.back().changes.push_back({Edit::kSet, name, value});
     }
   }
@@ -68,10 +70,10 @@ bool site_allows(const Candidate& candidate, const std::vector<Variables>& effec
 Candidates permitted(const Candidates& candidates, const Situation& situation) {
   Candidates kept;
   const auto no_effect = effects_of({}, situation);
-  std::set<std::pair<Aspect, std::vector<Variables>>> seen;
+  std::set<std::pair<Category, std::vector<Variables>>> seen;
   for (const auto& candidate : candidates) {
     const auto effects = effects_of(candidate, situation);
-    const bool is_new = effects != no_effect && seen.emplace(candidate.aspect, effects).second;
+    const bool is_new = effects != no_effect && seen.emplace(candidate.category, effects).second;
     // A network that is ruled out is listed even if it is the one that the user chose.
     if (site_allows(candidate, effects, situation) && (is_new || probe_failure(candidate, situation))) {
       kept.push_back(candidate);
@@ -102,36 +104,19 @@ Strings chosen_variables(const Situation& situation) {
   return variables;
 }
 
-// The words after " on " in "ob1/tcp on eth0,eth1".
-Strings devices_of(const std::string& transport) {
-  const size_t on = transport.find(" on ");
-  return on == std::string::npos ? Strings() : split(transport.substr(on + 4), ",");
-}
-
-bool names_network(const std::string& transport, const Network& network, const Situation& situation) {
+bool uses_network(const TransportPath& path, const Network& network, const Situation& situation) {
   return any(situation.hosts[0].interfaces, [&](const Interface& interface) {
-    return interface.is_in(network.selector) && has(devices_of(transport), interface.name);
+    return interface.is_in(network.selector) && has(path.devices, interface.name);
   });
 }
 
-bool names_only(const std::string& transport, const Network& network, const Situation& situation) {
-  return devices_of(transport).size() == 1 && names_network(transport, network, situation);
+bool uses_only(const TransportPath& path, const Network& network, const Situation& situation) {
+  return path.devices.size() == 1 && uses_network(path, network, situation);
 }
 
-// Whoever's candidate it is, a value of UCX_TLS may leave out the transports that copy GPU memory.
-bool drops_ucx_gpu_transports(const Candidate& candidate, const Situation& situation) {
-  const auto serves = [](const std::string& list, const std::string& make) {
-    const bool by_alias = list_allows("UCX_TLS", list, make);
-    const bool by_name = list_allows("UCX_TLS", list, make + "_copy");
-    return is_choice(list) ? by_alias || by_name : by_alias && by_name;
-  };
+bool loses_gpu_memory(const Candidate& candidate, const Situation& situation) {
   return situation.has_gpu() && any(situation.trial_ranks, [&](const RankSettings& rank) {
-           const std::string before = value_of(rank.effective(), "UCX_TLS");
-           const std::string after = value_of(resolve(candidate.changes, rank), "UCX_TLS", before);
-           const Strings makes = {"cuda", "rocm", "ze"};
-           // A list that names one make was written for these hosts.
-           return any(makes, [&](const std::string& make) { return serves(before, make); }) &&
-                  !any(makes, [&](const std::string& make) { return serves(after, make); });
+           return removes_ucx_gpu_transports(candidate.changes, rank);
          });
 }
 
@@ -142,7 +127,7 @@ bool keep_other_networks(Candidate& candidate, const Situation& situation, const
   if (network == nullptr) return true;
   const Changes preference = vendor_of(situation.mpi.family).prefer_network(configured.transport, network->selector);
   if (preference.empty()) return !situation.has_spare_hosts;
-  candidate = {.name = "tcp, preferring " + network->label, .changes = preference, .aspect = Aspect::kNetwork};
+  candidate = {.name = "tcp, preferring " + network->label, .changes = preference, .category = Category::kNetwork};
   return !permitted({candidate}, situation).empty();
 }
 
@@ -150,19 +135,19 @@ bool keep_other_networks(Candidate& candidate, const Situation& situation, const
 
 Candidates list_candidates(const Situation& situation) {
   Candidates candidates = site_candidates(situation);
-  append(candidates, alignments(situation));
+  append(candidates, uniform_settings_candidates(situation));
   append(candidates, vendor_of(situation.mpi.family).candidates(situation));
   candidates.push_back(without_settings(situation));
   for (auto& candidate : candidates) {
     candidate.last_resort |= on_slow_network(candidate, situation);
-    if (drops_ucx_gpu_transports(candidate, situation)) candidate.price = join_prices(candidate.price, kLosesGpuMemory);
+    if (loses_gpu_memory(candidate, situation)) candidate.price = join_prices(candidate.price, kLosesGpuMemory);
   }
   return permitted(candidates, situation);
 }
 
-Candidates candidates_for(Aspect aspect, const Situation& situation) {
+Candidates candidates_for(Category category, const Situation& situation) {
   Candidates candidates = list_candidates(situation);
-  std::erase_if(candidates, [&](const Candidate& candidate) { return candidate.aspect != aspect; });
+  std::erase_if(candidates, [&](const Candidate& candidate) { return candidate.category != category; });
   // Where there is RDMA, the vendor's order for the fabric counts for more.
   const bool by_override = situation.fabrics().empty();
   std::stable_sort(candidates.begin(), candidates.end(), [&](const Candidate& one, const Candidate& other) {
@@ -174,11 +159,11 @@ Candidates candidates_for(Aspect aspect, const Situation& situation) {
 }
 
 Candidates compound_candidates(const Situation& situation) {
-  Candidates networks = candidates_for(Aspect::kNetwork, situation);
+  Candidates networks = candidates_for(Category::kNetwork, situation);
   std::erase_if(networks, [&](const Candidate& one) { return probe_failure(one, situation).has_value(); });
   networks.resize(std::min<size_t>(networks.size(), 1));
-  const Candidates engines = candidates_for(Aspect::kEngine, situation);
-  const Candidates local = candidates_for(Aspect::kWithinHost, situation);
+  const Candidates libraries = candidates_for(Category::kNetworkLibrary, situation);
+  const Candidates local = candidates_for(Category::kWithinHost, situation);
   const auto product = [](const Candidates& firsts, const Candidates& seconds) {
     Candidates both;
     for (const auto& second : seconds) {
@@ -186,27 +171,27 @@ Candidates compound_candidates(const Situation& situation) {
     }
     return both;
   };
-  Candidates candidates = product(candidates_for(Aspect::kSettings, situation), networks);
+  Candidates candidates = product(candidates_for(Category::kSettings, situation), networks);
   append(candidates, shm_is_small(situation) ? product(networks, local) : Candidates());
-  append(candidates, product(engines, networks));
+  append(candidates, product(libraries, networks));
   append(candidates, product(networks, local));
-  append(candidates, product(networks.empty() ? engines : product(engines, networks), local));
+  append(candidates, product(networks.empty() ? libraries : product(libraries, networks), local));
   return permitted(candidates, situation);
 }
 
 Candidates faster_candidates(const Situation& situation, const Trial& configured) {
-  const bool over_ip = runs_over_ip(configured.transport.inter_node);
+  const bool over_ip = configured.transport.inter_node.runs_over_ip();
   Candidates candidates = list_candidates(situation);
   std::erase_if(candidates, [&](const Candidate& candidate) {
     if (!candidate.price.empty() || candidate.last_resort || overrides_anyone(candidate.changes, situation))
       return true;
-    if (candidate.aspect == Aspect::kSite) return false;
+    if (candidate.category == Category::kSite) return false;
     if (const Network* network = network_of(candidate, situation)) {
       return !over_ip || situation.networks.size() < 2 || !network->fault.empty() ||
-             names_only(configured.transport.inter_node, *network, situation);
+             uses_only(configured.transport.inter_node, *network, situation);
     }
-    // Another engine would leave the user's choice unread, which is an override by other means.
-    return candidate.aspect != Aspect::kEngine || !over_ip || situation.fabrics().empty() ||
+    // Another library would ignore the user's choice, which amounts to overriding it.
+    return candidate.category != Category::kNetworkLibrary || !over_ip || situation.fabrics().empty() ||
            !chosen_variables(situation).empty();
   });
   Candidates kept;
@@ -216,25 +201,26 @@ Candidates faster_candidates(const Situation& situation, const Trial& configured
   return kept;
 }
 
-std::optional<Candidate> leaner_start(const Situation& situation, const Trial& working) {
+std::optional<Candidate> faster_init_candidate(const Situation& situation, const Trial& working) {
   constexpr double kWorthTrying = 80;  // ms
   // With RDMA or a GPU, a component that carries no message may still serve windows or device buffers.
   if (working.init_ms < kWorthTrying || !situation.fabrics().empty() || situation.has_gpu()) return std::nullopt;
-  for (const auto& candidate : candidates_for(Aspect::kStartUp, situation)) {
+  for (const auto& candidate : candidates_for(Category::kStartUp, situation)) {
     if (candidate.price.empty() && !overrides_anyone(candidate.changes, situation)) return candidate;
   }
   return std::nullopt;
 }
 
-std::vector<Aspect> suspects(const Situation& situation, const Trial& configured) {
-  std::vector<Aspect> order = {Aspect::kSite};
+std::vector<Category> likely_faults(const Situation& situation, const Trial& configured) {
+  std::vector<Category> order = {Category::kSite};
   const bool local_step = configured.step == Step::kLocalPingPong || configured.step == Step::kLocalExchange;
-  if (local_step || !probes_discriminate(situation.networks)) order.push_back(Aspect::kSettings);
-  if (local_step || (situation.shares_hosts() && shm_is_small(situation))) order.push_back(Aspect::kWithinHost);
-  if (probes_discriminate(situation.networks)) order.push_back(Aspect::kNetwork);
-  if (configured.step == Step::kPingPong || configured.step == Step::kExchange) add_once(order, Aspect::kNetwork);
-  for (const Aspect aspect : {Aspect::kSettings, Aspect::kEngine, Aspect::kWithinHost, Aspect::kNetwork}) {
-    add_once(order, aspect);
+  if (local_step || !probes_discriminate(situation.networks)) order.push_back(Category::kSettings);
+  if (local_step || (situation.shares_hosts() && shm_is_small(situation))) order.push_back(Category::kWithinHost);
+  if (probes_discriminate(situation.networks)) order.push_back(Category::kNetwork);
+  if (configured.step == Step::kPingPong || configured.step == Step::kExchange) add_once(order, Category::kNetwork);
+  for (const Category category :
+       {Category::kSettings, Category::kNetworkLibrary, Category::kWithinHost, Category::kNetwork}) {
+    add_once(order, category);
   }
   return order;
 }
@@ -251,8 +237,16 @@ std::optional<Trial> probe_failure(const Candidate& candidate, const Situation& 
 
 bool uses_slow_network(const Trial& trial, const Situation& situation) {
   return any(situation.networks, [&](const Network& network) {
-    return is_slow(network, situation.networks) && names_network(trial.transport.inter_node, network, situation);
+    return is_slow(network, situation.networks) && uses_network(trial.transport.inter_node, network, situation);
   });
+}
+
+bool only_drops_slow_networks(const Trial& after, const Trial& before, const Situation& situation) {
+  return uses_slow_network(before, situation) && all(situation.networks, [&](const Network& network) {
+           const bool stays =
+               uses_network(before.transport.inter_node, network, situation) && !is_slow(network, situation.networks);
+           return uses_network(after.transport.inter_node, network, situation) == stays;
+         });
 }
 
 bool overrides_anyone(const Changes& changes, const Situation& situation) {
@@ -282,7 +276,7 @@ bool names_dead_network(const Situation& situation) {
 }
 
 bool keeps_to_rdma(const Candidate& candidate, const Situation& situation) {
-  return !situation.fabrics().empty() && candidate.aspect == Aspect::kEngine && !candidate.last_resort;
+  return !situation.fabrics().empty() && candidate.category == Category::kNetworkLibrary && !candidate.last_resort;
 }
 
 }  // namespace mpitune

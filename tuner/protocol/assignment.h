@@ -12,7 +12,7 @@
 #include "tuner/rendezvous/roll_call.h"
 #include "common/channel.h"
 #include "common/span.h"
-#include "tuner/policy/verdict.h"
+#include "tuner/model/verdict.h"
 
 namespace mpitune {
 

@@ -188,6 +188,8 @@ static void record_shared_sizes(const struct window* window) {
 /* The ranks are on one host, so they can share memory. */
 void use_window(struct actor* actor, const struct team* team) {
   static void (*const epochs[])(const struct window*) = {fence_epochs, post_start_epoch, lock_epochs, lock_all_epoch};
+  /* Open MPI hangs or crashes if two threads make windows at once, so only the first does. */
+  if (IS_OPEN_MPI && actor->first_tag != 0) return;
   struct window window = {.actor = actor, .team = team, .handle = MPI_WIN_NULL};
   window.flavour = roll(&actor->common, FLAVOURS);
   window.salt = roll(&actor->common, 1 << 30);
