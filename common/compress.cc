@@ -30,7 +30,8 @@ std::string decompressed(std::string_view packed, size_t limit) {
   std::string plain(length, '\0');
   uLongf size = length;
   if (uncompress(reinterpret_cast<Bytef*>(plain.data()), &size, reinterpret_cast<const Bytef*>(&packed[sizeof length]),
-                 packed.size() - sizeof length) != Z_OK || size != length)
+                 packed.size() - sizeof length) != Z_OK ||
+      size != length)
     throw Error("compressed data is damaged");
   return plain;
 }

@@ -6,8 +6,8 @@
 #include <array>
 #include <cmath>
 
-#include "common/error.h"
 #include "common/clock.h"
+#include "common/error.h"
 
 namespace mpitune {
 namespace {

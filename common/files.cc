@@ -1,7 +1,9 @@
 #include "common/files.h"
 
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 #include <sys/xattr.h>
 
 #include <array>
@@ -10,8 +12,6 @@
 #include "common/error.h"
 #include "common/fd.h"
 #include "common/hash.h"
-#include <linux/magic.h>
-#include <sys/vfs.h>
 
 namespace mpitune {
 
@@ -152,7 +152,8 @@ bool same_owner(const std::string& one, const std::string& other) {
 bool is_on_local_file_system(const std::string& path) {
   struct statfs facts {};
   return statfs(path.c_str(), &facts) == 0 &&
-         has(std::array<uint32_t, 6>{TMPFS_MAGIC, RAMFS_MAGIC, EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC, BTRFS_SUPER_MAGIC, OVERLAYFS_SUPER_MAGIC},
+         has(std::array<uint32_t, 6>{TMPFS_MAGIC, RAMFS_MAGIC, EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC, BTRFS_SUPER_MAGIC,
+                                     OVERLAYFS_SUPER_MAGIC},
              static_cast<uint32_t>(facts.f_type));
 }
 

@@ -116,11 +116,11 @@ constexpr std::array kRows = {
     SettingRow{"papi", "PAPI event names", "",
                "Recorded in the trace at each call's entry and exit. An event that is not available gives a note.",
                assign_list<&Settings::papi>},
-    SettingRow{
-        "ports", "any, or a range such as 20200-20299", "any",
-        "The TCP ports that mpitune itself may listen on, for the overlay, its probes and the doctor. It never takes one from "
-        "a range that the MPI was given for its ranks.",
-        assign_ports},
+    SettingRow{"ports", "any, or a range such as 20200-20299", "any",
+               "The TCP ports that mpitune itself may listen on, for the overlay, its probes and the doctor. It never "
+               "takes one from "
+               "a range that the MPI was given for its ranks.",
+               assign_ports},
     SettingRow{
         "debug", "off, info, debug", "off",
         "Every process of mpitune logs to stderr, with time, host, role and rank. `info` gives its decisions, and "

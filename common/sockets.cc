@@ -1,11 +1,11 @@
 #include "common/sockets.h"
 
 #include <arpa/inet.h>
+#include <unistd.h>
 
 #include <array>
 
 #include "common/error.h"
-#include <unistd.h>
 
 namespace mpitune {
 

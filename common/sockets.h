@@ -4,8 +4,8 @@
 #include <netinet/in.h>
 #include <sys/un.h>
 
-#include <string>
 #include <optional>
+#include <string>
 
 namespace mpitune {
 

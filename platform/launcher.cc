@@ -4,8 +4,8 @@
 
 #include "common/files.h"
 #include "common/hash.h"
-#include "platform/processes.h"
 #include "common/sockets.h"
+#include "platform/processes.h"
 
 namespace mpitune {
 namespace {

@@ -59,5 +59,4 @@ pid_t thread_seen_from_here(pid_t pid, pid_t own_id) {
   return pid;
 }
 
-
 }  // namespace mpitune

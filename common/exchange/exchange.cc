@@ -25,7 +25,8 @@ void Exchange::wait(double seconds, int also) {
   std::map<std::string, Answers> fresh;
   for (Item& item : stream_.receive()) {
     if (item.kind == ItemKind::kValue && values_.contains(item.key)) values_[item.key] = std::move(item.value);
-    if (item.kind == ItemKind::kAnswer && topics_.contains(item.key)) fresh[item.key][std::move(item.value)].add(item.ranks);
+    if (item.kind == ItemKind::kAnswer && topics_.contains(item.key))
+      fresh[item.key][std::move(item.value)].add(item.ranks);
   }
   for (auto& [topic, answers] : fresh) {
     Collected& collected = topics_[topic];

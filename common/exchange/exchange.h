@@ -1,8 +1,8 @@
 // How the processes of a job talk without MPI: each is a client of its host's daemon, and the daemons form a tree.
 //
-// There are two services. A value is posted under a key, and goes from the root to whoever watches that key. An answer is
-// given on a topic, and goes to the root, merged on the way with those that are equal. Both arrive a moment later, so
-// finding nothing does not show that nothing was sent. Any call throws ChannelClosed once the daemon has gone.
+// There are two services. A value is posted under a key, and goes from the root to whoever watches that key. An answer
+// is given on a topic, and goes to the root, merged on the way with those that are equal. Both arrive a moment later,
+// so finding nothing does not show that nothing was sent. Any call throws ChannelClosed once the daemon has gone.
 #pragma once
 
 #include <functional>

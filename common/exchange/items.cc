@@ -12,7 +12,8 @@ void put_number(std::string& frame, uint64_t number) {
   frame += static_cast<char>(number);
 }
 
-void put_item(std::string& frame, ItemKind kind, const std::string& key, const std::string& value, const RankSet& ranks) {
+void put_item(std::string& frame, ItemKind kind, const std::string& key, const std::string& value,
+              const RankSet& ranks) {
   if (key.size() > kLongestKey || value.size() > kLargestValue) throw Error("a message is too large for the overlay");
   put_number(frame, static_cast<uint64_t>(kind));
   for (const std::string* text : {&key, &value}) {

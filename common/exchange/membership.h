@@ -24,6 +24,11 @@ struct Invitation {
   MPITUNE_FIELDS(root, key)
 };
 
+// Posted under this prefix and a public key, it lets the holder of that key visit.
+constexpr std::string_view kGuestPrefix = "local/guest/";
+// For such a guest, an Invitation's key is this mark, the job's public key and the guest's own secret key.
+constexpr char kGuestMark = ' ';
+
 // Posted once, so the first client to decide does so for all.
 constexpr const char* kPlanKey = "local/plan";
 struct Plan {

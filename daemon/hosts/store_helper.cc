@@ -14,7 +14,9 @@ class VisitedStore : public KeyValueStore {
  public:
   explicit VisitedStore(const OpenStore& where) : prefix_(where.run + "/") {
     exchange_.post(kPlanKey, encode(Plan{Plan::kVisitor, decode<Invitation>(from_hex(where.invitation))}));
-    const auto has_settled = [this] { return has(std::array{TreeState::kAttached, TreeState::kCutOff}, tree_state_of(exchange_).link); };
+    const auto has_settled = [this] {
+      return has(std::array{TreeState::kAttached, TreeState::kCutOff}, tree_state_of(exchange_).link);
+    };
     exchange_.wait_until(has_settled, for_seconds(kRoundTripWithin));
     if (tree_state_of(exchange_).link != TreeState::kAttached) throw Error("`mpitune run` cannot be reached");
   }
@@ -37,8 +39,11 @@ class VisitedStore : public KeyValueStore {
   void make_round_trip() {
     const std::string count = std::to_string(++round_trips_);
     exchange_.replace(echo_key_, count);
-    const auto has_returned = [&] { return exchange_.peek(echo_key_) != nullptr && *exchange_.peek(echo_key_) == count; };
-    if (!exchange_.wait_until(has_returned, for_seconds(kRoundTripWithin))) throw Error("`mpitune run` does not answer");
+    const auto has_returned = [&] {
+      return exchange_.peek(echo_key_) != nullptr && *exchange_.peek(echo_key_) == count;
+    };
+    if (!exchange_.wait_until(has_returned, for_seconds(kRoundTripWithin)))
+      throw Error("`mpitune run` does not answer");
   }
 
   Overlay overlay_;

@@ -77,6 +77,7 @@ void Node::drop(LinkId link) {
 void Node::note_disconnected() {
   if (state_.link == TreeState::kAttached) lose_parent("its connection has closed");
   is_connected_ = false;
+  was_turned_away_ = state_.link == TreeState::kJoining && plan_->invitation.key.starts_with(kGuestMark);
 }
 
 void Node::follow_plan() {
@@ -118,8 +119,8 @@ void Node::dial(const Contact& contact, const std::string& failed_parent) {
   const JoinRequest request{contact_, failed_parent, plan_->role == Plan::kVisitor};
   dialled_ = contact;
   state_.link = TreeState::kJoining;
-  is_connected_ = has_said_goodbye_ = false;
-  parent_heard_at_ = now_;
+  is_connected_ = has_said_goodbye_ = was_turned_away_ = false;
+  parent_heard_at_ = dialled_at_ = now_;
   if (dialled_.port == 0) return lose_parent("it has no port");
   try {
     wire_.dial(dialled_);
@@ -158,6 +159,12 @@ void Node::lose_parent(const std::string& why) {
 
 void Node::watch_links() {
   const double silence = now_ - parent_heard_at_;
+  // The root may not have read a guest's key yet, and ZeroMQ does not call again once it has been refused.
+  if (was_turned_away_ && silence < plan_->connect_within && now_ - dialled_at_ > 0.1) {
+    const double began = parent_heard_at_;
+    dial(plan_->invitation.root);
+    parent_heard_at_ = began;
+  }
   // The kernel completes a connection however busy the other daemon is, so only that much must be quick.
   if (state_.link == TreeState::kJoining && !is_connected_ && silence > plan_->connect_within) {
     lose_parent("no connection within " + format_seconds(plan_->connect_within));
@@ -199,7 +206,8 @@ double Node::advance(double now) {
   }
 
   const bool has_parent = state_.link == TreeState::kAttached || bridge_;
-  const bool may_leave = state_.link == TreeState::kAttached && children_.empty() && relay_.value_of(kLeaveKey) != nullptr;
+  const bool may_leave =
+      state_.link == TreeState::kAttached && children_.empty() && relay_.value_of(kLeaveKey) != nullptr;
   if (has_parent && !has_said_goodbye_ && (relay_.has_upward() || may_leave)) return now_ + kSendUpEvery;
   return state_.link == TreeState::kJoining ? now_ + 0.1 : beat_at_ + kHeartbeatEvery;
 }

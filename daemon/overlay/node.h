@@ -71,7 +71,9 @@ class Node {
   Contact dialled_;
   bool is_connected_ = false;
   bool has_said_goodbye_ = false;
+  bool was_turned_away_ = false;
   double now_ = 0;
+  double dialled_at_ = 0;
   double parent_heard_at_ = 0;
   double sent_up_at_ = -1;
   double beat_at_ = 0;

@@ -65,7 +65,8 @@ class Broker : public Wire {
   bool wait(int stop, double seconds) {
     std::vector<zmq::pollitem_t> inputs = {{nullptr, stop, ZMQ_POLLIN, 0}, {nullptr, listener_.get(), ZMQ_POLLIN, 0}};
     for (const auto& [link, client] : clients_)
-      inputs.push_back({nullptr, client.fd(), static_cast<short>(ZMQ_POLLIN | (client.has_unsent() ? ZMQ_POLLOUT : 0)), 0});
+      inputs.push_back(
+          {nullptr, client.fd(), static_cast<short>(ZMQ_POLLIN | (client.has_unsent() ? ZMQ_POLLOUT : 0)), 0});
     if (sockets_) append(inputs, sockets_->inputs());
     seconds = std::max(seconds, 0.0);
     const PlannedWait planned(seconds);
@@ -89,7 +90,8 @@ class Broker : public Wire {
         ItemStream& client = clients_.at(link);
         Items items = client.receive();
         for (const Item& item : items) {
-          if (sockets_ && item.key.starts_with(kGuestPrefix)) sockets_->admit_guest(item.key.substr(kGuestPrefix.size()));
+          if (sockets_ && item.key.starts_with(kGuestPrefix))
+            sockets_->admit_guest(item.key.substr(kGuestPrefix.size()));
         }
         node_.from_client(link, std::move(items));
         if (client.has_unsent()) send_down(link, {});
@@ -127,7 +129,9 @@ class Broker : public Wire {
 
 }  // namespace
 
-Overlay::Overlay(Fd listener, std::string socket_name) : socket_name_(std::move(socket_name)) { start(std::move(listener)); }
+Overlay::Overlay(Fd listener, std::string socket_name) : socket_name_(std::move(socket_name)) {
+  start(std::move(listener));
+}
 
 Overlay::Overlay() : socket_name_("mpitune-overlay-" + random_token()) {
   Fd listener(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));

@@ -10,11 +10,6 @@
 
 namespace mpitune {
 
-// Posted under this prefix and a public key, it lets the holder of that key visit.
-constexpr std::string_view kGuestPrefix = "local/guest/";
-// For such a guest, an Invitation's key is this mark, the job's public key and the guest's own secret key.
-constexpr char kGuestMark = ' ';
-
 class Overlay {
  public:
   // Clients of this user connect to `listener`, an abstract socket that listens.

@@ -33,7 +33,8 @@ void Relay::from_child(LinkId link, Item item) {
 }
 
 void Relay::from_parent(Item item) {
-  if (item.kind != ItemKind::kValue || item.key.starts_with(kLocalPrefix)) throw Error("an item has come from the wrong side");
+  if (item.kind != ItemKind::kValue || item.key.starts_with(kLocalPrefix))
+    throw Error("an item has come from the wrong side");
   if (keys_.contains(item.key)) set_value(item.key, std::move(item.value));
 }
 

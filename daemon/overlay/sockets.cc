@@ -53,7 +53,8 @@ Strings addresses_to_try(const Contact& contact, const Contact& own) {
   constexpr size_t kMostAddresses = 8;
   if (contact.network_stack == own.network_stack) return {"127.0.0.1"};
   Strings addresses = contact.addresses;
-  std::erase_if(addresses, [&](const std::string& address) { return address.starts_with("127.") || has(own.addresses, address); });
+  std::erase_if(addresses,
+                [&](const std::string& address) { return address.starts_with("127.") || has(own.addresses, address); });
   addresses.resize(std::min(addresses.size(), kMostAddresses));
   return addresses;
 }

@@ -6,11 +6,11 @@
 #include "common/files.h"
 #include "common/hash.h"
 #include "platform/modules.h"
+#include "platform/resource_limits.h"
 #include "pmpi/lifecycle/start_up_metadata.h"
 #include "pmpi/lifecycle/tuning.h"
 #include "tuner/cache/cache.h"
 #include "tuner/vendors/vendor.h"
-#include "platform/resource_limits.h"
 
 namespace mpitune {
 namespace {
@@ -113,23 +113,34 @@ void Agreement::report_roll_call(const Rendezvous& rendezvous, bool by_folder) {
 }
 
 Verdict Agreement::tune(Rendezvous& rendezvous, int thread_level) {
-  const auto untuned = [this](const std::string& cause) { return Verdict{.source = verdict_.source, .findings = {feature_off("tuning", cause)}}; };
-  if (!self_.early_start.empty()) return untuned(fmt::format("the program called {} first, which fixes the settings", self_.early_start));
+  const auto untuned = [this](const std::string& cause) {
+    return Verdict{.source = verdict_.source, .findings = {feature_off("tuning", cause)}};
+  };
+  if (!self_.early_start.empty())
+    return untuned(fmt::format("the program called {} first, which fixes the settings", self_.early_start));
   if (native_protocol(self_.mpi) == Protocol::kNone)
     return untuned(fmt::format("trials need PMI-1 or PMIx, and this {} was built for another PMI", self_.mpi.name()));
   if (!has(place_->trial_ranks, self_.number())) return {};
 
-  const Assignment assignment{self_.settings(), self_.launcher, self_.mpi, self_.link.welcome().overlay_name, *place_,
-                              rendezvous.roster().value_or(Roster()), self_.environment, thread_level,
+  const Assignment assignment{self_.settings(),
+                              self_.launcher,
+                              self_.mpi,
+                              self_.link.welcome().overlay_name,
+                              *place_,
+                              rendezvous.roster().value_or(Roster()),
+                              self_.environment,
+                              thread_level,
                               self_.environment.contains(kSweepVariable)};
-  Verdict verdict = run_tuning(rendezvous, assignment, [this](const Span& inner) { self_.link.send(RecordSpan{inner}); });
+  Verdict verdict =
+      run_tuning(rendezvous, assignment, [this](const Span& inner) { self_.link.send(RecordSpan{inner}); });
   if (assignment.sweep && self_.number() == 0) print_sweep(verdict, assignment);
   return verdict;
 }
 
 void Agreement::report_bad_settings() {
   const Strings& problems = self_.config.problems;
-  if (!problems.empty() && (self_.number() == 0 || !resolution_.all_present || resolution_.problems != digest(join(problems))))
+  if (!problems.empty() &&
+      (self_.number() == 0 || !resolution_.all_present || resolution_.problems != digest(join(problems))))
     self_.announce({bad_setting_finding(problems)});
 }
 

@@ -42,7 +42,8 @@ KeyValueStore& LauncherContact::open_store() {
     log_info("trying the output folder: {}", error.what());
   }
   const std::string folder = self_.link.open_exchange_folder();
-  if (folder.empty()) throw Error("this launcher has no name service, and the output folder cannot be used in its place");
+  if (folder.empty())
+    throw Error("this launcher has no name service, and the output folder cannot be used in its place");
   store_is_a_folder_ = true;
   return *(own_store_ = std::make_unique<HelperStore>(OpenStore{.folder = folder + "store"}));
 }

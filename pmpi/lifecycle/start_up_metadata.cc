@@ -52,14 +52,17 @@ Finding explain_absence(const std::vector<int>& absent, double waited, bool reme
       .remedy = "check that they reach MPI_Init with LD_PRELOAD set; if they are only slow, raise MPITUNE_INIT_TIMEOUT",
       .ranks = absent};
   if (by_folder) {
-    finding.evidence.insert(finding.evidence.begin(), "this launcher has no name service, so the hosts must share MPITUNE_DIR to meet; if they do:");
+    finding.evidence.insert(
+        finding.evidence.begin(),
+        "this launcher has no name service, so the hosts must share MPITUNE_DIR to meet; if they do:");
     finding.remedy = "start the job with `mpitune run`, or put MPITUNE_DIR on a file system that all hosts share";
   }
   return finding;
 }
 
 Finding explain_no_tree(const std::string& cause) {
-  Finding finding = feature_off("the overlay between the hosts", cause + "; they use the launcher and the output folder instead");
+  Finding finding =
+      feature_off("the overlay between the hosts", cause + "; they use the launcher and the output folder instead");
   finding.remedy = "set MPITUNE_PORTS to a few open TCP ports that the ranks do not use";
   return finding;
 }

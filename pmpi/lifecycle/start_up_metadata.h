@@ -15,7 +15,8 @@ std::string describe_tuning(const Verdict& verdict);
 Finding explain_absence(const std::vector<int>& absent, double waited, bool remembered, bool by_folder);
 Finding explain_no_tree(const std::string& cause);
 // From the roll call, or else from the launcher's variables.
-Neighbours find_neighbours(const std::optional<HostPlace>& place, const Launcher& launcher, const Variables& environment);
+Neighbours find_neighbours(const std::optional<HostPlace>& place, const Launcher& launcher,
+                           const Variables& environment);
 bool lie_on_one_of_several_hosts(const std::vector<int>& ranks, const std::optional<HostPlace>& place);
 void print_sweep(const Verdict& verdict, const Assignment& assignment);
 

@@ -7,14 +7,16 @@ namespace mpitune {
 namespace {
 
 // Closing the channel, by return or by exception, ends the agent and with it its trial.
-std::optional<Verdict> serve_agent(Rendezvous& rendezvous, const Assignment& assignment, const std::function<void(const Span&)>& on_span) {
+std::optional<Verdict> serve_agent(Rendezvous& rendezvous, const Assignment& assignment,
+                                   const std::function<void(const Span&)>& on_span) {
   Channel agent = spawn_helper("agent");
   agent.send(assignment);
   const double limit = assignment.settings.tuning_limit(assignment.launcher.size);
   std::optional<Verdict> verdict;
   const Overloads handle{[&](const TuningSpan& message) { on_span(message.span); },
                          [&](const TrialResult& message) {
-                           if (assignment.sweep) print_to_stderr(fmt::format("{}progress {}\n", kSweepPrefix, encode(message.trial)));
+                           if (assignment.sweep)
+                             print_to_stderr(fmt::format("{}progress {}\n", kSweepPrefix, encode(message.trial)));
                          },
                          [&](const FinalVerdict& message) { verdict = message.verdict; }};
   for (Stopwatch waited; !verdict && rendezvous.attend(agent.fd());) {
@@ -38,7 +40,8 @@ void drop_empty_members(Json& json) {
 
 }  // namespace
 
-Verdict run_tuning(Rendezvous& rendezvous, const Assignment& assignment, const std::function<void(const Span&)>& on_span) {
+Verdict run_tuning(Rendezvous& rendezvous, const Assignment& assignment,
+                   const std::function<void(const Span&)>& on_span) {
   std::string cause;
   try {
     if (auto verdict = serve_agent(rendezvous, assignment, on_span)) return std::move(*verdict);
@@ -52,7 +55,8 @@ Verdict run_tuning(Rendezvous& rendezvous, const Assignment& assignment, const s
 }
 
 std::string share_verdict(Verdict verdict) {
-  SharedVerdict shared{.candidate_to_blame = verdict.decision.candidate_to_blame(), .crowded_hosts_yield = !verdict.yielding_hosts.empty()};
+  SharedVerdict shared{.candidate_to_blame = verdict.decision.candidate_to_blame(),
+                       .crowded_hosts_yield = !verdict.yielding_hosts.empty()};
   Decision& decision = verdict.decision;
   shared.verdict = {.source = verdict.source,
                     .decision = {.kind = decision.kind,

@@ -8,7 +8,8 @@ namespace mpitune {
 
 // A trial rank calls this after a full roll call. It runs an agent until the tuning is over. On rank 0 it returns the
 // verdict, which changes nothing and says why if the tuning has failed.
-Verdict run_tuning(Rendezvous& rendezvous, const Assignment& assignment, const std::function<void(const Span&)>& on_span);
+Verdict run_tuning(Rendezvous& rendezvous, const Assignment& assignment,
+                   const std::function<void(const Span&)>& on_span);
 
 // What the other ranks need of a verdict. It is small, since it is also recorded with the launcher.
 struct SharedVerdict {

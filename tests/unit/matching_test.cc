@@ -214,9 +214,7 @@ TEST(Job, ARanksCostDoesNotGrowWithTheSizeOfTheJob) {
   made.write(folder.path());
   const Job job(folder.path());
   const uint64_t began = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-  for (const auto& [number, rank] : job.ranks)
-    EXPECT_THAT(job.transports_of(rank),
-                ElementsAre(testing::Pointee(testing::StrEq("near")), testing::Pointee(testing::StrEq("far"))));
+  for (const auto& [number, rank] : job.ranks) EXPECT_THAT(job.transports_of(rank), ElementsAre("near", "far"));
   EXPECT_LT(clock_ns(CLOCK_THREAD_CPUTIME_ID) - began, 100'000'000U);
   ASSERT_EQ(job.findings.size(), 1U);
   EXPECT_EQ(format_ranges(job.findings[0].ranks), "0-39");

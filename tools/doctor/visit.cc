@@ -1,12 +1,12 @@
 #include "tools/doctor/visit.h"
 
-#include <fcntl.h>
-#include <poll.h>
-
 #include "common/channel.h"
 #include "common/clock.h"
 #include "common/hash.h"
 #include "common/sockets.h"
+#include "daemon/overlay/overlay.h"
+#include "daemon/overlay/placement.h"
+#include "daemon/overlay/sockets.h"
 #include "tools/doctor/examine.h"
 #include "tuner/trial/prober.h"
 
@@ -15,67 +15,82 @@ namespace {
 
 constexpr std::string_view kPieceMark = "mpitune-doctor ";
 constexpr size_t kPieceBytes = 700;
-// The doctor closes the connection when it is done, so this matters only if its host has gone.
+// The doctor says when it is done, so this matters only if it has been stopped.
 constexpr double kLongestVisit = 600;
 
-Fd begin_call(const std::string& address, int port) {
-  Fd call(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
-  if (!connect_to(call.get(), ip_address(address, port)) && errno != EINPROGRESS) return {};
-  return call;
+// The token keeps equal messages of two ranks from merging.
+template <TypedMessage Said>
+std::string as_text(const Said& said) {
+  return fmt::format("{} {} {}", random_token().substr(0, 12), Said::kMessageType, encode(said));
 }
 
-bool is_answered(const Fd& call, const std::string& password, const std::string& token, double seconds) {
-  fcntl(call.get(), F_SETFL, 0);
-  std::string answer(token.size(), '\0');
-  return send(call.get(), password.data(), password.size(), MSG_NOSIGNAL) == std::ssize(password) &&
-         wait_readable(call.get(), seconds) && recv(call.get(), answer.data(), answer.size(), MSG_DONTWAIT) > 0 &&
-         answer == token;
-}
-
-// Tries all of the doctor's addresses at once, since any may be firewalled.
-Fd call_doctor(const VisitOrder& order, const std::string& password) {
-  const std::vector<Interface> own = list_interfaces();
-  std::vector<Fd> calls;
-  std::vector<pollfd> pending;
-  for (const auto& address : order.addresses) {
-    // On another host, loopback and a container bridge's address lead to that host itself.
-    const bool is_own = any(own, [&](const Interface& interface) { return interface.address == address; });
-    if (is_own && order.host != host_name({})) continue;
-    pending.push_back({calls.emplace_back(begin_call(address, order.port)).get(), POLLOUT, 0});
-  }
-  const double seconds = order.options.seconds / 2;
-  const auto is_open = [](const pollfd& call) { return call.fd >= 0; };
-  while (any(pending, is_open) && poll(pending.data(), pending.size(), static_cast<int>(seconds * 1000)) > 0) {
-    for (size_t i = 0; i < pending.size(); ++i) {
-      if (pending[i].revents == POLLOUT && is_answered(calls[i], password, order.token, seconds))
-        return std::move(calls[i]);
-      if (pending[i].revents != 0) pending[i].fd = -1;
-    }
-  }
-  return {};
-}
-
-// Whichever rank binds the abstract name first examines the host.
-Fd claim_host(const std::string& token, const std::string& host) {
-  Fd claim(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
-  return bind_to(claim.get(), abstract_address("mpitune-doctor-" + digest(token + host))) ? std::move(claim) : Fd();
-}
-
-void tell(const Channel& doctor, const std::string& type, const Json& body) {
-  if (doctor.fd() >= 0) return doctor.send(type, body);
-  for (const auto& piece : to_pieces(random_token().substr(0, 12), type + " " + dump(body))) {
+template <TypedMessage Said>
+void tell_on_stdout(const Said& said) {
+  for (const auto& piece : to_pieces(random_token().substr(0, 12), as_text(said))) {
     write_all(STDOUT_FILENO, piece + "\n");
     sleep_seconds(0.01);
   }
 }
 
-std::string own_password() {
-  std::string password = value_of(current_environment(), kPasswordVariable);
-  if (password.empty()) {
-    password = random_token();
-    tell(Channel(), "password", password);
+// `tree` is null for a rank that is cut off.
+template <TypedMessage Said>
+void tell(Exchange* tree, const Said& said) {
+  tree != nullptr ? tree->answer(kVisitTopic, as_text(said), RankSet::of(0)) : tell_on_stdout(said);
+}
+
+Plan plan_to_join(const VisitOrder& order, const RankPlace& place) {
+  // Hosts that all fit under the root need no port of their own.
+  Plan plan{.role = place.ranks > kFanOut ? Plan::kMember : Plan::kVisitor,
+            .invitation = {order.root, value_of(current_environment(), kDoctorKeyVariable)},
+            .ports = order.ports,
+            .connect_within = order.options.seconds / 2};
+  if (order.root.port == 0) return {.role = Plan::kAlone};
+  if (!plan.invitation.key.empty()) return plan;
+  const KeyPair own = make_key_pair();
+  tell_on_stdout(GuestKey{own.public_key});
+  plan.role = Plan::kVisitor;
+  plan.invitation.key = kGuestMark + order.public_key + own.secret_key;
+  return plan;
+}
+
+bool has_joined(Exchange& exchange) {
+  const auto link = [&] { return tree_state_of(exchange).link; };
+  exchange.wait_until([&] { return link() == TreeState::kAttached || link() == TreeState::kCutOff; },
+                      for_seconds(kLongestVisit));
+  return link() == TreeState::kAttached;
+}
+
+// Null if the visit ends first.
+const std::string* await_doctor(Exchange& exchange, const std::string& key) {
+  return exchange.await(key, [&exchange, in_time = for_seconds(kLongestVisit)] {
+    return in_time() && tree_state_of(exchange).is_in_tree() && exchange.peek(kVisitOverKey) == nullptr;
+  });
+}
+
+void visit_as_first_rank(const VisitOrder& order, const RankPlace& place, Exchange exchange) {
+  exchange.post(kPlanKey, encode(plan_to_join(order, place)));
+  Exchange* const tree = has_joined(exchange) ? &exchange : nullptr;
+  tell(tree, RankArrived{place});
+  const Examination host = examine_host(order.options);
+  if (tree == nullptr) return tell_on_stdout(HostExamined{host});
+
+  const ProbeResponder responder(host.facts.interfaces, probe_ports(order.options, host.rank_ports));
+  tell(tree, HostExamined{host, responder.addresses()});
+  if (const std::string* const targets = await_doctor(exchange, targets_key(host.facts.name)))
+    tell(tree,
+         HostProbed{host.facts.name, probe(decode<std::vector<ProbeTarget>>(*targets), order.options.seconds / 3)});
+  await_doctor(exchange, kVisitOverKey);  // the others may still be probing this host
+}
+
+// Returns false if the first rank does not listen yet, or has gone.
+bool visit_through_first_rank(const std::string& socket_name, const RankPlace& place) {
+  try {
+    Exchange exchange(connect_to_overlay(socket_name));
+    tell(has_joined(exchange) ? &exchange : nullptr, RankArrived{place});
+    return true;
+  } catch (const ChannelClosed&) {
+    return false;
   }
-  return password;
 }
 
 }  // namespace
@@ -83,22 +98,26 @@ std::string own_password() {
 void pay_visit(const std::string& hex_order) {
   const auto order = decode<VisitOrder>(from_hex(hex_order));
   const RankPlace place = own_place();
-  const Fd claim = claim_host(order.token, place.host);
-  Channel doctor(call_doctor(order, own_password()));
-  try {
-    tell(doctor, "place", place);
-    if (!claim) return;
-    const Examination host = examine_host(order.options);
-    if (doctor.fd() < 0) return tell(doctor, "examination", {{"host", host}});
-    const ProbeResponder responder(host.facts.interfaces, probe_ports(order.options, host.rank_ports));
-    tell(doctor, "examination", {{"host", host}, {"probe", responder.addresses()}});
-    const auto targets = doctor.expect("targets", kLongestVisit).get<std::vector<ProbeTarget>>();
-    tell(doctor, "probed", probe(targets, order.options.seconds / 3));
-    doctor.receive(kLongestVisit);  // the others may still be probing this host
-  } catch (const ChannelClosed&) {
-    // The doctor has all that it wants.
+  const std::string socket_name = "mpitune-doctor-" + digest(order.token + place.host);
+  for (Stopwatch waited; waited.seconds() < order.options.seconds; sleep_seconds(0.01)) {
+    // Whichever rank binds the name first examines the host.
+    Fd listener(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
+    if (bind_to(listener.get(), abstract_address(socket_name)) && listen(listener.get(), SOMAXCONN) == 0) {
+      const Overlay overlay(std::move(listener), socket_name);
+      return visit_as_first_rank(order, place, overlay.connect());
+    }
+    if (visit_through_first_rank(socket_name, place)) return;
   }
+  tell_on_stdout(RankArrived{place});
 }
+
+Message read_visit_message(std::string_view text) {
+  text.remove_prefix(text.find(' ') + 1);
+  const size_t space = text.find(' ');
+  return {std::string(text.substr(0, space)), parse_json(text.substr(space + 1))};
+}
+
+std::string targets_key(const std::string& host) { return "targets/" + digest(host); }
 
 Ports probe_ports(const DoctorOptions& options, const std::string& ports_of_ranks) {
   const bool borrows = options.ports.empty() && !ports_of_ranks.empty();

@@ -11,13 +11,13 @@
 #include "common/soft_limits.h"
 #include "daemon/daemon.h"
 #include "daemon/diagnosis/final_checks.h"
+#include "daemon/hosts/store_helper.h"
 #include "daemon/recorder/cpu_tree_reader.h"
 #include "daemon/watchdog/views.h"
 #include "tracing/convert.h"
 #include "tuner/agent/agent.h"
 #include "tuner/trial/discovery.h"
 #include "tuner/trial/stand_in.h"
-#include "daemon/hosts/store_helper.h"
 
 namespace mpitune {
 namespace {
@@ -45,9 +45,13 @@ int run(const Strings& words) {
   if (!words.empty()) inherit_debug_log(words[0]);
   log_debug("started as process {}", getpid());
   if (words.size() == 2 && words[0] == "convert") return convert_at_job_end(words[1]);
-  const std::map<std::string, int (*)()> roles = {
-      {"daemon", run_daemon}, {"stacks", run_stack_reader}, {"store", run_store_helper}, {"cpu-tree", run_cpu_tree_reader},
-      {"agent", run_agent},   {"discovery", run_discovery}, {"pmix-server", run_pmix_server}};
+  const std::map<std::string, int (*)()> roles = {{"daemon", run_daemon},
+                                                  {"stacks", run_stack_reader},
+                                                  {"store", run_store_helper},
+                                                  {"cpu-tree", run_cpu_tree_reader},
+                                                  {"agent", run_agent},
+                                                  {"discovery", run_discovery},
+                                                  {"pmix-server", run_pmix_server}};
   if (words.size() != 1 || !roles.contains(words[0])) {
     log_line("this program is for the library's own use");
     return 2;

@@ -6,15 +6,18 @@
 #include "tuner/trial/discovery.h"
 #include "tuner/trial/supervisor.h"
 #include "tuner/vendors/fabrics.h"
-#include "tuner/vendors/vendor.h"
 #include "tuner/vendors/resolve.h"
+#include "tuner/vendors/vendor.h"
 
 namespace mpitune {
 namespace {
 
 TrialOrder place_in_trials(const Assignment& assignment) {
   const HostPlace& place = assignment.place;
-  TrialOrder order{.mpi = assignment.mpi, .ranks_per_host = place.group_trial_ranks, .thread_level = assignment.thread_level, .yield = place.is_crowded};
+  TrialOrder order{.mpi = assignment.mpi,
+                   .ranks_per_host = place.group_trial_ranks,
+                   .thread_level = assignment.thread_level,
+                   .yield = place.is_crowded};
   order.rank = order.first_rank_of(place.place_in_group) + (assignment.launcher.rank == place.trial_ranks[0] ? 0 : 1);
   return order;
 }
@@ -98,9 +101,10 @@ void AgentGroup::carry_out(const std::string& order) {
   const size_t space = order.find(' ');
   const Message message{order.substr(0, space), parse_json(std::string_view(order).substr(space + 1))};
   waited_.restart();
-  dispatch(message, std::type_identity<std::variant<RunTrial, ProbeNetworks, DiscoverHost>>(), [this](const auto& typed) {
-    exchange_.answer(step_key("results"), answer_to(typed), RankSet::of(assignment_.launcher.rank));
-  });
+  dispatch(message, std::type_identity<std::variant<RunTrial, ProbeNetworks, DiscoverHost>>(),
+           [this](const auto& typed) {
+             exchange_.answer(step_key("results"), answer_to(typed), RankSet::of(assignment_.launcher.rank));
+           });
 }
 
 std::string AgentGroup::answer_to(const RunTrial& order) {
@@ -124,10 +128,13 @@ std::string AgentGroup::answer_to(const RunTrial& order) {
 
 std::string AgentGroup::answer_to(const ProbeNetworks& order) {
   if (!place_.leads_host()) return "";
-  if (!responder_) responder_.emplace(settings_.interfaces, Ports{assignment_.settings.ports, rank_ports(settings_.effective())});
+  if (!responder_)
+    responder_.emplace(settings_.interfaces, Ports{assignment_.settings.ports, rank_ports(settings_.effective())});
   const auto contact_key = [this](int rank) { return step_key(fmt::format("contact/{}", rank)); };
-  exchange_.post(contact_key(assignment_.launcher.rank), encode(ProbeContact{settings_.interfaces, responder_->addresses()}));
-  const std::string* const posted = exchange_.await(contact_key(assignment_.place.next_hosts_rank), [this] { return keep_waiting(); });
+  exchange_.post(contact_key(assignment_.launcher.rank),
+                 encode(ProbeContact{settings_.interfaces, responder_->addresses()}));
+  const std::string* const posted =
+      exchange_.await(contact_key(assignment_.place.next_hosts_rank), [this] { return keep_waiting(); });
   if (posted == nullptr) throw Error(fmt::format("rank {} did not answer in time", assignment_.place.next_hosts_rank));
 
   const auto next = decode<ProbeContact>(*posted);
@@ -135,7 +142,8 @@ std::string AgentGroup::answer_to(const ProbeNetworks& order) {
   std::vector<ProbeResult> results = probe(targets, order.seconds);
   // Only a manyfold difference counts, and round figures merge on their way to rank 0.
   for (auto& result : results) {
-    if (result.round_trip_us > 0) result.round_trip_us = std::round(std::exp2(std::round(4 * std::log2(result.round_trip_us)) / 4));
+    if (result.round_trip_us > 0)
+      result.round_trip_us = std::round(std::exp2(std::round(4 * std::log2(result.round_trip_us)) / 4));
   }
   return encode(results);
 }

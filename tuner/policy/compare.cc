@@ -25,8 +25,7 @@ Advantage advantage_of(const Trials& challenger, const Trials& incumbent, bool o
   const double bandwidth = least_ratio(challenger, incumbent, &Trial::bandwidth_gbs);
   const double init = least_ratio(incumbent, challenger, &Trial::init_ms);
   // A loss counts only if it shows in every pair of runs.
-  const bool same_engine =
-      engine_of(challenger[0].transport.inter_node) == engine_of(incumbent[0].transport.inter_node);
+  const bool same_engine = challenger[0].transport.inter_node.layers == incumbent[0].transport.inter_node.layers;
   const double latency_loss =
       only_drops_slow_networks && same_engine ? 1 : least_ratio(challenger, incumbent, &Trial::latency_us);
   const double bandwidth_loss = least_ratio(incumbent, challenger, &Trial::bandwidth_gbs);

@@ -1,18 +1,19 @@
 // A rank hands the tuning to an agent, a process of its own: whatever goes wrong there, the rank is unharmed.
 //
 //   rank:  Assignment
-//   agent: TuningSpan and TrialResult as they come; at last, on rank 0, FinalVerdict. Any failure is "error" with a text.
+//   agent: TuningSpan and TrialResult as they come; at last, on rank 0, FinalVerdict. Any failure is "error" with a
+//   text.
 //
 // The rank ends its agent by closing the channel.
 #pragma once
 
+#include "common/channel.h"
 #include "common/settings.h"
+#include "common/span.h"
 #include "platform/launcher.h"
 #include "platform/mpi_identity.h"
-#include "tuner/rendezvous/roll_call.h"
-#include "common/channel.h"
-#include "common/span.h"
 #include "tuner/model/verdict.h"
+#include "tuner/rendezvous/roll_call.h"
 
 namespace mpitune {
 

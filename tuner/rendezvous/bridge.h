@@ -18,7 +18,8 @@ std::optional<RankSet> peek_host_record(KeyValueStore& store, int rank);
 
 class ItemSeries {
  public:
-  ItemSeries(KeyValueStore& store, std::string out, std::string in) : store_(store), out_(std::move(out)), in_(std::move(in)) {}
+  ItemSeries(KeyValueStore& store, std::string out, std::string in)
+      : store_(store), out_(std::move(out)), in_(std::move(in)) {}
   void send(const Items& items);
   // Nothing if no frame has come, or it is too soon to ask.
   std::optional<Items> receive();

@@ -3,12 +3,12 @@
 #include <fcntl.h>
 
 #include "common/clock.h"
+#include "common/compress.h"
 #include "common/error.h"
 #include "common/fd.h"
 #include "common/files.h"
 #include "common/hash.h"
 #include "common/held_file.h"
-#include "common/compress.h"
 
 namespace mpitune {
 
@@ -43,7 +43,8 @@ std::string NameServiceStore::name_of_piece(const std::string& key, size_t piece
   return fmt::format("mpitune-{}-{}", digest(run_ + key), piece);
 }
 
-// The first piece is PIECES.HEX, and is published last. The first byte of the whole says whether the rest is compressed.
+// The first piece is PIECES.HEX, and is published last. The first byte of the whole says whether the rest is
+// compressed.
 void NameServiceStore::post(const std::string& key, const std::string& value) {
   const size_t room = longest_value_ - 12;
   const std::string hex = to_hex(2 * value.size() + 2 > room ? "z" + compressed(value) : "=" + value);

@@ -1,6 +1,6 @@
 // Where ranks can leave a few values for each other before their daemons have met: the launcher's name service, or a
-// stand-in for it. One process serves it for the whole job, so it is asked as seldom as can be. No call waits for another
-// rank, and a value that has been posted is seen by every later look.
+// stand-in for it. One process serves it for the whole job, so it is asked as seldom as can be. No call waits for
+// another rank, and a value that has been posted is seen by every later look.
 #pragma once
 
 #include <functional>

@@ -50,7 +50,10 @@ void Rendezvous::guarded(const std::function<void()>& step) {
 
 void Rendezvous::step(int input) {
   const bool is_bridging = host_bridge_ || (root_bridge_ && root_bridge_->is_in_use());
-  exchange_->wait(is_bridging ? 0.002 : has_claimed_gateway_ && !has_planned_ ? std::clamp(polls_.pause(), 0.001, 0.1) : 0.1, input);
+  exchange_->wait(is_bridging                             ? 0.002
+                  : has_claimed_gateway_ && !has_planned_ ? std::clamp(polls_.pause(), 0.001, 0.1)
+                                                          : 0.1,
+                  input);
   if (const std::string* const word = exchange_->peek(kResolutionKey)) {
     resolution_ = decode<Resolution>(*word);
   } else if (setup_.rank != 0) {
@@ -122,7 +125,8 @@ void Rendezvous::await_resolution_without_daemon() {
     if (!polls_.is_due()) continue;
     resolution_ = read_host_page(setup_.host_page);
     guarded([&] {
-      if (const auto word = resolution_ ? std::nullopt : store().peek(kResolutionKey)) resolution_ = decode<Resolution>(*word);
+      if (const auto word = resolution_ ? std::nullopt : store().peek(kResolutionKey))
+        resolution_ = decode<Resolution>(*word);
       // If rank 0 has not shown itself by now, it has never heard from this rank.
       if (waited_.seconds() > setup_.roll_limit) may_be_counted = store().peek(kRootKey).has_value();
     });

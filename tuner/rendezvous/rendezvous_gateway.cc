@@ -8,8 +8,10 @@ namespace mpitune {
 
 void Rendezvous::serve_as_gateway() {
   const std::string self = std::to_string(setup_.rank);
-  const bool may_claim = setup_.local.is_first_on_host || waited_.seconds() > std::min(kLocalGathering, setup_.roll_limit / 4);
-  if (may_claim && exchange_->peek(kGatewayKey) == nullptr && !std::exchange(has_claimed_gateway_, true)) exchange_->post(kGatewayKey, self);
+  const bool may_claim =
+      setup_.local.is_first_on_host || waited_.seconds() > std::min(kLocalGathering, setup_.roll_limit / 4);
+  if (may_claim && exchange_->peek(kGatewayKey) == nullptr && !std::exchange(has_claimed_gateway_, true))
+    exchange_->post(kGatewayKey, self);
   const std::string* const gateway = has_claimed_gateway_ ? exchange_->peek(kGatewayKey) : nullptr;
   if (gateway == nullptr) return;
 
@@ -40,7 +42,8 @@ void Rendezvous::look_for_root() {
       return;
     }
   }
-  log_info("this rank is its host's gateway, and has {} rank 0's daemon", plan.role == Plan::kMember ? "found" : "not found");
+  log_info("this rank is its host's gateway, and has {} rank 0's daemon",
+           plan.role == Plan::kMember ? "found" : "not found");
   exchange_->collected(kRollTopic);
   exchange_->post(kPlanKey, encode(plan));
   roll_limit_ = limit;
@@ -76,7 +79,8 @@ void Rendezvous::do_without_tree(const TreeState& state) {
   const std::string* const plan = exchange_->peek(kPlanKey);
   if (plan == nullptr) return;
   const bool has_no_root = decode<Plan>(*plan).role == Plan::kAlone;
-  if (!may_be_counted && (has_no_root || !store_fault_.empty() || waited_.seconds() > roll_limit() + setup_.connect_limit)) {
+  if (!may_be_counted &&
+      (has_no_root || !store_fault_.empty() || waited_.seconds() > roll_limit() + setup_.connect_limit)) {
     if (has_no_root) guarded([&] { name_the_absent(); });
     if (!store_fault_.empty() && setup_.rank == 1) failure_ = {.cause = store_fault_};
     give_up_alone(has_no_root ? "" : state.reason);

@@ -20,9 +20,11 @@ void Rendezvous::lead_the_roll() {
   const double limit = roll_limit();
   for (; !absent().empty(); step()) {
     const double seconds = waited_.seconds();
-    if (!has_invited_ && (!setup_.local.job_has_one_host || seconds > std::min(kLocalGathering, limit / 2))) invite_other_hosts();
+    if (!has_invited_ && (!setup_.local.job_has_one_host || seconds > std::min(kLocalGathering, limit / 2)))
+      invite_other_hosts();
     if (is_second_program_) return;
-    if (has_invited_ && (seconds > setup_.connect_limit || !why_no_tree_.empty()) && polls_.is_due()) look_at_store(absent());
+    if (has_invited_ && (seconds > setup_.connect_limit || !why_no_tree_.empty()) && polls_.is_due())
+      look_at_store(absent());
     if (failure_) return;
     if (seconds < roll_limit()) continue;
     failure_ = {absent(), roll_limit()};
@@ -70,7 +72,8 @@ void Rendezvous::tell_places() {
 Resolution Rendezvous::commit(const std::string& verdict) {
   if (!roster_ && !failure_ && !interruption_.empty() && has_answered_) failure_ = {.cause = interruption_};
   const bool is_bridged = root_bridge_ && root_bridge_->is_in_use();
-  Resolution resolution{.has_whole_tree = exchange_ && !is_bridged && !has_called_off_ && !is_second_program_ && store_fault_.empty()};
+  Resolution resolution{.has_whole_tree = exchange_ && !is_bridged && !has_called_off_ && !is_second_program_ &&
+                                          store_fault_.empty()};
   // Hosts that could not be told where the root is may be anywhere.
   if (failure_ && store_ != nullptr && store_->may_be_unshared()) resolution.has_whole_tree = false;
   const Resolution nothing = resolution;

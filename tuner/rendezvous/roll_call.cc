@@ -16,7 +16,8 @@ struct Choices {
   Choices(const Answers& answers, char kind, int size) : of_rank(size) {
     for (auto entry = answers.lower_bound({kind}); entry != answers.end() && entry->first[0] == kind; ++entry) {
       for (const RankSet::Range range : entry->second.ranges())
-        std::fill(of_rank.begin() + std::min(range.first, size), of_rank.begin() + std::min(range.end, size), texts.size());
+        std::fill(of_rank.begin() + std::min(range.first, size), of_rank.begin() + std::min(range.end, size),
+                  texts.size());
       texts.push_back(entry->first.substr(1));
     }
   }
@@ -61,7 +62,8 @@ void add_crowding(Roster& roster, const Choices& cpus) {
 }
 
 Findings objections_of(const std::vector<RankInfo>& infos, const std::vector<uint32_t>& of_rank) {
-  const auto unable = std::find_if(of_rank.begin(), of_rank.end(), [&](uint32_t info) { return !infos[info].can_follow_calls; });
+  const auto unable =
+      std::find_if(of_rank.begin(), of_rank.end(), [&](uint32_t info) { return !infos[info].can_follow_calls; });
   if (unable != of_rank.end()) {
     return {feature_off("tuning, with the checks across ranks,",
                         fmt::format("rank {} has no memory for its records", unable - of_rank.begin()))};
@@ -69,7 +71,8 @@ Findings objections_of(const std::vector<RankInfo>& infos, const std::vector<uin
   if (all(infos, [&](const RankInfo& info) { return info.shared == infos[0].shared; })) return {};
 
   std::map<std::string, std::vector<int>> alike;
-  for (size_t rank = 0; rank < of_rank.size(); ++rank) alike[infos[of_rank[rank]].shared].push_back(static_cast<int>(rank));
+  for (size_t rank = 0; rank < of_rank.size(); ++rank)
+    alike[infos[of_rank[rank]].shared].push_back(static_cast<int>(rank));
   Finding finding{
       .id = "settings-differ",
       .message = "the ranks differ in their MPI or their MPITUNE_ settings, so nothing is tuned or compared",
@@ -114,7 +117,9 @@ Roster make_roster(const Answers& answers, int size) {
   for (const auto& text : encoded.texts) infos.push_back(decode<RankInfo>(text));
   const auto info_of = [&](int rank) -> const RankInfo& { return infos.at(encoded.of_rank[rank]); };
 
-  Roster roster{.objections = objections_of(infos, encoded.of_rank), .problems = info_of(0).problems, .wants_tuning = info_of(0).wants_tuning};
+  Roster roster{.objections = objections_of(infos, encoded.of_rank),
+                .problems = info_of(0).problems,
+                .wants_tuning = info_of(0).wants_tuning};
   std::vector<size_t> places(hosts.texts.size(), SIZE_MAX);
   for (int rank = 0; rank < size; ++rank) {
     size_t& place = places.at(hosts.of_rank[rank]);
@@ -151,7 +156,9 @@ std::vector<HostPlace> place_hosts(const Roster& roster) {
   for (size_t group = 0; group < groups; ++group) {
     const size_t first = group * hosts / groups;
     const size_t end = (group + 1) * hosts / groups;
-    HostPlace place{.hosts = static_cast<int>(hosts), .is_tuned = roster.wants_tuning && roster.objections.empty(), .group = static_cast<int>(group)};
+    HostPlace place{.hosts = static_cast<int>(hosts),
+                    .is_tuned = roster.wants_tuning && roster.objections.empty(),
+                    .group = static_cast<int>(group)};
     for (size_t host = first; host < end; ++host) {
       place.group_hosts.push_back(roster.hosts[host].name);
       place.group_trial_ranks.push_back(static_cast<int>(roster.hosts[host].trial_ranks.size()));

@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
+#include "common/exchange/items.h"
 #include "common/fields.h"
 #include "common/finding.h"
-#include "common/exchange/items.h"
 
 namespace mpitune {
 

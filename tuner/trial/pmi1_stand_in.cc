@@ -21,8 +21,7 @@ std::string process_mapping(const std::vector<int>& ranks_per_host) {
 
 class Pmi1StandIn : public StandIn {
  public:
-  explicit Pmi1StandIn(const TrialContext& context)
- : context_(context) {
+  explicit Pmi1StandIn(const TrialContext& context) : context_(context) {
     std::tie(ours_, theirs_) = socket_pair();
     known_["PMI_process_mapping"] = process_mapping(context.order.ranks_per_host);
   }
@@ -63,7 +62,7 @@ class Pmi1StandIn : public StandIn {
     }
     if (command == "get") {
       return known_.contains(key) ? fmt::format("cmd=get_result rc=0 msg=success value={}\n", known_[key])
-                   : "cmd=get_result rc=-1 msg=key_not_found value=unknown\n";
+                                  : "cmd=get_result rc=-1 msg=key_not_found value=unknown\n";
     }
     if (command == "barrier_in") share_values();
     const Variables replies = {

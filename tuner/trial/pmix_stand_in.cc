@@ -12,8 +12,7 @@ namespace {
 
 class PmixStandIn : public StandIn {
  public:
-  explicit PmixStandIn(const TrialContext& context)
- : context_(context) {}
+  explicit PmixStandIn(const TrialContext& context) : context_(context) {}
 
   void prepare(Command& command) override {
     const std::string key = fmt::format("environment/{}", context_.order.host());
@@ -43,9 +42,7 @@ class PmixStandIn : public StandIn {
   }
 
  private:
-  [[nodiscard]] std::string locality_key() const {
-    return fmt::format("locality/{}", context_.order.host());
-  }
+  [[nodiscard]] std::string locality_key() const { return fmt::format("locality/{}", context_.order.host()); }
 
   [[nodiscard]] std::vector<Variables> localities_on_host() const {
     std::vector<Variables> localities = {context_.locality};

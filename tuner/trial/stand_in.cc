@@ -9,7 +9,8 @@ std::string await_in_trial(const TrialContext& context, const std::string& key) 
   return value != nullptr ? *value : throw GaveUp();
 }
 
-Strings all_gather_in_trial(const TrialContext& context, const std::string& key, int member, int members, const std::string& value) {
+Strings all_gather_in_trial(const TrialContext& context, const std::string& key, int member, int members,
+                            const std::string& value) {
   const auto key_of = [&](int one) { return fmt::format("{}/{}", key, one); };
   context.exchange.post(context.name + "/" + key_of(member), value);
   for (int other = 0; other < members; ++other) context.exchange.peek(context.name + "/" + key_of(other));

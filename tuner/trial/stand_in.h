@@ -5,9 +5,9 @@
 #include <memory>
 
 #include "common/error.h"
+#include "common/exchange/exchange.h"
 #include "common/process.h"
 #include "tuner/protocol/trial_order.h"
-#include "common/exchange/exchange.h"
 
 namespace mpitune {
 
@@ -19,7 +19,7 @@ struct TrialContext {
   std::string folder;  // private, and removed after the trial
   KeepWaiting keep_waiting;
   std::function<void()> check_job;  // it throws if the real job no longer wants the trial
-  Variables locality;  // of the rank that this one stands for: Launcher::locality
+  Variables locality;               // of the rank that this one stands for: Launcher::locality
 };
 
 // A wait for the trial's other ranks ended because `keep_waiting` said so.
@@ -31,7 +31,8 @@ class GaveUp : public Error {
 // Both throw GaveUp. Keys are the trial's own.
 std::string await_in_trial(const TrialContext& context, const std::string& key);
 // Each of `members` gives its value under a key that is used once, and gets those of all. A trial is small.
-Strings all_gather_in_trial(const TrialContext& context, const std::string& key, int member, int members, const std::string& value);
+Strings all_gather_in_trial(const TrialContext& context, const std::string& key, int member, int members,
+                            const std::string& value);
 
 // The trial program has asked its launcher to end the job.
 class TrialAborted : public Error {

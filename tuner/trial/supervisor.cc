@@ -98,7 +98,9 @@ class Supervisor {
     meet_the_others("done");
   }
 
-  void meet_the_others(const std::string& key) { all_gather_in_trial(context_, key, context_.order.rank, context_.order.size(), ""); }
+  void meet_the_others(const std::string& key) {
+    all_gather_in_trial(context_, key, context_.order.rank, context_.order.size(), "");
+  }
 
   [[nodiscard]] std::string stop_key() const { return context_.name + "/stop"; }
 
@@ -126,7 +128,8 @@ class Supervisor {
   }
 
   bool is_running() {
-    const auto status = program_ ? program_->wait(0) : std::nullopt;
+    std::optional<int> status;
+    if (program_) status = program_->wait(0);
     read_messages();
     result_.was_held |= program_ && now_seconds() - awake_at_ > 1;
     awake_at_ = now_seconds();
