@@ -15,7 +15,8 @@ PARTS = {
     "memory": per_call.memory,
     "start": start_up.times,
     "pick": start_up.picks,
-    "scale": scale.requests,
+    "ranks": scale.real_ranks,
+    "daemons": scale.real_daemons,
     "offline": scale.offline,
 }
 

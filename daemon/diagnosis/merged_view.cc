@@ -1,6 +1,7 @@
 #include "daemon/diagnosis/merged_view.h"
 
 #include <cmath>
+#include <set>
 #include <unordered_map>
 
 #include "common/hash.h"

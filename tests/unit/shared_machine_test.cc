@@ -7,7 +7,9 @@
 #include "common/hash.h"
 #include "common/held_file.h"
 #include "common/json.h"
-#include "daemon/watchdog/exchange.h"
+#include "daemon/diagnosis/merged_view.h"
+#include "daemon/hosts/folder_exchange.h"
+#include "tests/unit/hung_job.h"
 #include "tests/unit/support.h"
 #include "tracing/journal/output_folder.h"
 #include "tuner/rendezvous/key_value_store.h"
@@ -79,13 +81,13 @@ TEST_F(SharedMachine, AStoreBelievesNothingThatOthersCouldHavePosted) {
 
 TEST_F(SharedMachine, AHostWhoseAnswerOthersCouldHaveWrittenCountsAsSilent) {
   for (const char* host : {"a", "b"})
-    put_file(OutputFolder::exchange_path_in(folder.path(), std::string("q-") + host), encode(JobView{.ranks = 7}));
+    put_file(OutputFolder::exchange_path_in(folder.path(), std::string("q-") + host),
+             pack_answers(view_as_answers(view_of_hung_host(*host - 'a', 1, 7))));
   chmod(OutputFolder::exchange_path_in(folder.path(), "q-b").c_str(), 0666);
-  Strings hosts = {"a", "b", "c"};
-  const auto views = await_views(folder.path(), "q-", hosts, 0.1);
-  ASSERT_EQ(views.size(), 1);
-  EXPECT_EQ(views[0].ranks, 7);
-  EXPECT_THAT(hosts, ElementsAre("b", "c"));
+  const JobView job = view_from_answers(await_views(folder.path(), "q-", {"a", "b", "c"}, 0.1));
+  EXPECT_EQ(job.threads.size(), 1);
+  EXPECT_EQ(job.ranks, 7);
+  EXPECT_THAT(job.silent_hosts, ElementsAre("b", "c"));
 }
 
 TEST_F(SharedMachine, AProbeIsAnsweredOnlyWithTheJobsToken) {

@@ -10,6 +10,7 @@
 #include "common/hash.h"
 #include "platform/host.h"
 #include "tracing/convert.h"
+#include "tracing/journal/checkpoint.h"
 #include "tracing/journal/file.h"
 #include "tracing/journal/output_folder.h"
 
@@ -111,7 +112,8 @@ Findings JobResults::complete(const LauncherRecord& launcher) const {
   }
   Fd locked = OutputFolder::lock(folder);  // a daemon may be converting
   const auto reported = written_at(folder + "/report.json");
-  const bool is_stale = any(journals, [&](const std::string& path) { return written_at(path) > reported; });
+  const bool is_stale = (exists(checkpoint_path(folder)) && written_at(checkpoint_path(folder)) > reported) ||
+                        any(journals, [&](const std::string& path) { return written_at(path) > reported; });
   if (launcher.findings.empty() && !is_stale) return {};
   if (!launcher.findings.empty()) add_to_first_rank(journals, launcher.findings);
   locked.reset();
