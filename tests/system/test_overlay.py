@@ -142,6 +142,8 @@ def test_a_daemon_that_is_killed_costs_only_its_own_host(bed, host):
     job = finish()
     bed.assert_no_process_is_left()
     assert job.completed and "ranks-absent" not in job.printed, job
+    if host == "node1":  # it is the root that converts
+        assert bed.tool("trace", job.folder).status == 0
     assert job.report["job"]["recorded_ranks"] in {"node1": ("1-2", "0-2"), "node2": ("0,2", "0-2")}[host]
 
 

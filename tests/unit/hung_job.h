@@ -15,7 +15,7 @@ inline JobView view_of_hung_host(int first, int count, int ranks) {
     host.threads.push_back({.rank = rank,
                             .host = fmt::format("node{}", first),
                             .call = wait.function,
-                            .waited = 300 + rank % 7,
+                            .waited = 300.0 + rank % 7,
                             .waits = {wait}});
     std::vector<Frame>& frames = host.threads.back().stack.frames;
     frames.assign(6, {{"/usr/lib/libmpi.so", 64U + first % 13}, "progress"});  // each host is caught elsewhere

@@ -24,7 +24,7 @@ class SimulatedTree {
 
     std::string use_key(const std::string& /*key*/) override { return "key"; }
     Contact listen(const Ports& /*ports*/) override { return {.addresses = {"10.0.0.1"}, .port = number + 1}; }
-    void dial(const Contact& parent) override { tree.connect(*this, parent.port - 1); }
+    void dial(const Contact& callee) override { tree.connect(*this, callee.port - 1); }
     void hang_up() override { link = 0; }
     void send_up(const Items& items) override { tree.carry_up(*this, items); }
     bool send_down(LinkId to, const Items& items) override { return tree.carry_down(*this, to, items); }

@@ -168,8 +168,7 @@ TEST(Stall, ARankThatWaitsForAFileOrAnotherJobClearsTheTransport) {
 
 TEST(Stall, CollectivesThatDifferOrAreLeftOut) {
   JobView job = held_in({{{barrier()}}, {{barrier()}}, {{barrier()}}});
-  for (auto& state : job.states)
-    state.latest_collectives = {{state.rank, 0, 1, state.rank == 1 ? "MPI_Scan" : "MPI_Barrier"}};
+  job.latest_collectives = {{{0, 0, 1, "MPI_Barrier"}, RankSet({0, 2})}, {{1, 0, 1, "MPI_Scan"}, RankSet::of(1)}};
   EXPECT_EQ(verdict_on(job), "collective-mismatch 1");
   EXPECT_TRUE(diagnose_stall(job).is_proven);
   job = held_in({{{barrier()}}, {}});
