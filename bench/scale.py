@@ -6,10 +6,10 @@ import sys
 import time
 from statistics import median
 
+from rig import BARE, HERE, Env, Setup, row
+
 from harness.bed import Bed
 from harness.job import Job
-
-from rig import BARE, HERE, Env, Setup, row
 
 # Hundreds of ranks on a few cores start only if they yield, and every step takes long.
 CROWDED = {"OMPI_MCA_mpi_yield_when_idle": "1", "OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "self,vader,tcp"}
@@ -45,7 +45,9 @@ def real_ranks(setup: Setup) -> None:
         ours = CROWDED | setup.preloaded(**PATIENT)
         run_job(bed, "first start", ours, 256)
         pairs = [(run_job(bed, "bare", CROWDED | BARE, 256), run_job(bed, "cached", ours, 256)) for _ in range(3)]
-        print(f"a cached start costs the launcher {median(cached / bare for bare, cached in pairs):.2f} times a bare one")
+        print(
+            f"a cached start costs the launcher {median(cached / bare for bare, cached in pairs):.2f} times a bare one"
+        )
         run_job(bed, "deadlock", ours, 256, "hang")
         bed.cluster.add_network("campus", 0)
         bed.cluster.firewall(0)

@@ -17,7 +17,8 @@ from harness.cluster import wait_until
 STRANGER = """
 import socket, sys
 greeting = b"\\xff" + bytes(8) + b"\\x7f\\x03\\x01NULL" + bytes(48)
-for words in (b"GET / HTTP/1.0\\r\\n\\r\\n" * 9, greeting, greeting.replace(b"NULL\\0", b"CURVE") + b"\\x06\\x40" + bytes(7)):
+oversized = greeting.replace(b"NULL\\0", b"CURVE") + b"\\x06\\x40" + bytes(7)
+for words in (b"GET / HTTP/1.0\\r\\n\\r\\n" * 9, greeting, oversized):
     caller = socket.create_connection((sys.argv[1], int(sys.argv[2])), timeout=15)
     caller.sendall(words)
     try:

@@ -37,7 +37,7 @@ TEST(Reference, TheFindingsPageIsCurrent) {
 TEST(Reference, TheCatalogueHasExactlyTheIdsThatTheCodeRaises) {
   std::set<std::string> raised;
   const std::regex assignment("\\.id = \"([a-z-]+)\"");
-  for (const char* layer : {"common", "tuner", "tracing", "pmpi", "tools"}) {
+  for (const char* layer : {"common", "tuner", "tracing", "protocol", "daemon", "pmpi", "tools"}) {
     for (const auto& file : std::filesystem::recursive_directory_iterator(source_path(layer))) {
       for (const auto& line : split(read_fact(file.path()), "\n")) {
         if (std::smatch match; contains(line, ".id") && std::regex_search(line, match, assignment))

@@ -9,7 +9,7 @@
 #include "common/process.h"
 #include "platform/programs.h"
 #include "tools/doctor/examine.h"
-#include "tools/doctor/reception.h"
+#include "tools/doctor/root.h"
 #include "tools/launcher/watch.h"
 #include "tools/launcher/workarounds.h"
 
@@ -53,16 +53,16 @@ class Round {
       : checkup_(checkup),
         line_(line),
         limit_(limit),
-        reception_(options, rank_ports(launcher_settings(line, environment)), checkup) {
+        root_(options, rank_ports(launcher_settings(line, environment)), checkup) {
     auto [ours, theirs] = socket_pair();
     output_ = std::move(ours);
     // Only a signal that it can catch lets srun leave the queue, and a spinning mpiexec heeds none of those.
     Command command{line.words, environment, {{STDOUT_FILENO, theirs.get()}, {STDERR_FILENO, theirs.get()}}, SIGTERM};
     if (line.launcher == 0 && line.dialect != Dialect::kSrun) command.death_signal = SIGKILL;
     command.arguments[0] = look_for_program(line.words[0], environment);
-    command.environment[kDoctorKeyVariable] = reception_.key();
+    command.environment[kDoctorKeyVariable] = root_.key();
     append(command.arguments,
-           {install_prefix() + "/bin/mpitune", "doctor", kVisitOption, to_hex(encode(reception_.order()))});
+           {install_prefix() + "/bin/mpitune", "doctor", kVisitOption, to_hex(encode(root_.order()))});
     log_info("starting {} with the doctor's ranks", command.arguments[0]);
     launcher_.emplace(command);
   }
@@ -74,8 +74,8 @@ class Round {
     std::sort(checkup_.hosts.begin(), checkup_.hosts.end(),
               [](const auto& one, const auto& other) { return one.facts.name < other.facts.name; });
     name_the_absent();
-    reception_.probe_networks(output_);
-    for (Stopwatch waited; !ranks.empty() && waited.seconds() < 5 && is_running();) reception_.serve(output_, 0.02);
+    root_.probe_networks(output_);
+    for (Stopwatch waited; !ranks.empty() && waited.seconds() < 5 && is_running();) root_.serve(output_, 0.02);
     if (!launcher_->wait(0)) end_process_tree(launcher_->pid());
   }
 
@@ -92,13 +92,13 @@ class Round {
   bool await_first_rank() {
     LauncherWatch watch(launcher_->pid(), line_);
     for (Stopwatch waited; is_running();) {
-      if (reception_.serve(output_, 0.1)) return true;
+      if (root_.serve(output_, 0.1)) return true;
       if (const auto standstill = watch.look(limit_)) {
         checkup_.found_on_the_way.push_back(watch.explain(*standstill));
         checkup_.found_on_the_way.back().severity = Severity::kError;
         return false;
       }
-      if (waited.seconds() < 2 * limit_ + reception_.order().options.seconds) continue;
+      if (waited.seconds() < 2 * limit_ + root_.order().options.seconds) continue;
       if (!is_queued()) return fail("no rank answered within " + format_seconds(waited.seconds()));
       waited.restart();
     }
@@ -117,9 +117,9 @@ class Round {
   }
 
   void await_other_ranks() {
-    const double examination = 2 * reception_.order().options.seconds + 3;
-    for (Stopwatch quiet; !reception_.has_heard_all() && is_running();) {
-      if (reception_.serve(output_, 0.1)) quiet.restart();
+    const double examination = 2 * root_.order().options.seconds + 3;
+    for (Stopwatch quiet; !root_.has_heard_all() && is_running();) {
+      if (root_.serve(output_, 0.1)) quiet.restart();
       // Where the launcher does not tell the job's size, only silence shows that all have come.
       const bool size_is_known = !checkup_.ranks.empty() && checkup_.ranks[0].ranks > 0;
       const bool all_examined = hosts_without_answer().empty();
@@ -154,7 +154,7 @@ class Round {
   Checkup& checkup_;
   const CommandLine& line_;
   double limit_;
-  Reception reception_;
+  DoctorRoot root_;
   Fd output_;
   std::optional<Child> launcher_;
 };

@@ -9,10 +9,10 @@
 
 namespace mpitune {
 
-class Reception {
+class DoctorRoot {
  public:
   // It leaves `ports_of_ranks` alone.
-  Reception(const DoctorOptions& options, const std::string& ports_of_ranks, Checkup& checkup);
+  DoctorRoot(const DoctorOptions& options, const std::string& ports_of_ranks, Checkup& checkup);
 
   [[nodiscard]] const VisitOrder& order() const { return order_; }
   // For the launcher's environment.

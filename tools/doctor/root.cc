@@ -1,4 +1,4 @@
-#include "tools/doctor/reception.h"
+#include "tools/doctor/root.h"
 
 #include "common/clock.h"
 #include "common/hash.h"
@@ -14,7 +14,7 @@ constexpr const char* kNamePorts = "set MPITUNE_PORTS to a few open TCP ports th
 
 }  // namespace
 
-Reception::Reception(const DoctorOptions& options, const std::string& ports_of_ranks, Checkup& checkup)
+DoctorRoot::DoctorRoot(const DoctorOptions& options, const std::string& ports_of_ranks, Checkup& checkup)
     : checkup_(checkup), order_{.options = options, .host = host_name({}), .token = random_token()} {
   order_.ports = {options.ports.empty() ? options.launcher_ports : options.ports, ports_of_ranks};
   try {
@@ -28,16 +28,16 @@ Reception::Reception(const DoctorOptions& options, const std::string& ports_of_r
 }
 
 // If so, a connection that fails says nothing about those of the ranks.
-bool Reception::may_have_closed_ports() const {
+bool DoctorRoot::may_have_closed_ports() const {
   return order_.options.ports.empty() &&
          any(checkup_.hosts, [](const Examination& host) { return !host.rank_ports.empty(); });
 }
 
-void Reception::take(const GuestKey& guest) { exchange_.post(std::string(kGuestPrefix) + guest.public_key, "1"); }
+void DoctorRoot::take(const GuestKey& guest) { exchange_.post(std::string(kGuestPrefix) + guest.public_key, "1"); }
 
-void Reception::take(const RankArrived& arrived) { checkup_.ranks.push_back(arrived.place); }
+void DoctorRoot::take(const RankArrived& arrived) { checkup_.ranks.push_back(arrived.place); }
 
-void Reception::take(const HostExamined& examined) {
+void DoctorRoot::take(const HostExamined& examined) {
   const HostFacts& facts = examined.host.facts;
   // Ranks in network namespaces of their own each take themselves for the first.
   if (!examined_hosts_.insert(facts.name).second) return;
@@ -45,18 +45,18 @@ void Reception::take(const HostExamined& examined) {
   checkup_.hosts.push_back(examined.host);
 }
 
-void Reception::take(const HostProbed& probed) {
+void DoctorRoot::take(const HostProbed& probed) {
   if (probers_.contains(probed.host)) probers_.at(probed.host).results = probed.results;
 }
 
 // Returns whether it is a rank's answer.
-bool Reception::take(std::string_view text) {
+bool DoctorRoot::take(std::string_view text) {
   const Message message = read_visit_message(text);
   dispatch(message, std::type_identity<VisitMessage>(), [this](const auto& typed) { take(typed); });
   return message.type != GuestKey::kMessageType;
 }
 
-bool Reception::read_output(Fd& output) {
+bool DoctorRoot::read_output(Fd& output) {
   std::array<char, 65536> bytes;
   const ssize_t count = read(output.get(), bytes.data(), bytes.size());
   if (count > 0) partial_line_.append(bytes.data(), static_cast<size_t>(count));
@@ -74,7 +74,7 @@ bool Reception::read_output(Fd& output) {
   return heard;
 }
 
-bool Reception::serve(Fd& output, double seconds) {
+bool DoctorRoot::serve(Fd& output, double seconds) {
   const Answers& answers = exchange_.collected(kVisitTopic).answers;
   exchange_.wait(seconds, output.get());
   bool heard = output && wait_readable(output.get(), 0) && read_output(output);
@@ -84,7 +84,7 @@ bool Reception::serve(Fd& output, double seconds) {
   return heard;
 }
 
-bool Reception::has_heard_all() const {
+bool DoctorRoot::has_heard_all() const {
   const auto& ranks = checkup_.ranks;
   if (ranks.empty() || ranks[0].ranks == 0 || std::ssize(ranks) < ranks[0].ranks) return false;
   std::set<std::string> hosts;
@@ -92,7 +92,7 @@ bool Reception::has_heard_all() const {
   return checkup_.hosts.size() >= hosts.size();
 }
 
-Strings Reception::hosts_in_ring() {
+Strings DoctorRoot::hosts_in_ring() {
   Strings ring;
   std::vector<HostFacts> facts;
   const int port = order_.root.port;
@@ -116,7 +116,7 @@ Strings Reception::hosts_in_ring() {
   return ring;
 }
 
-void Reception::note_probes(const Strings& ring) {
+void DoctorRoot::note_probes(const Strings& ring) {
   Finding unknown{.id = "check-failed", .severity = Severity::kNote, .remedy = kNamePorts, .subject = "ports"};
   std::vector<HostProbes> probes;
   probes.reserve(ring.size());
@@ -144,7 +144,7 @@ void Reception::note_probes(const Strings& ring) {
   if (!not_probed.empty()) checkup_.found_on_the_way.push_back(unknown);
 }
 
-void Reception::probe_networks(Fd& output) {
+void DoctorRoot::probe_networks(Fd& output) {
   const Strings ring = hosts_in_ring();
   const ProbePlan plan = plan_probes(checkup_.networks);
   for (size_t from = 0; from < ring.size(); ++from) {
