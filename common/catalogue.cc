@@ -63,9 +63,57 @@ constexpr CatalogueEntry kEntries[] = {
      "`mpitune run` and `mpitune doctor` detect this from the launcher's processes and connections, and show its "
      "stack. Time spent in a scheduler's queue, or suspended, does not count. With MPITUNE_ON_HANG=auto the launcher "
      "is killed after five timeouts, with status 87. If the launcher's daemons have connected back from some hosts but "
-     "not all, this is a warning, and the job is ended only with MPITUNE_ON_HANG=abort.",
+     "not all, this is a warning, and the job is ended only with MPITUNE_ON_HANG=abort. Where ranks have started on "
+     "the launcher's own host, their daemon reports the hosts that never connected back.",
      "Follow the remedy for the likely cause: a host name look-up, hwloc, ssh, a firewall, or an Intel MPI before "
      "2021.6."},
+    {"launcher-failed", "The launcher exited before any rank reached MPI_Init.",
+     "`mpitune run` says this. Where the job's stderr is a file, it looks there for messages that it knows, and quotes "
+     "the one that it has found. Otherwise the likely cause is inferred from the command line and this host.",
+     "Read the launcher's own message, and follow the remedy."},
+    {"tmpdir-unusable", "Open MPI cannot make its session folder in TMPDIR.",
+     "This is usual in a container that has inherited the host's TMPDIR. `mpitune run` gives the job the first of "
+     "/tmp, "
+     "/var/tmp and /dev/shm that works.",
+     "Set TMPDIR to a folder that can be written on every host."},
+    {"ssh-missing", "Open MPI 4 needs ssh even for a job on one host, and there is none.",
+     "`mpitune run` tells the launcher to do without. The job can then not reach another host.",
+     "export OMPI_MCA_plm=isolated, or install an ssh client."},
+    {"inherited-job", "The launcher was started from a rank of an Open MPI job.",
+     "It would take itself for a part of that job, and exit. `mpitune run` hides that job's variables from it.",
+     "Remove the variables OMPI_* and PMIX_* before starting a launcher from a rank, or use MPI_Comm_spawn."},
+    {"two-mpis", "One process has loaded two MPI libraries.",
+     "The evidence names the file that needs each. Every MPI call goes to the library that was loaded first, so code "
+     "that was compiled for the other passes it handles that it cannot use.",
+     "Build the program and all its libraries with the same MPI."},
+    {"rank-died", "A rank crashed, was killed, or exited before MPI_Finalize.",
+     "The finding names the rank that went first, its signal or exit status, its last MPI call and its memory. It has "
+     "the stack of a crash, unless the program has its own handler for the signal. Memory is named as the cause if the "
+     "cgroup counted an out-of-memory kill, or if the rank was still growing and was far larger than most others or "
+     "its host was half full. If the other ranks went on to MPI_Finalize, this is a warning.",
+     "Follow the remedy for that signal."},
+    {"host-lost", "A host has stopped answering.",
+     "Ranks are blocked, mpitune's daemon on that host is silent, and a TCP connection to it is neither accepted nor "
+     "refused. A slow rank's host would answer. This is reported after about half a minute, and with "
+     "MPITUNE_ON_HANG=auto the job is ended at MPITUNE_STALL_TIMEOUT if the host is still silent.",
+     "Check the host's power, network and console, and start the job again without it."},
+    {"limit-reached", "A process has run out of something.",
+     "That may be descriptors, processes, address space, stack, locked memory, /dev/shm, CPU time, or the MPI's "
+     "communicators, which windows and files use too. For communicators the evidence has the line that made most of "
+     "those that were never freed. The doctor gives this id to a limit that is likely to be too low.",
+     "Raise the limit where the ranks start, or free what is no longer needed."},
+    {"job-interrupted", "The job was ended from outside, and showed no sign of a hang.",
+     "It met a time limit, or was cancelled. No deadlock could be proven, and no rank had been blocked for a minute or "
+     "for a quarter of the run. This note is in the report, and only `mpitune run` prints it.",
+     "If the job met its time limit, ask for more time."},
+    {"job-aborted", "A rank called MPI_Abort.",
+     "The note names the rank and the source line. It is in the report, and only `mpitune run` prints it.",
+     "Read what that rank printed last."},
+    {"job-failed", "The job ended with an error, and mpitune has seen no cause.",
+     "This is the last resort of `mpitune run`. The program may have returned an error after MPI_Finalize, or not be "
+     "an "
+     "MPI program. If the job's stderr is a file with a message that mpitune knows, the finding names its cause.",
+     "Read the program's own output."},
     {"slurm-without-srun", "Slurm's variables are set, but there is no srun.",
      "This is usual in a container. The launcher would call srun to start its daemons, and fail. `mpitune run` hides "
      "Slurm's variables from the launcher and restores them for the ranks, which then all run on one node.",

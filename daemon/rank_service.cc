@@ -77,6 +77,7 @@ void RankService::handle(WatchedRank& rank, const Hello& hello, Fd error_stream)
                    .program = hello.program,
                    .mpi = hello.mpi.name(),
                    .checks = hello.settings.check != Check::kOff};
+  host_.watchdog->note_arrival(rank);
   const auto& folder = host_.recorder->folder();
   rank.channel.send(Welcome{host_.exchange ? host_.overlay->socket_name() : "", is_second_program,
                             folder ? folder->exchange_path("") : ""},
@@ -125,6 +126,7 @@ void RankService::handle(WatchedRank& rank, const UpdateMetadata& update) {
   take(metadata.code, update.code);
   take(metadata.balances, update.balances);
   take(metadata.has_unrecorded_thread, update.has_unrecorded_thread);
+  take(metadata.held_communicators, update.held_communicators);
 }
 
 void RankService::handle(WatchedRank& rank, const DefineCommunicator& message) {
@@ -132,9 +134,8 @@ void RankService::handle(WatchedRank& rank, const DefineCommunicator& message) {
 }
 
 void RankService::handle(WatchedRank& rank, const RaiseFinding& message) {
-  const Finding finding = with_source_lines(message.announcement, symbols_);
-  const bool is_first = host_.recorder->add_finding(rank, finding);
-  rank.channel.send(FindingToPrint{is_first ? std::optional(finding) : std::nullopt});
+  const auto finding = host_.watchdog->corrected(rank, with_source_lines(message.announcement, symbols_));
+  rank.channel.send(FindingToPrint{finding && host_.recorder->add_finding(rank, *finding) ? finding : std::nullopt});
 }
 
 void RankService::handle(WatchedRank& rank, const AskForRanks& message) {

@@ -6,6 +6,7 @@
 
 #include "common/channel.h"
 #include "common/clock.h"
+#include "daemon/diagnosis/last_state.h"
 #include "platform/exit_watch.h"
 #include "protocol/messages.h"
 
@@ -36,11 +37,25 @@ struct WatchedRank {
   std::deque<WatchedThread> event_buffers;
   std::map<uint32_t, CommunicatorMetadata> communicators;
   bool metadata_changed = true;
+  UsageWatch usage;
+  std::vector<pid_t> ancestors;
+  bool has_two_mpis = false;
+  LastState last;
+  uint64_t kept_progress = 0;  // when `last.threads` were seen
+  double keep_again_at = 0;    // the length of a wait, in seconds
 
   // A rank that has gone needs no order.
   void order(unsigned char what) const { static_cast<void>(!write(orders.fd(), &what, 1)); }
   [[nodiscard]] uint64_t progress_of(const WatchedThread& watched) const {
     return watched.event_buffer.progress().get() + static_cast<uint64_t>(state.phase);
+  }
+  [[nodiscard]] uint64_t progress() const {
+    uint64_t sum = 0;
+    for (const auto& watched : event_buffers) sum += progress_of(watched);
+    return sum;
+  }
+  [[nodiscard]] LastWords* last_words() const {
+    return event_buffers.empty() ? nullptr : &event_buffers[0].event_buffer.last_words();
   }
   [[nodiscard]] std::vector<const EventBuffer*> all_event_buffers() const {
     std::vector<const EventBuffer*> plain;

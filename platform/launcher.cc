@@ -115,4 +115,8 @@ void name_job(Launcher& launcher) {
   if (launcher.job.empty()) launcher.job = launcher.run.substr(launcher.run.size() / 2);
 }
 
+bool is_mpiexec_name(std::string_view name) {
+  return starts_with_any(name, {"mpirun", "mpiexec"}) || name == "orterun" || name == "prterun" || name == "oshrun";
+}
+
 }  // namespace mpitune

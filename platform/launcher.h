@@ -39,6 +39,9 @@ struct LocalPlace {
 };
 LocalPlace local_place(const Launcher& launcher, const Variables& environment);
 
+// mpirun, mpiexec and their kin, which start ranks without asking a scheduler first.
+bool is_mpiexec_name(std::string_view name);
+
 // Fills in `job` and `run` where the environment left them empty, from the process that serves PMI_FD.
 void name_job(Launcher& launcher);
 

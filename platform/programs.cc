@@ -68,15 +68,21 @@ std::string usual_library(const std::string& launcher, const Variables& environm
   return "";
 }
 
-std::string library_of_program(const std::string& path, const Variables& environment) {
-  std::string library;
+Strings modules_of_program(const std::string& path, const Variables& environment) {
+  Strings modules = {path};
   const std::string ldd = look_for_program("ldd", environment);
   run_reading_lines({{ldd.empty() ? "/usr/bin/ldd" : ldd, path}, environment}, [&](const std::string& line) {
     const Strings words = split(line, " \t");  // NAME => PATH (ADDRESS)
-    if (words.size() > 2 && starts_with_any(words[0], {"libmpi.so", "libmpich.so"}) && words[2][0] == '/')
-      library = words[2];
+    if (words.size() > 2 && words[2][0] == '/') modules.push_back(words[2]);
   });
-  return library;
+  return modules;
+}
+
+std::string library_of_program(const std::string& path, const Variables& environment) {
+  for (const auto& module : modules_of_program(path, environment)) {
+    if (starts_with_any(base_name(module), {"libmpi.so", "libmpich.so"})) return module;
+  }
+  return "";
 }
 
 }  // namespace mpitune

@@ -16,6 +16,8 @@ bool links_to_mpi(const std::string& path);
 std::string library_beside(const std::string& tool);
 // The launcher's own, or for srun, Flux and no launcher, that of the mpicc or mpiexec on the PATH.
 std::string usual_library(const std::string& launcher, const Variables& environment);
+// The program, and the libraries that the loader would give it, in order.
+Strings modules_of_program(const std::string& path, const Variables& environment);
 // The libmpi that the loader would give the program.
 std::string library_of_program(const std::string& path, const Variables& environment);
 

@@ -133,8 +133,9 @@ struct UpdateMetadata {
   std::optional<CodeMap> code;
   std::optional<std::vector<CommunicatorBalance>> balances;
   std::optional<bool> has_unrecorded_thread;
+  std::optional<HeldCommunicators> held_communicators;
   MPITUNE_MESSAGE(UpdateMetadata, ranks, tuning, settings, transport, trial_transport, peer_transports, cpus, counters,
-                  code, balances, has_unrecorded_thread)
+                  code, balances, has_unrecorded_thread, held_communicators)
 };
 
 // The answer is a FindingToPrint.

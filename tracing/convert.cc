@@ -72,7 +72,7 @@ void write_report(const Job& job, const CallSites& sites, std::optional<report::
 
 }  // namespace
 
-Conversion convert_folder(const std::string& folder, bool at_job_end, Findings (*examine)(const Job&)) {
+Conversion convert_folder(const std::string& folder, bool at_job_end, const Examine& examine) {
   if (!exists(folder + "/journals")) throw Error(fmt::format("{} has no folder of journals", folder));
   const Fd locked = OutputFolder::lock(folder);
   Job job(folder);
@@ -80,7 +80,7 @@ Conversion convert_folder(const std::string& folder, bool at_job_end, Findings (
   const uint64_t bytes = journal_bytes(folder);
   const bool makes_trace = wanted && (!at_job_end || bytes <= kLargestAtJobEnd);
   Conversion conversion;
-  if (examine != nullptr) conversion.examined = examine(job);
+  if (examine) conversion.examined = examine(job);
   for (const auto& finding : conversion.examined) job.add_finding(finding);
   if (wanted && !makes_trace) job.add_finding(too_large(folder, bytes));
   if (!at_job_end) report_missing_ranks(job);

@@ -2,6 +2,7 @@
 // killed. Each file is replaced whole or not at all.
 #pragma once
 
+#include <functional>
 #include <string>
 
 #include "common/finding.h"
@@ -10,13 +11,15 @@ namespace mpitune {
 
 struct Job;
 
+using Examine = std::function<Findings(const Job&)>;
+
 struct Conversion {
   Findings losses;    // what the journals lacked, or why there is no trace
-  Findings examined;  // what `examine` found, for the caller to print
+  Findings examined;  // what `examine` found
 };
 
 // With `at_job_end`, no trace is made if the settings want none or if it would keep the job waiting. The findings of
 // `examine` are added to the job's.
-Conversion convert_folder(const std::string& folder, bool at_job_end, Findings (*examine)(const Job&) = nullptr);
+Conversion convert_folder(const std::string& folder, bool at_job_end, const Examine& examine = {});
 
 }  // namespace mpitune

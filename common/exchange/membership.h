@@ -69,5 +69,9 @@ Invitation open_tree(Exchange& exchange, const Ports& ports);
 
 // A daemon posts this for the whole job when a child has gone without a goodbye.
 constexpr const char* kLostDaemonKey = "lost-daemon";
+// And this too if the child's connection was closed, which a host that goes down does not do.
+constexpr const char* kClosedDaemonKey = "closed-daemon";
+// A daemon keeps its own Contact there, once it listens.
+constexpr const char* kContactKey = "local/contact";
 
 }  // namespace mpitune

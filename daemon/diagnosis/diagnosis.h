@@ -14,6 +14,10 @@ struct Diagnosis {
   bool is_confirmed = false;  // and their stacks show them inside those calls
 };
 
+constexpr const char* kRaiseStallTimeout = "if such waits are normal here, raise MPITUNE_STALL_TIMEOUT";
+
+// For a job with lost hosts, whatever its ranks are doing.
+Diagnosis diagnose_lost_hosts(const JobView& job);
 Diagnosis diagnose_start_up(const JobView& job);
 Diagnosis diagnose_stall(const JobView& job);
 

@@ -1,5 +1,6 @@
 #include "daemon/diagnosis/final_checks.h"
 
+#include "daemon/diagnosis/ending.h"
 #include "daemon/diagnosis/source_lines.h"
 #include "protocol/collective_mismatch.h"
 
@@ -104,15 +105,47 @@ std::optional<Finding> find_unreceived(const Job& job) {
   return finding.ranks.empty() ? std::nullopt : std::optional(finding);
 }
 
-}  // namespace
+MpiIdentity mpi_named(const std::string& name) {
+  for (const MpiFamily family : {MpiFamily::kOpenMpi, MpiFamily::kMpich, MpiFamily::kMvapich, MpiFamily::kIntel}) {
+    if (name.starts_with(name_of(family))) return {family};
+  }
+  return {};
+}
 
-Findings examine_job(const Job& job) {
+std::optional<Finding> examine_ending(const Job& job) {
+  const auto has_finalized = [](const auto& rank) { return rank.second.metadata->exit_state == ExitState::kFinalized; };
+  // A journal of an earlier release, or the launcher's own, tells nothing of an ending.
+  const auto is_silent = [](const auto& rank) { return !rank.second.metadata->keeps_last_state; };
+  if (all(job.ranks, has_finalized) || all(job.ranks, is_silent)) return std::nullopt;
+  EndedJob ended{.size = job.size,
+                 .mpi = mpi_named(job.ranks.begin()->second.metadata->mpi),
+                 .transport = job.transport,
+                 .findings = job.findings,
+                 .has_completed = job.outcome == "completed",
+                 .was_reported_hung = job.outcome == "hung"};
+  for (const auto& [number, rank] : job.ranks) {
+    const RankMetadata& metadata = *rank.metadata;
+    const bool has_started = !metadata.spans.empty() && metadata.spans[0].end != 0;
+    const HostMetadata& host = rank.journal->host();
+    ended.ranks.push_back({&metadata, host.name,
+                           metadata.last_state.empty() ? LastState{has_started ? Phase::kRunning : Phase::kInit}
+                                                       : decode<LastState>(metadata.last_state),
+                           host.wall_offset_ns});
+  }
+  for (const CollectiveCall& call : latest_collective_calls(job))
+    ended.latest_collectives.push_back({call, RankSet::of(call.rank)});
+  Symbols symbols;
+  return explain_ending(ended, symbols);
+}
+
+Findings check_across_ranks(const Job& job, bool mismatch_is_known) {
   Findings findings;
   if (!all(job.ranks, [](const auto& rank) { return rank.second.metadata->checks; })) return findings;
   const bool whole = has_every_balance(job);
   if (const auto unreceived = whole ? find_unreceived(job) : std::nullopt) findings.push_back(*unreceived);
   const auto unbalanced = whole ? find_unbalanced(job) : std::nullopt;
-  const bool known = any(job.findings, [](const Finding& finding) { return finding.id == "collective-mismatch"; });
+  const bool known = mismatch_is_known ||
+                     any(job.findings, [](const Finding& finding) { return finding.id == "collective-mismatch"; });
   if (known || (!unbalanced && job.outcome == "completed")) return findings;
   const CollectiveCalls calls = latest_collective_calls(job);
   const auto mismatches = find_mismatches(calls);
@@ -122,6 +155,20 @@ Findings examine_job(const Job& job) {
   } else if (unbalanced) {
     findings.push_back(with_source_lines(explain_unbalanced(*unbalanced, calls), symbols));
   }
+  return findings;
+}
+
+}  // namespace
+
+Findings examine_job(const Job& job) {
+  std::optional<Finding> ending;
+  try {
+    ending = examine_ending(job);
+  } catch (const std::exception& error) {
+    ending = feature_off("the explanation of the job's end", error.what());
+  }
+  Findings findings = check_across_ranks(job, ending && ending->id == "collective-mismatch");
+  if (ending) findings.push_back(*ending);
   return findings;
 }
 

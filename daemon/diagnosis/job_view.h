@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "common/exchange/rank_set.h"
+#include "daemon/diagnosis/limits.h"
 #include "platform/stack.h"
 #include "protocol/collective_mismatch.h"
 #include "protocol/messages.h"
@@ -26,8 +27,9 @@ struct ThreadView {
   bool stopped = false;
   bool traced = false;
   Stack stack;
+  std::optional<ReachedLimit> limit;  // of its process
   MPITUNE_FIELDS(rank, host, phase, call, waited, waits, any_will_do, polls, joins, waits_elsewhere, stopped, traced,
-                 stack)
+                 stack, limit)
 
   // In a view of the whole job, threads that are in the same place share one stack, and `stack` is empty.
   std::shared_ptr<const Stack> shared_stack;
@@ -58,6 +60,8 @@ struct JobView {
   std::vector<RankView> states;
   std::vector<SharedCollective> latest_collectives;
   Strings silent_hosts;  // they were asked, and have not answered
+  Strings lost_hosts;    // those of them that do not answer a connection either
+  Variables settings;    // those of the ranks' variables of which a remedy may speak
 
   [[nodiscard]] bool is_held(const ThreadView& thread) const {
     return !thread.call.empty() && thread.waited >= limit / 2;

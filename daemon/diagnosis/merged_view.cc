@@ -21,7 +21,8 @@ enum Fact : char {
   kProgressFact,
   kTrafficFact,
   kCollectiveFact,
-  kSilentFact
+  kSilentFact,
+  kLostFact
 };
 constexpr size_t kStackKeyLength = 16;
 
@@ -30,7 +31,8 @@ struct JobFacts {
   int ranks = 0;
   Attendance attendance = Attendance::kNotTaken;
   Transport transport;
-  MPITUNE_FIELDS(mpi, ranks, attendance, transport)
+  Variables settings;
+  MPITUNE_FIELDS(mpi, ranks, attendance, transport, settings)
 };
 
 struct ThreadFacts {
@@ -69,6 +71,7 @@ class ViewReader {
   void read(char fact, std::string_view text, const RankSet& givers) {
     if (fact == kJobFact) return read_job(decode<JobFacts>(text));
     if (fact == kSilentFact) return void(job_.silent_hosts.emplace_back(text));
+    if (fact == kLostFact) return void(job_.lost_hosts.emplace_back(text));
     if (fact == kStackFact) return read_stack(text);
     const RankSet ranks = givers.without(RankSet::between(job_.ranks, kMostRanksInJob));
     if (ranks.empty()) return;
@@ -101,6 +104,7 @@ class ViewReader {
     job_.ranks = std::clamp(facts.ranks, job_.ranks, kMostRanksInJob);
     job_.attendance = std::max(job_.attendance, facts.attendance);
     job_.transport.fill_gaps_from(facts.transport);
+    job_.settings.insert(facts.settings.begin(), facts.settings.end());
     states_.resize(job_.ranks);
     hosts_.resize(job_.ranks);
   }
@@ -169,7 +173,7 @@ Answers view_as_answers(const JobView& host) {
       add(kTrafficFact, encode(total), self);
     }
   }
-  add(kJobFact, encode(JobFacts{host.mpi, host.ranks, host.attendance, host.transport}), everybody);
+  add(kJobFact, encode(JobFacts{host.mpi, host.ranks, host.attendance, host.transport, host.settings}), everybody);
 
   std::map<int, int> threads_seen;
   std::set<std::string> stacks_given;
@@ -203,5 +207,6 @@ void merge_answers(Answers& into, const Answers& more) {
 }
 
 void add_silent_host(Answers& answers, const std::string& host) { answers[static_cast<char>(kSilentFact) + host]; }
+void add_lost_host(Answers& answers, const std::string& host) { answers[static_cast<char>(kLostFact) + host]; }
 
 }  // namespace mpitune

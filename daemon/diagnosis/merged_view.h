@@ -14,5 +14,6 @@ JobView view_from_answers(const Answers& answers);
 
 void merge_answers(Answers& into, const Answers& more);
 void add_silent_host(Answers& answers, const std::string& host);
+void add_lost_host(Answers& answers, const std::string& host);
 
 }  // namespace mpitune

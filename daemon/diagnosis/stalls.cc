@@ -1,5 +1,6 @@
 // The diagnosis of a job that has started, and does not move.
 #include "daemon/diagnosis/diagnosis.h"
+#include "daemon/diagnosis/known_hangs.h"
 #include "daemon/diagnosis/stack_evidence.h"
 #include "daemon/diagnosis/stack_groups.h"
 #include "daemon/diagnosis/wait_graph.h"
@@ -110,7 +111,7 @@ std::vector<const ThreadView*> held_in_finalize(const JobView& job) {
 }
 
 Finding explain_plain_stall(const JobView& job, const WaitGraph& graph) {
-  Finding finding{.id = "stall", .remedy = "if such waits are normal here, raise MPITUNE_STALL_TIMEOUT"};
+  Finding finding{.id = "stall", .remedy = kRaiseStallTimeout};
   std::set<int> held;
   std::set<std::string> calls;
   for (const auto& thread : job.threads) {
@@ -133,6 +134,20 @@ Finding explain_plain_stall(const JobView& job, const WaitGraph& graph) {
   return finding;
 }
 
+// An MPI that cannot open a connection may wait for ever, and that is no fault of the transport.
+std::optional<Finding> explain_stall_by_limit(const JobView& job) {
+  const auto first = std::find_if(job.threads.begin(), job.threads.end(),
+                                  [&](const ThreadView& thread) { return thread.limit && job.is_held(thread); });
+  if (first == job.threads.end()) return std::nullopt;
+  const ReachedLimit limit = first->limit.value_or(ReachedLimit());
+  Finding finding{.id = "limit-reached", .remedy = limit.remedy};
+  blame(finding, job.threads,
+        [&](const ThreadView& thread) { return thread.limit && thread.limit->what == limit.what; });
+  finding.message = fmt::format("{} reached {}, and the job has made no progress for {}", name_ranks(finding.ranks),
+                                limit.what, format_seconds(job.limit));
+  return finding;
+}
+
 // The same proof, in which a thread is free unless its stack shows it inside the MPI.
 bool stacks_confirm(const JobView& job, const std::set<uint64_t>& unmatchable) {
   std::map<const Stack*, bool> is_inside;
@@ -151,8 +166,22 @@ bool stacks_confirm(const JobView& job, const std::set<uint64_t>& unmatchable) {
 
 }  // namespace
 
+Diagnosis diagnose_lost_hosts(const JobView& job) {
+  Finding finding{
+      .id = "host-lost",
+      .severity = Severity::kError,
+      .message = fmt::format("{} stopped answering, and the other ranks are waiting", join_some(job.lost_hosts)),
+      .evidence = {"mpitune's daemon there is silent, and a TCP connection is neither accepted nor refused"},
+      .remedy = "check its power, its network and its console, and start the job again without it",
+      .ranks = unseen_ranks(job),
+      .hosts = job.lost_hosts};
+  append(finding.evidence, describe_groups(group_by_stack(job.threads), 2));
+  return {.finding = finding, .is_proven = true, .is_confirmed = true};
+}
+
 Diagnosis diagnose_stall(const JobView& job) {
   if (!any(job.threads, [&](const ThreadView& thread) { return job.is_held(thread); })) return {};
+  if (!job.lost_hosts.empty()) return diagnose_lost_hosts(job);
   const std::vector<Mismatch> mismatches = mismatches_in(job);
   std::set<uint64_t> unmatchable;
   for (const auto& mismatch : mismatches) {
@@ -168,12 +197,15 @@ Diagnosis diagnose_stall(const JobView& job) {
     diagnosis.sites = mismatches[0].announcement.sites;
   } else if (diagnosis.is_proven) {
     finding = graph.left_waiting != nullptr ? explain_left_out(job, graph) : explain_deadlock(job, graph);
+  } else if (const auto limited = explain_stall_by_limit(job)) {
+    finding = *limited;
   } else if (const auto finalizing = held_in_finalize(job); !graph.matched.empty() || !finalizing.empty()) {
     finding = explain_transport_stall(job, finalizing.empty() ? graph.matched : finalizing);
     diagnosis.blames_transport = finalizing.empty();  // it has carried the whole job
   } else {
     finding = explain_plain_stall(job, graph);
   }
+  if (finding.id != "limit-reached") fit_remedy(finding, job, diagnosis.is_proven);
   if (diagnosis.is_proven && !diagnosis.is_confirmed)
     finding.evidence.emplace_back(
         "this is based only on the recorded calls: the ranks' stacks could not be read to confirm it");

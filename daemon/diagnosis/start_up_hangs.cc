@@ -1,10 +1,12 @@
 // The diagnosis of a start-up that does not end.
 #include "daemon/diagnosis/diagnosis.h"
+#include "daemon/diagnosis/known_hangs.h"
 #include "daemon/diagnosis/stack_groups.h"
 
 namespace mpitune {
 
 Diagnosis diagnose_start_up(const JobView& job) {
+  if (!job.lost_hosts.empty()) return diagnose_lost_hosts(job);
   const std::vector<int> absent = job.attendance == Attendance::kAllPresent ? std::vector<int>() : unseen_ranks(job);
   const auto groups = group_by_stack(job.threads);
   const auto stuck = std::find_if(groups.begin(), groups.end(), [](const StackGroup& group) {
@@ -20,7 +22,7 @@ Diagnosis diagnose_start_up(const JobView& job) {
     finding.ranks = absent;
     finding.message = fmt::format("MPI_Init has not returned after {}, and mpitune has not heard from {}",
                                   format_seconds(job.limit), name_ranks(absent));
-    finding.remedy = "check that they start and reach MPI_Init, load mpitune, and share MPITUNE_DIR with this host";
+    finding.remedy = "check that they start, load mpitune and reach MPI_Init";
     diagnosis.finding = finding;
     return diagnosis;
   }
@@ -37,8 +39,9 @@ Diagnosis diagnose_start_up(const JobView& job) {
       fmt::format("MPI_Init has not returned after {}; {} ({} on {})", format_seconds(job.limit),
                   cause != nullptr ? fmt::format("likely cause: {}", cause->what) : "the stacks show no known cause",
                   name_ranks(finding.ranks), join_some(finding.hosts));
-  finding.remedy =
-      cause == nullptr ? "see which transports start with `mpitune tune -- LAUNCHER ARGS`" : cause->remedy_on(job.mpi);
+  if (cause != nullptr) finding.remedy = cause->remedy_on(job.mpi);
+  if (cause == nullptr || is_followed(finding.remedy, job.settings))
+    finding.remedy = "see which transports start with `mpitune tune -- LAUNCHER ARGS`";
   mention_unseen(finding, job);
   diagnosis.finding = finding;
   diagnosis.blames_transport = !diagnosis.may_be_late;

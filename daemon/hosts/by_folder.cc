@@ -162,7 +162,7 @@ void HostsByFolder::end_job(ExitState exit_state) {
 // The host that finishes last converts, while its last rank waits. No host ever waits for another.
 bool HostsByFolder::finish() {
   if (is_over_) return true;
-  if (recorder_.job().settings.mode == Mode::kOn) recorder_.open_folder();
+  if (recorder_.job().settings.mode == Mode::kOn || recorder_.has_lost_a_rank()) recorder_.open_folder();
   recorder_.seal();
   if (!recorder_.folder() || recorder_.files().has_hung()) return true;
   const bool is_last = recorder_.files().run([folder = recorder_.folder(), has_results = recorder_.has_results()] {

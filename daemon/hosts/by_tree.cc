@@ -6,6 +6,7 @@
 #include "common/files.h"
 #include "common/hash.h"
 #include "daemon/hosts/folder_exchange.h"
+#include "daemon/hosts/lost_hosts.h"
 #include "tuner/rendezvous/roll_call.h"
 
 namespace mpitune {
@@ -14,6 +15,11 @@ void HostsByTree::serve() {
   exchange_.wait(0);
   if (!root_ && tree_state_of(exchange_).link == TreeState::kRoot) root_.emplace(exchange_, recorder_);
   exchange_.peek(kFolderKey);
+  if (const std::string* const contact = has_sent_contact_ ? nullptr : exchange_.peek(kContactKey)) {
+    has_sent_contact_ = true;
+    exchange_.answer(kContactsTopic, encode(HostContact{recorder_.job().host, decode<Contact>(*contact)}),
+                     recorder_.own_ranks());
+  }
   if (const std::string* const ending = since_ending_ ? nullptr : exchange_.peek(kEndingKey)) {
     since_ending_.emplace();
     self_.settle(enum_named<ExitState>(*ending).value_or(ExitState::kKilled));

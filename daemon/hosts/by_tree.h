@@ -39,6 +39,7 @@ class HostsByTree : public OtherHosts {
   int checkpoint_ = 0;
   std::optional<Stopwatch> since_ending_;
   std::optional<Stopwatch> since_last_child_;
+  bool has_sent_contact_ = false;
   bool has_sent_journal_ = false;
   bool has_converted_ = false;
   bool is_leaving_ = false;

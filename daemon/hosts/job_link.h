@@ -14,6 +14,10 @@ class JobLink {
   OtherHosts& hosts();
   // To be called several times a second. While the ranks are still meeting, the folder is left alone.
   void serve(bool ranks_have_met);
+  // Whether a link of the tree has fallen silent. That is for the root to look into, and for a host that has lost it.
+  bool may_have_lost_a_host();
+  // No other host can tell that of the root's.
+  void add_lost_root(Answers& views);
 
  private:
   bool has_tree();

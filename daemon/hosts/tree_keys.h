@@ -13,7 +13,8 @@ constexpr const char* kFolderTokenFile = "root";
 struct RootFolder {
   std::string path;  // "" if the root has none
   std::string token;
-  MPITUNE_FIELDS(path, token)
+  std::string host;
+  MPITUNE_FIELDS(path, token, host)
 };
 
 // The root replaces it for each look at the job. Hosts answer on view_topic, and the root passes the merged answers on
@@ -37,7 +38,8 @@ inline std::string checkpoint_prefix(int number) { return fmt::format("checkpoin
 constexpr const char* kJournalsTopic = "journals";
 inline std::string journal_answer(const std::string& name, const std::string& packed) { return name + "/" + packed; }
 
-constexpr const char* kEndingKey = "ending";  // an ExitState for all ranks
+constexpr const char* kContactsTopic = "contacts";  // each host's HostContact
+constexpr const char* kEndingKey = "ending";        // an ExitState for all ranks
 constexpr const char* kConvertedKey = "converted";
 
 }  // namespace mpitune

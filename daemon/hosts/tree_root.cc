@@ -7,6 +7,7 @@
 #include "common/hash.h"
 #include "daemon/diagnosis/merged_view.h"
 #include "daemon/hosts/folder_exchange.h"
+#include "daemon/hosts/lost_hosts.h"
 #include "tuner/rendezvous/roll_call.h"
 
 namespace mpitune {
@@ -37,7 +38,7 @@ void TreeRoot::serve(bool is_over) {
 
 void TreeRoot::publish_folder() {
   has_published_folder_ = true;
-  RootFolder folder{.token = random_token()};
+  RootFolder folder{.token = random_token(), .host = recorder_.job().host};
   try {
     if (recorder_.folder()) {
       recorder_.files().run([path = recorder_.folder()->exchange_path(kFolderTokenFile), token = folder.token] {
@@ -65,7 +66,21 @@ void TreeRoot::start_view() {
            wishers.empty() ? "mpitune status" : name_ranks({view_.for_rank}));
   exchange_.replace(kViewRequestKey, encode(view_));
   exchange_.collected(view_topic(view_.number));
+  exchange_.collected(kContactsTopic);
+  exchange_.peek(kClosedDaemonKey);
   view_is_open_.emplace();
+}
+
+void TreeRoot::name_lost_hosts(const RankSet& silent, Answers& views) {
+  constexpr size_t kMostCalled = 64;
+  // Behind a firewall that drops calls, a daemon that was killed would look like a lost host.
+  if (exchange_.peek(kClosedDaemonKey) != nullptr) return;
+  std::vector<HostContact> contacts;
+  for (const auto& [answer, ranks] : exchange_.collected(kContactsTopic).answers) {
+    if (silent.contains(ranks.lowest()) && contacts.size() < kMostCalled)
+      contacts.push_back(decode<HostContact>(answer));
+  }
+  for (const auto& host : find_lost_hosts(contacts)) add_lost_host(views, host);
 }
 
 void TreeRoot::end_view() {
@@ -80,6 +95,7 @@ void TreeRoot::end_view() {
        silent.empty() ? Answers() : hosts_in_roll(exchange_.collected(kRollTopic).answers)) {
     if (silent.contains(ranks.lowest())) add_silent_host(merged, host);
   }
+  if (!silent.empty()) name_lost_hosts(silent, merged);
   if (view_.for_rank >= 0) {
     const std::string packed = compressed(pack_answers(merged));
     return exchange_.post(merged_view_key(view_.number), packed.size() <= kLargestValue ? packed : "");

@@ -25,6 +25,7 @@ class TreeRoot {
   void publish_folder();
   void start_view();
   void end_view();
+  void name_lost_hosts(const RankSet& silent, Answers& views);
   void start_checkpoint();
   void end_checkpoint();
 

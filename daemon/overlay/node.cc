@@ -63,7 +63,7 @@ void Node::from_parent(Items items) {
   }
 }
 
-void Node::drop(LinkId link) {
+void Node::drop(LinkId link, bool is_silent) {
   relay_.drop(link);
   if (link == bridge_) {
     bridge_.reset();
@@ -71,6 +71,7 @@ void Node::drop(LinkId link) {
   }
   if (children_.erase(link) == 0) return;
   log_info("a child in the tree has gone without a goodbye");
+  if (!is_silent) relay_.post(kClosedDaemonKey, "1");
   relay_.post(kLostDaemonKey, "1");
 }
 
@@ -108,6 +109,7 @@ void Node::start_listening() {
     Contact bound = wire_.listen(plan_->ports);
     bound.name = contact_.name;
     contact_ = std::move(bound);
+    relay_.post(kContactKey, encode(contact_));
     log_info("the overlay listens on port {}", contact_.port);
   } catch (const std::exception& error) {
     state_.reason = error.what();
@@ -178,7 +180,8 @@ void Node::watch_links() {
   // Children of a daemon that is cut off find that out by its silence, and ask the root themselves.
   if (state_.link == TreeState::kCutOff) return;
   for (const LinkId child : children()) {
-    if (now_ - children_[child] > kLostAfter || !wire_.send_down(child, {{ItemKind::kHeartbeat}})) drop(child);
+    const bool is_silent = now_ - children_[child] > kLostAfter;
+    if (is_silent || !wire_.send_down(child, {{ItemKind::kHeartbeat}})) drop(child, is_silent);
   }
 }
 

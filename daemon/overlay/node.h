@@ -39,7 +39,7 @@ class Node {
   void from_client(LinkId link, Items items);
   void from_child(LinkId link, Items items);
   void from_parent(Items items);
-  void drop(LinkId link);
+  void drop(LinkId link, bool is_silent = false);
   // Of the connection upwards: TCP has connected, or has closed.
   void note_connected() { is_connected_ = true; }
   void note_disconnected();

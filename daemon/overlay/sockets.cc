@@ -17,12 +17,6 @@ namespace {
 constexpr size_t kKeyText = 40;
 constexpr size_t kKeyBytes = 32;
 
-Contact own_addresses() {
-  Contact own{.network_stack = own_network_stack()};
-  for (const auto& interface : list_interfaces()) add_once(own.addresses, interface.address);
-  return own;
-}
-
 std::vector<zmq::message_t> receive_parts(zmq::socket_t& socket) {
   std::vector<zmq::message_t> parts;
   if (socket) static_cast<void>(zmq::recv_multipart(socket, std::back_inserter(parts), zmq::recv_flags::dontwait));
@@ -47,6 +41,12 @@ std::string public_key_of(const std::string& secret_key) {
 
 std::string own_network_stack() {
   return digest(read_fact("/proc/sys/kernel/random/boot_id") + link_target("/proc/self/ns/net"));
+}
+
+Contact own_addresses() {
+  Contact own{.network_stack = own_network_stack()};
+  for (const auto& interface : list_interfaces()) add_once(own.addresses, interface.address);
+  return own;
 }
 
 Strings addresses_to_try(const Contact& contact, const Contact& own) {

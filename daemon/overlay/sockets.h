@@ -20,6 +20,8 @@ std::string public_key_of(const std::string& secret_key);
 
 // Equal for two processes that share their interfaces.
 std::string own_network_stack();
+// Without a name and a port.
+Contact own_addresses();
 // Those of a contact's addresses that can lead there from here. On another host, loopback and the address of a
 // container bridge would lead back to this one, where the port may be any program's.
 Strings addresses_to_try(const Contact& contact, const Contact& own);

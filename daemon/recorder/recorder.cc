@@ -38,6 +38,12 @@ bool Recorder::has_results() const {
              [](const WatchedRank& rank) { return rank.greeted && rank.metadata.exit_state != ExitState::kWithdrawn; });
 }
 
+bool Recorder::has_lost_a_rank() const {
+  return any(ranks_, [](const WatchedRank& rank) {
+    return rank.metadata.exit_state == ExitState::kKilled && rank.last.status != 0;
+  });
+}
+
 void Recorder::open_folder() {
   if (std::exchange(tried_folder_, true)) return;
   try {

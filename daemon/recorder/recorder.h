@@ -22,6 +22,7 @@ class Recorder {
   [[nodiscard]] RankSet own_ranks() const;
   // False if all its ranks have turned out to be jobs of their own, and withdrawn.
   [[nodiscard]] bool has_results() const;
+  [[nodiscard]] bool has_lost_a_rank() const;
   [[nodiscard]] std::string journal_name() const {
     return OutputFolder::name_for(job_.host, job_.launcher.rank) + ".journal";
   }

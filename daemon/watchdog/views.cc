@@ -5,8 +5,10 @@
 #include "common/debug_log.h"
 #include "common/files.h"
 #include "common/layout.h"
+#include "daemon/diagnosis/known_hangs.h"
 #include "daemon/diagnosis/source_lines.h"
 #include "daemon/diagnosis/stack_evidence.h"
+#include "daemon/watchdog/last_states.h"
 #include "platform/processes.h"
 #include "tracing/journal/open_call.h"
 #include "tracing/journal/totals.h"
@@ -16,7 +18,7 @@ namespace {
 
 struct StackRequest {
   int process = 0;
-  int thread = 0;
+  int thread = 0;  // as the process knows it
   bool inside_mpi = false;
   MPITUNE_FIELDS(process, thread, inside_mpi)
 };
@@ -90,6 +92,7 @@ ThreadView view_thread(const WatchedRank& rank, WatchedThread& watched, const He
   } else if (!records.empty() && records[0].function < job.functions.size()) {
     const FunctionInfo& function = job.functions[records[0].function];
     view.call = function.name;
+    if (const uint64_t site = records[0].first) view.stack.frames = {{locate(rank.metadata.code, site - 1)}};
     const CallKind kind = job.call_kinds.at(records[0].function);
     view.waits_elsewhere = kind == CallKind::kWaitsElsewhere;
     if (!view.waits_elsewhere) view.waits = waits_in_records(rank, function, kind, records);
@@ -143,7 +146,7 @@ bool is_shown(const Hello& job, const WatchedRank& rank, const WatchedThread& wa
 }
 
 void add_stacks(ThreadViews& views, const std::vector<StackRequest>& requests) {
-  for (auto& view : views) view.stack.problem = "no stack: reading it took too long";
+  for (auto& view : views) view.stack = {.problem = "no stack: reading it took too long"};
   try {
     auto [ours, theirs] = socket_pair();
     const Child reader(helper_command("stacks", theirs.get()));
@@ -157,20 +160,39 @@ void add_stacks(ThreadViews& views, const std::vector<StackRequest>& requests) {
   }
 }
 
-void ask_for_snapshots(std::list<WatchedRank>& ranks) {
-  const bool has_yama = read_fact("/proc/sys/kernel/yama/ptrace_scope") == "1";
-  for (auto& rank : ranks) {
-    try {
-      while (rank.orders.fd() >= 0 && rank.orders.receive(0)) {
-        // An answer that came too late for an earlier look.
-      }
-    } catch (const Error&) {
-      continue;
+void ask_for_snapshot(WatchedRank& rank) {
+  try {
+    while (rank.orders.fd() >= 0 && rank.orders.receive(0)) {
+      // An answer that came too late for an earlier look.
     }
-    if (has_yama) rank.order(kAllowTracing);
-    if (rank.is_live() && rank.state.phase == Phase::kRunning) rank.order(kDescribe);
+  } catch (const Error&) {
+    return;
   }
-  if (has_yama) sleep_seconds(0.1);
+  if (rank.is_live() && rank.state.phase == Phase::kRunning) rank.order(kDescribe);
+}
+
+void allow_tracing(const std::list<WatchedRank>& ranks) {
+  if (read_fact("/proc/sys/kernel/yama/ptrace_scope") != "1") return;
+  for (const auto& rank : ranks) rank.order(kAllowTracing);
+  sleep_seconds(0.1);
+}
+
+// `requests` gets one entry for each thread.
+ThreadViews view_threads(WatchedRank& rank, const Hello& job, Snapshot& snapshot, std::vector<StackRequest>& requests) {
+  ThreadViews threads;
+  for (auto& watched : rank.event_buffers) {
+    if (!is_shown(job, rank, watched)) continue;
+    const ThreadView& thread = threads.emplace_back(view_thread(rank, watched, job, snapshot));
+    requests.push_back({rank.pid, watched.event_buffer.thread(), !thread.call.empty() && !thread.polls});
+  }
+  // What was read of a rank that has moved meanwhile does not belong together.
+  for (const auto& watched : rank.event_buffers) {
+    if (watched.seen == rank.progress_of(watched)) continue;
+    snapshot.is_whole = false;
+    for (ThreadView& thread : threads) thread.waits.clear();
+  }
+  snapshot.awaited.clear();
+  return threads;
 }
 
 }  // namespace
@@ -188,35 +210,70 @@ std::string current_call(const Hello& job, const WatchedThread& watched) {
 JobView view_ranks(std::list<WatchedRank>& ranks, const Hello& job) {
   JobView view{job.mpi};
   std::vector<StackRequest> requests;
-  ask_for_snapshots(ranks);
+  allow_tracing(ranks);
+  std::for_each(ranks.begin(), ranks.end(), ask_for_snapshot);
   const double until = now_seconds() + 0.8;
+  std::vector<std::tuple<WatchedRank*, uint64_t, size_t, size_t>> seen;  // its progress, state and number of threads
   for (auto& rank : ranks) {
     if (!rank.greeted) continue;
     view.ranks = std::max(view.ranks, rank.metadata.ranks);
     view.attendance = std::max(view.attendance, rank.state.attendance);
     view.transport.fill_gaps_from(rank.metadata.transport);
     view.transport.fill_gaps_from(rank.metadata.trial_transport);
+    view.settings.merge(settings_of(rank));
+    const uint64_t progress = rank.progress();
     Snapshot& snapshot = view.states.emplace_back(view_rank(rank, until)).snapshot;
     add_latest_collectives(view, rank, job);
-    const size_t first = view.threads.size();
-    for (auto& watched : rank.event_buffers) {
-      if (!rank.is_live() || !is_shown(job, rank, watched)) continue;
-      const ThreadView& thread = view.threads.emplace_back(view_thread(rank, watched, job, snapshot));
-      requests.push_back({rank.pid, thread_seen_from_here(rank.pid, watched.event_buffer.thread()),
-                          !thread.call.empty() && !thread.polls});
-    }
-    // What was read of a rank that has moved meanwhile does not belong together.
-    if (rank.is_live() && any(rank.event_buffers, [&](const WatchedThread& watched) {
-          return watched.seen != rank.progress_of(watched);
-        })) {
-      snapshot.is_whole = false;
-      for (size_t index = first; index < view.threads.size(); ++index) view.threads[index].waits.clear();
-    }
-    snapshot.awaited.clear();
+    if (!rank.is_live()) continue;
+    ThreadViews threads = view_threads(rank, job, snapshot, requests);
+    rank.usage.read_all();
+    for (ThreadView& thread : threads) thread.limit = reached_limit(rank.usage.usage());
+    seen.emplace_back(&rank, progress, view.states.size() - 1, threads.size());
+    append(view.threads, threads);
   }
   add_stacks(view.threads, requests);
   std::for_each(view.threads.begin(), view.threads.end(), correct_by_stack);
+  for (auto thread = view.threads.begin(); const auto& [rank, progress, state, threads] : seen) {
+    const auto first = std::exchange(thread, thread + static_cast<ptrdiff_t>(threads));
+    if (rank->progress() == progress) keep_view(*rank, {first, thread}, view.states[state]);
+  }
   return view;
+}
+
+void keep_views_of(const std::vector<WatchedRank*>& blocked, const Hello& job) {
+  for (WatchedRank* rank : blocked) ask_for_snapshot(*rank);
+  const double until = now_seconds() + 0.3;
+  for (WatchedRank* rank : blocked) {
+    const uint64_t progress = rank->progress();
+    RankView state = view_rank(*rank, until);
+    std::vector<StackRequest> unused;
+    ThreadViews threads = view_threads(*rank, job, state.snapshot, unused);
+    if (rank->progress() == progress) keep_view(*rank, std::move(threads), std::move(state));
+  }
+}
+
+ThreadViews threads_by_records(WatchedRank& rank, const Hello& job) {
+  Snapshot none;
+  std::vector<StackRequest> unused;
+  ThreadViews threads = view_threads(rank, job, none, unused);
+  if (all(rank.event_buffers, [&](const WatchedThread& one) { return one.seen == rank.progress_of(one); }))
+    return threads;
+  for (ThreadView& thread : threads) thread.waited = 0;
+  return threads;
+}
+
+Stack stack_of(const WatchedRank& rank, int thread) {
+  ThreadViews views(1);
+  add_stacks(views, {{rank.pid, thread, true}});
+  return views[0].stack;
+}
+
+// This process has the environment of its first rank, from before mpitune changed any.
+Variables settings_of(const WatchedRank& rank) {
+  static const Variables inherited = settings_that_remedies_name(current_environment());
+  Variables settings = settings_that_remedies_name(rank.metadata.settings);
+  settings.insert(inherited.begin(), inherited.end());
+  return settings;
 }
 
 int run_stack_reader() {
@@ -231,7 +288,8 @@ int run_stack_reader() {
                      [&](const ReadStacks& request) {
                        log_info("reading {} stacks", request.threads.size());
                        for (const auto& one : request.threads)
-                         asker.send(StackRead{read_stack(one.process, one.thread, one.inside_mpi, symbols)});
+                         asker.send(StackRead{read_stack(one.process, thread_seen_from_here(one.process, one.thread),
+                                                         one.inside_mpi, symbols)});
                      }});
   return 0;
 }

@@ -7,8 +7,11 @@
 
 #include "common/debug_log.h"
 #include "common/files.h"
+#include "daemon/diagnosis/loaded_libraries.h"
 #include "daemon/diagnosis/merged_view.h"
 #include "daemon/diagnosis/source_lines.h"
+#include "daemon/watchdog/last_states.h"
+#include "daemon/watchdog/launcher_calls.h"
 #include "daemon/watchdog/views.h"
 #include "platform/processes.h"
 #include "protocol/launcher_mismatch.h"
@@ -75,12 +78,17 @@ void Watchdog::track_progress() {
 void Watchdog::look() {
   for (auto& rank : ranks_) {
     if (!rank.exit) rank.exit.emplace(rank.pid);
+    if (rank.last_words() == nullptr || rank.last_words()->stage != LastWords::kSpoken) continue;
+    const bool reads_stack = !over_ && !std::exchange(has_read_a_last_stack_, true);
+    if (reads_stack) look_for_two_mpis(rank, modules_of(rank.pid));  // one may have been opened after MPI_Init
+    hear_last_words(rank, reads_stack);
   }
   link_.serve(any(ranks_, [](const WatchedRank& rank) { return rank.greeted && rank.state.phase >= Phase::kInit; }));
   if (over_ || now_seconds() - looked_at_ < kLookEvery) return;
   looked_at_ = now_seconds();
   track_progress();
-  watch_for_blocking();
+  keep_last_states();
+  look_for_lost_hosts();
 
   // Rank 0's host goes first, since its cache is the one that the next start reads.
   const double delay =
@@ -96,16 +104,71 @@ void Watchdog::look() {
 }
 
 // Most hung jobs are killed before any timeout has passed, and can then be explained only from what was saved.
-void Watchdog::watch_for_blocking() {
-  constexpr double kBlockedFor = 2;
-  bool is_blocked = false;
+void Watchdog::keep_last_states() {
+  constexpr double kBlockedFor = 1.5;
+  constexpr double kOtherHostsKeepWithin = 0.5;
+  const double now = now_seconds();
+  const bool samples = now - sampled_at_ >= 1;
+  if (samples) sampled_at_ = now;
+  std::vector<WatchedRank*> blocked;
   for (auto& rank : ranks_) {
-    for (auto& watched : rank.event_buffers)
-      is_blocked = is_blocked || (rank.is_live() && watched.still.seconds() >= kBlockedFor &&
-                                  is_waiting(recorder_.job(), rank, watched));
+    if (!rank.is_live()) continue;
+    if (samples) rank.usage.sample_memory();
+    forget_view_if_moved(rank);
+    for (auto& watched : rank.event_buffers) {
+      const double waited = watched.still.seconds();
+      if (waited < std::max(kBlockedFor, rank.keep_again_at) || !is_waiting(recorder_.job(), rank, watched)) continue;
+      if (rank.keep_again_at == 0 && !wants_checkpoint_at_) wants_checkpoint_at_ = now + kOtherHostsKeepWithin;
+      rank.keep_again_at = waited + std::clamp(waited, 10.0, 600.0);
+      blocked.push_back(&rank);
+      break;
+    }
   }
-  const bool has_finding = recorder_.take_new_finding();
-  if ((!std::exchange(was_blocked_, is_blocked) && is_blocked) || has_finding) other_hosts().wish_for_checkpoint();
+  keep_views_of(blocked, recorder_.job());
+  const bool is_due = wants_checkpoint_at_ && now >= *wants_checkpoint_at_;
+  if (is_due) wants_checkpoint_at_.reset();
+  if (recorder_.take_new_finding() || is_due) other_hosts().wish_for_checkpoint();
+}
+
+// A scheduler may end the job before the stall timeout. A network may also come back, so the job is not ended yet.
+void Watchdog::look_for_lost_hosts() {
+  constexpr double kBlockedFor = 10;
+  if (has_looked_for_lost_hosts_ || reported_ || !link_.may_have_lost_a_host()) return;
+  for (auto& rank : ranks_) {
+    for (auto& watched : rank.event_buffers) {
+      if (!rank.is_live() || watched.still.seconds() < kBlockedFor || !is_waiting(recorder_.job(), rank, watched))
+        continue;
+      has_looked_for_lost_hosts_ = true;
+      const std::optional<JobView> job = look_at_job(rank, watched);
+      watched.next_look = 1;
+      if (!job || job->lost_hosts.empty()) return;
+      recorder_.announce(rank, diagnose_lost_hosts(*job).finding.value_or(Finding()));
+      reported_ = Report{&rank, &watched, ""};
+      return;
+    }
+  }
+}
+
+void Watchdog::look_for_two_mpis(WatchedRank& rank, const Strings& modules) {
+  const std::optional<Finding> finding = rank.has_two_mpis ? std::nullopt : explain_two_mpis(modules);
+  if (!finding) return;
+  rank.has_two_mpis = true;
+  recorder_.announce(rank, *finding);
+}
+
+void Watchdog::note_arrival(WatchedRank& rank) {
+  const Strings modules = modules_of(rank.pid);
+  begin_last_state(rank, modules);
+  look_for_two_mpis(rank, modules);
+}
+
+std::optional<Finding> Watchdog::corrected(const WatchedRank& rank, Finding finding) const {
+  if (finding.id == "launcher-mismatch" && rank.has_two_mpis) return std::nullopt;
+  if (finding.id != "ranks-absent") return finding;
+  std::optional<Finding> unreached = explain_unreached_hosts(rank, recorder_.job());
+  if (!unreached) return finding;
+  unreached->ranks = std::move(finding.ranks);
+  return unreached;
 }
 
 Answers Watchdog::view(bool for_diagnosis) {
@@ -123,8 +186,9 @@ Answers Watchdog::view(bool for_diagnosis) {
 
 // Nothing if another host was quicker, which this one then answers, or if a rank is stopped.
 std::optional<JobView> Watchdog::look_at_job(const WatchedRank& rank, WatchedThread& thread) {
-  const std::optional<Answers> views = other_hosts().gather_views();
+  std::optional<Answers> views = other_hosts().gather_views();
   if (!views || over_) return std::nullopt;
+  link_.add_lost_root(*views);
   JobView job = view_from_answers(*views);
   job.attendance = rank.state.attendance;
   job.limit = limit_for(rank);
@@ -159,12 +223,14 @@ void Watchdog::act_on(const Diagnosis& diagnosis, const JobView& job, WatchedRan
     // A program that waits long in a loop is reported once for each call that it waits in.
     if (!starting && finding.severity != Severity::kError) finding.subject = current_call(recorder_.job(), thread);
     if (diagnosis.blames_transport) mark_bad(rank, starting ? "hung in MPI_Init" : "stalled with matching calls");
-    recorder_.announce(rank, finding);
+    recorder_.announce(rank, corrected(rank, finding).value_or(finding));
     reported_ = Report{&rank, &thread, finding.subject};
   }
   const Settings& settings = recorder_.job().settings;
+  const bool is_overdue = starting && thread.still.seconds() >= kTimeoutsUntilEnd * job.limit;
+  // A host whose proxy has never called back is not late.
   const bool hopeless = diagnosis.is_confirmed ||
-                        (starting && !diagnosis.may_be_late && thread.still.seconds() >= kTimeoutsUntilEnd * job.limit);
+                        (is_overdue && (!diagnosis.may_be_late || explain_unreached_hosts(rank, recorder_.job())));
   const bool debugged = any(job.threads, [](const ThreadView& seen) { return seen.traced; });
   log_info("the diagnosis is {}: proven {}, confirmed {}, under a debugger {}",
            diagnosis.finding ? diagnosis.finding->id : "nothing", diagnosis.is_proven, diagnosis.is_confirmed,
@@ -202,7 +268,8 @@ void Watchdog::clear_report() {
                                     .subject = report.subject});
 }
 
-void Watchdog::note_finish(const WatchedRank& rank) {
+void Watchdog::note_finish(WatchedRank& rank) {
+  rank.metadata.last_state.clear();
   if (reported_ && reported_->rank == &rank) clear_report();
 }
 
@@ -238,7 +305,8 @@ void Watchdog::note_death(WatchedRank& rank) {
   rank.metadata.last_seen = clock_ns();
   rank.metadata.exit_state =
       reported_ || (was_examined_ && rank.state.phase != Phase::kRunning) ? ExitState::kHung : ExitState::kKilled;
-  if (over_ || rank.state.phase == Phase::kRunning || was_examined_) return;
+  end_last_state(rank, recorder_.job());
+  if (over_ || rank.state.phase == Phase::kRunning || was_examined_ || rank.has_two_mpis) return;
   // With a rank missing, the others were only waiting for it when the launcher ended them.
   const bool some_absent = rank.state.attendance == Attendance::kSomeAbsent;
   if (rank.state.phase == Phase::kInit && !mark_ && !some_absent && rank.state.speaks_to_launcher &&
@@ -267,6 +335,7 @@ void Watchdog::settle(ExitState exit_state) {
     if (!rank.is_live()) continue;
     rank.metadata.last_seen = clock_ns();
     rank.metadata.exit_state = exit_state;
+    end_last_state(rank, recorder_.job());
   }
 }
 

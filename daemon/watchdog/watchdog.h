@@ -18,7 +18,11 @@ class Watchdog : private ThisHost {
   void look();
   // The rank has gone, without having finalized.
   void note_death(WatchedRank& rank);
-  void note_finish(const WatchedRank& rank);
+  void note_finish(WatchedRank& rank);
+  // It has said Hello.
+  void note_arrival(WatchedRank& rank);
+  // What a rank wants to report, corrected by what only the daemon can see. Nothing if the true cause has been told.
+  std::optional<Finding> corrected(const WatchedRank& rank, Finding finding) const;
   // Whether the results of the whole job are being written, since it is being ended.
   [[nodiscard]] bool job_is_over() const { return over_; }
 
@@ -31,7 +35,9 @@ class Watchdog : private ThisHost {
 
   [[nodiscard]] double limit_for(const WatchedRank& rank) const;
   void track_progress();
-  void watch_for_blocking();
+  void keep_last_states();
+  void look_for_lost_hosts();
+  void look_for_two_mpis(WatchedRank& rank, const Strings& modules);
   std::optional<JobView> look_at_job(const WatchedRank& rank, WatchedThread& thread);
   void investigate(WatchedRank& rank, WatchedThread& thread);
   Answers view(bool for_diagnosis) override;
@@ -48,7 +54,10 @@ class Watchdog : private ThisHost {
   std::list<WatchedRank>& ranks_;
   JobLink link_;
   bool was_examined_ = false;
-  bool was_blocked_ = false;
+  bool has_read_a_last_stack_ = false;
+  bool has_looked_for_lost_hosts_ = false;
+  std::optional<double> wants_checkpoint_at_;
+  double sampled_at_ = 0;
   double looked_at_ = 0;
   std::optional<Report> reported_;
   std::optional<BadMark> mark_;

@@ -82,7 +82,9 @@ __attribute__((constructor)) void note_own_folder() {
 // MPICH's ABI has no symbol to know it by; its binding asks the library, and declines one that it does not know.
 BindFunction* load_binding() {
   note_own_folder();  // another library's constructor may start MPI before ours has run
-  const char* abi = dlsym(RTLD_DEFAULT, "ompi_mpi_comm_world") != nullptr ? "openmpi" : "mpich";
+  // Where two MPIs are loaded, the calls go to the first. The program may have its own copy of Open MPI's variables.
+  const void* const mpi = module_of(dlsym(RTLD_DEFAULT, "PMPI_Init")).dli_fbase;
+  const char* abi = module_of(dlsym(RTLD_DEFAULT, "ompi_mpi_finalize")).dli_fbase == mpi ? "openmpi" : "mpich";
   std::array<char, PATH_MAX + 64> path;
   std::snprintf(path.data(), path.size(), "%s/mpitune/binding-%s.so", own_folder.data(), abi);
   void* const binding = dlopen(path.data(), RTLD_LAZY | RTLD_LOCAL);

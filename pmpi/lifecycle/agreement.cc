@@ -22,11 +22,12 @@ RankInfo info_of(const OwnRank& self, bool can_follow_calls) {
   return {.host = host_name(self.environment),
           .cpus = own_cpus(),
           .transport = digest(encode(read_rank_settings(self.mpi, self.environment, self.number()).effective())),
-          .shared = fmt::format("{}, {}{}", self.mpi.name(), self.settings().shared_part(),
+          .shared = fmt::format("{}{}", self.settings().shared_part(),
                                 self.early_start.empty() ? "" : ", after " + self.early_start),
           .problems = digest(join(self.config.problems)),
           .wants_tuning = self.settings().tune != Tune::kOff || !self.settings().rules.empty(),
-          .can_follow_calls = can_follow_calls};
+          .can_follow_calls = can_follow_calls,
+          .mpi = self.mpi.name()};
 }
 
 }  // namespace

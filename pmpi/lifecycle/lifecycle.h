@@ -32,6 +32,7 @@ class Lifecycle {
   // Neither waits for the report and the trace.
   void finish(ExitState exit_state) noexcept;
   void before_abort() noexcept;
+  [[nodiscard]] bool has_finished() const { return finished_; }
   // After them, whether this rank is the one to stay until those are written. Never in a forked child.
   [[nodiscard]] bool results_are_due() noexcept;
   void await_results() noexcept;

@@ -1,8 +1,8 @@
 // The decisions of `mpitune run`.
 #include <sys/stat.h>
 
+#include "platform/inspect/launcher_state.h"
 #include "tests/unit/support.h"
-#include "tools/launcher/state.h"
 #include "tools/launcher/workarounds.h"
 #include "tools/run/forwarding.h"
 

@@ -44,8 +44,11 @@ struct Examination {
   std::map<std::string, std::string> interface_faults;  // from the host to itself
   bool cpulist_is_empty = false;
   std::map<std::string, FailedCheck> failed;  // by the check's name
+  std::string low_limit;                      // one that may be too low for an MPI
+  std::optional<Finding> two_mpis;            // in the program
   MPITUNE_FIELDS(facts, mpi, launcher, mpi_can_speak_to_launcher, pmix_stores, settings, discovery, hwloc_hang_port,
-                 addresses_of_name, cma_fault, shm_fault, interface_faults, cpulist_is_empty, failed, rank_ports)
+                 addresses_of_name, cma_fault, shm_fault, interface_faults, cpulist_is_empty, failed, rank_ports,
+                 low_limit, two_mpis)
 
   [[nodiscard]] bool is_confined() const { return contains(facts.confinement, "userns=true"); }
 };

@@ -17,9 +17,7 @@ namespace mpitune {
 namespace {
 
 LauncherFacts describe_launcher(const CommandLine& line, const Variables& environment, double seconds, bool is_run) {
-  constexpr std::array kKinds = {LauncherKind::kOther, LauncherKind::kOpenMpi, LauncherKind::kOpenMpi,
-                                 LauncherKind::kHydra, LauncherKind::kIntel,   LauncherKind::kSlurm};
-  LauncherFacts facts{line.launcher_path, kKinds.at(static_cast<size_t>(line.dialect)), is_run};
+  LauncherFacts facts{line.launcher_path, line.kind(), is_run};
   if (!line.launcher && is_run) facts.path = line.words[0];
   if (facts.path.empty()) facts.kind = LauncherKind::kNone;
   if (line.dialect == Dialect::kSrun) facts.srun_flavours = ask_srun_for_flavours(line.launcher_path, seconds);
@@ -106,10 +104,16 @@ class Round {
   }
 
   bool fail(const std::string& what) {
+    Strings evidence;
+    if (line_.names_hosts() && line_.dialect != Dialect::kSrun) {
+      const LikelyCause cause = why_no_call_back(line_.kind(), host_name({}), current_environment());
+      evidence = {"if its message is about a connection: " + cause.what, cause.remedy};
+    }
     checkup_.found_on_the_way.push_back(
         {.id = "check-failed",
          .severity = Severity::kError,
          .message = fmt::format("the hosts could not be checked through {}: {}", base_name(line_.words[0]), what),
+         .evidence = evidence,
          .remedy = fmt::format("read the launcher's own message; give it no program, and see that every host has {}",
                                install_prefix()),
          .subject = "launcher"});
@@ -169,11 +173,7 @@ Checkup check_this_host(DoctorOptions options) {
                   .hosts = {examine_host(options)},
                   .ranks = {own_place()}};
   checkup.ranks[0].ranks = 1;
-  if (needs_missing_srun(line, environment, host_name({}))) {
-    LauncherWorkarounds workarounds{environment};
-    hide_slurm(workarounds, host_name({}));
-    checkup.found_on_the_way = workarounds.findings;
-  }
+  checkup.found_on_the_way = work_around_launcher_faults(line, environment).findings;
   return checkup;
 }
 

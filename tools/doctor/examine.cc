@@ -16,7 +16,9 @@
 #include "common/lines.h"
 #include "common/shared_library.h"
 #include "common/subprocess.h"
+#include "daemon/diagnosis/loaded_libraries.h"
 #include "platform/programs.h"
+#include "platform/resource_limits.h"
 #include "tools/launcher/watch.h"
 #include "tuner/rendezvous/uplink.h"
 #include "tuner/trial/discovery.h"
@@ -172,6 +174,9 @@ RequestHandlers all_checks(const Variables& environment) {
   add("host", [environment](const CheckInput& /*input*/) { return read_host_facts(environment); });
   add("settings",
       [environment](const CheckInput& input) { return read_rank_settings(input.mpi, environment, 0).effective(); });
+  add("program", [environment](const CheckInput& input) {
+    return explain_two_mpis(modules_of_program(input.options.program, environment));
+  });
   add("cpulist", [](const CheckInput& /*input*/) { return cpulist_is_empty(); });
   add("name", [](const CheckInput& /*input*/) { return look_up_own_name(); });
   add("cma", [](const CheckInput& /*input*/) { return try_cma(); });
@@ -209,6 +214,7 @@ Examination examine_host(const DoctorOptions& options) {
   const CheckInput input{options, mpi};
   checks.start("host", input, seconds, host.facts);
   checks.start("settings", input, seconds, host.settings);
+  if (!options.program.empty()) checks.start("program", input, seconds, host.two_mpis);
   checks.start("cpulist", input, seconds, host.cpulist_is_empty);
   checks.start("name", input, seconds, host.addresses_of_name);
   checks.start("cma", input, seconds, host.cma_fault);
@@ -220,6 +226,7 @@ Examination examine_host(const DoctorOptions& options) {
   checks.collect();
   host.rank_ports = rank_ports(host.settings);
   host.launcher = detect_launcher(environment, mpi.is_open_mpi());
+  host.low_limit = can_start_threads() ? low_limit(own_limits(), 0) : kProcessLimit;
   host.mpi_can_speak_to_launcher = can_speak(host.launcher, mpi, environment);
   if (!environment.contains("PMIX_MCA_gds")) host.pmix_stores = value_of(environment, "PMIX_GDS_MODULE");
   return host;

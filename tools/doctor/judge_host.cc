@@ -1,5 +1,5 @@
+#include "platform/inspect/launcher_state.h"
 #include "tools/doctor/judge.h"
-#include "tools/launcher/state.h"
 #include "tuner/vendors/vendor.h"
 
 namespace mpitune {
@@ -37,6 +37,14 @@ void judge_shm(const Examination& host, int ranks, Findings& findings) {
                                            : host.shm_fault},
        .remedy =
            "give the container --shm-size=1g or --ipc=host, or remove the files that earlier jobs have left there"});
+}
+
+void judge_limits(const Examination& host, Findings& findings) {
+  if (host.low_limit.empty()) return;
+  findings.push_back(
+      {.id = "limit-reached",
+       .message = host.low_limit + " is likely to be too low for an MPI",
+       .remedy = "raise it where the ranks start; Slurm passes on the limits of the shell that submits"});
 }
 
 void judge_cma(const Examination& host, Findings& findings) {
@@ -130,6 +138,8 @@ Findings judge_host(const Examination& host, int ranks_on_host) {
   judge_start_up(host, findings);
   judge_name(host, findings);
   judge_shm(host, ranks_on_host, findings);
+  judge_limits(host, findings);
+  if (host.two_mpis) findings.push_back(*host.two_mpis);
   judge_cma(host, findings);
   judge_rdma(host, findings);
   return findings;

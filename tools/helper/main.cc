@@ -10,6 +10,7 @@
 #include "common/process.h"
 #include "common/soft_limits.h"
 #include "daemon/daemon.h"
+#include "daemon/diagnosis/ending_notice.h"
 #include "daemon/diagnosis/final_checks.h"
 #include "daemon/hosts/store_helper.h"
 #include "daemon/recorder/cpu_tree_reader.h"
@@ -25,10 +26,13 @@ namespace {
 int convert_at_job_end(const std::string& folder) {
   std::signal(SIGXFSZ, SIG_IGN);
   try {
-    const Conversion conversion = convert_folder(folder, true, examine_job);
+    const Conversion conversion = convert_folder(folder, true, [&](const Job& job) {
+      Findings examined = examine_job(job);
+      print_or_leave_for_run(examined, folder);
+      return examined;
+    });
     log_info("converted the journals in {}", folder);
-    for (const Findings* findings : {&conversion.examined, &conversion.losses})
-      std::for_each(findings->begin(), findings->end(), print_finding);
+    std::for_each(conversion.losses.begin(), conversion.losses.end(), print_finding);
     return 0;
   } catch (const std::exception& error) {
     print_finding(feature_off("the trace", error.what()));

@@ -122,8 +122,16 @@ Variables CommandLine::variables_given() const {
 
 std::optional<int> CommandLine::ranks() const { return integer_of({{"n", value_after({"-n", "-np", "--np"})}}, "n"); }
 
-bool is_mpiexec_name(std::string_view name) {
-  return starts_with_any(name, {"mpirun", "mpiexec"}) || name == "orterun" || name == "prterun" || name == "oshrun";
+LauncherKind CommandLine::kind() const {
+  constexpr std::array kKinds = {LauncherKind::kOther, LauncherKind::kOpenMpi, LauncherKind::kOpenMpi,
+                                 LauncherKind::kHydra, LauncherKind::kIntel,   LauncherKind::kSlurm};
+  return kKinds.at(static_cast<size_t>(dialect));
+}
+
+bool CommandLine::names_hosts() const {
+  return !value_after({"-H", "-host", "--host", "-hosts", "--hosts", "-hostfile", "--hostfile", "-machinefile",
+                       "--machinefile", "-f"})
+              .empty();
 }
 
 CommandLine read_command_line(const Strings& words, const Variables& environment) {

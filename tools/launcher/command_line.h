@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "common/environment.h"
+#include "platform/launcher.h"
 
 namespace mpitune {
 
@@ -27,6 +28,9 @@ struct CommandLine {
   std::string program;  // the path of the word that is likeliest to be the ranks' program, or ""
 
   [[nodiscard]] bool is_open_mpi() const { return dialect == Dialect::kOpenMpi4 || dialect == Dialect::kOpenMpi5; }
+  [[nodiscard]] LauncherKind kind() const;
+  // Whether the options name hosts, or a file of them.
+  [[nodiscard]] bool names_hosts() const;
   // The word after the first of these options of the launcher's.
   [[nodiscard]] std::string value_after(std::initializer_list<std::string_view> names) const;
   // What options such as --mca, -x and -genv set, as variables.
@@ -38,7 +42,5 @@ struct CommandLine {
 CommandLine read_command_line(const Strings& words, const Variables& environment);
 // What the settings files of the Open MPI that the launcher belongs to say.
 Variables open_mpi_file_settings(const CommandLine& line, const Variables& environment);
-// mpirun, mpiexec and their kin, which start ranks without asking a scheduler first.
-bool is_mpiexec_name(std::string_view name);
 
 }  // namespace mpitune

@@ -20,7 +20,7 @@ bool output_is_held_up() {
 
 }  // namespace
 
-LauncherWatch::LauncherWatch(pid_t root, const CommandLine& line) : root_(root) {
+LauncherWatch::LauncherWatch(pid_t root, const CommandLine& line) : root_(root), kind_(line.kind()) {
   // It is given a number of ranks and a program, so it is a launcher, and not the program itself or its interpreter.
   if (!line.launcher && line.ranks() && links_to_mpi(line.program) &&
       base_name(line.program) != base_name(line.words[0]))
@@ -45,7 +45,13 @@ std::optional<Standstill> LauncherWatch::look(double limit) {
 
 Finding LauncherWatch::explain(const Standstill& standstill) const {
   const TreeProcess& suspect = standstill.suspect;
-  HangEvidence evidence{standstill, {}, suspect.name, host_name({}), idle_seconds_, cpulist_is_empty()};
+  HangEvidence evidence{standstill,
+                        {},
+                        suspect.name,
+                        host_name({}),
+                        idle_seconds_,
+                        cpulist_is_empty(),
+                        why_no_call_back(kind_, host_name({}), current_environment())};
   if (suspect.state == 'D') {
     // It could not be stopped, and would stay attached to us.
     evidence.stack.problem = "in the kernel's " + read_fact(fmt::format("/proc/{}/wchan", suspect.pid));

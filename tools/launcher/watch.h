@@ -2,8 +2,8 @@
 #pragma once
 
 #include "common/clock.h"
+#include "platform/inspect/launcher_state.h"
 #include "tools/launcher/command_line.h"
-#include "tools/launcher/state.h"
 
 namespace mpitune {
 
@@ -21,6 +21,7 @@ class LauncherWatch {
 
  private:
   pid_t root_;
+  LauncherKind kind_;
   std::string other_name_;
   bool saw_rank_ = false;
   Stopwatch idle_;

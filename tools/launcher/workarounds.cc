@@ -1,9 +1,11 @@
 #include "tools/launcher/workarounds.h"
 
+#include "common/error.h"
 #include "common/files.h"
 #include "platform/host.h"
 #include "platform/programs.h"
 #include "tuner/trial/discovery.h"
+#include "tuner/vendors/vendor.h"
 
 namespace mpitune {
 namespace {
@@ -47,6 +49,76 @@ int launcher_hwloc_hang_port(const CommandLine& line, const Variables& environme
   MpiIdentity beside{.library = folder_of(folder_of(real_path(line.launcher_path))) + "/lib/libmpi.so"};
   beside.companions = {beside.companion("libhwloc.so.15")};
   return hwloc_hang_port(beside, environment);
+}
+
+// Why no folder can be made there, or "". Open MPI makes those on the way, too.
+std::string why_unusable(std::string folder) {
+  try {
+    for (folder = absolute_path(folder); !exists(folder) && folder != "/";) folder = folder_of(folder);
+    const TemporaryFolder tried(folder);
+    return "";
+  } catch (const Error& error) {
+    return error.what();
+  }
+}
+
+// Open MPI's launcher and ranks keep their sockets and shared memory there.
+void replace_unusable_tmpdir(LauncherWorkarounds& workarounds, const std::string& host) {
+  const std::string named = value_of(workarounds.environment, "TMPDIR");
+  const std::string fault = named.empty() ? "" : why_unusable(named);
+  if (fault.empty()) return;
+  for (const char* folder : {"/tmp", "/var/tmp", "/dev/shm"}) {
+    if (!why_unusable(folder).empty()) continue;
+    workarounds.environment["TMPDIR"] = folder;
+    workarounds.findings.push_back(
+        {.id = "tmpdir-unusable",
+         .message = fmt::format("TMPDIR is {}, where Open MPI cannot make its session folder on {}; the job uses {}",
+                                named, host, folder),
+         .evidence = {fault},
+         .remedy = fmt::format("export TMPDIR={}", folder),
+         .hosts = {host}});
+    return;
+  }
+}
+
+// Open MPI 4 looks for a remote shell even if it has no other host to reach.
+bool needs_missing_ssh(const CommandLine& line, const Variables& environment) {
+  Variables settings = line.variables_given();
+  settings.insert(environment.begin(), environment.end());
+  settings.merge(open_mpi_file_settings(line, environment));
+  const bool has_chosen = any(settings, [](const auto& setting) {
+    return starts_with_any(
+        setting.first, {"OMPI_MCA_plm", "OMPI_MCA_orte_rsh_agent", "SLURM_JOB", "PBS_JOBID", "LSB_JOBID", "SGE_ROOT"});
+  });
+  return line.dialect == Dialect::kOpenMpi4 && !has_chosen && !line.names_hosts() &&
+         look_for_program("ssh", environment).empty() && look_for_program("rsh", environment).empty();
+}
+
+void do_without_ssh(LauncherWorkarounds& workarounds, const std::string& host) {
+  workarounds.environment["OMPI_MCA_plm"] = "isolated";
+  workarounds.findings.push_back(
+      {.id = "ssh-missing",
+       .message =
+           "Open MPI 4 wants ssh even for a job on one host, and the PATH has none; mpitune tells it to do without",
+       .remedy = "export OMPI_MCA_plm=isolated  # or install an ssh client",
+       .hosts = {host}});
+}
+
+// The new job's launcher and ranks would take themselves for parts of the job from whose rank this was started.
+void leave_outer_job(LauncherWorkarounds& workarounds) {
+  Variables& environment = workarounds.environment;
+  if (!environment.contains("OMPI_COMM_WORLD_RANK")) return;
+  const size_t before = environment.size();
+  open_mpi_vendor().remove_launcher_variables(environment);
+  std::erase_if(environment, [](const auto& variable) {
+    return variable.first.starts_with("PMIX_") && !variable.first.starts_with("PMIX_MCA_");
+  });
+  workarounds.findings.push_back(
+      {.id = "inherited-job",
+       .message = fmt::format(
+           "this was started from a rank of an Open MPI job; mpitune hides that job's {} variables from the launcher",
+           before - environment.size()),
+       .remedy = "start the launcher without the variables OMPI_* and PMIX_*, or use MPI_Comm_spawn"});
 }
 
 }  // namespace
@@ -94,6 +166,9 @@ LauncherWorkarounds work_around_launcher_faults(const CommandLine& line, const V
   LauncherWorkarounds workarounds{.environment = environment};
   const std::string host = host_name({});
   if (needs_missing_srun(line, environment, host)) hide_slurm(workarounds, host);
+  if (line.launcher && line.dialect != Dialect::kSrun) leave_outer_job(workarounds);
+  if (line.is_open_mpi()) replace_unusable_tmpdir(workarounds, host);
+  if (line.is_open_mpi() && needs_missing_ssh(line, workarounds.environment)) do_without_ssh(workarounds, host);
   try {
     if (const int port = launcher_hwloc_hang_port(line, environment)) hide_x11_ports(workarounds, port, host);
   } catch (const std::exception& error) {

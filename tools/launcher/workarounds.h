@@ -12,7 +12,7 @@ struct LauncherWorkarounds {
   Findings findings;
 };
 
-// Makes both workarounds below where they are needed.
+// Makes each workaround that is needed.
 LauncherWorkarounds work_around_launcher_faults(const CommandLine& line, const Variables& environment);
 
 // Whether the launcher would call an srun that is not there. `host` is this host's name.

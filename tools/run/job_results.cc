@@ -8,11 +8,15 @@
 #include "common/error.h"
 #include "common/files.h"
 #include "common/hash.h"
+#include "daemon/diagnosis/ending.h"
+#include "daemon/diagnosis/ending_notice.h"
+#include "daemon/diagnosis/final_checks.h"
 #include "platform/host.h"
 #include "tracing/convert.h"
 #include "tracing/journal/checkpoint.h"
 #include "tracing/journal/file.h"
 #include "tracing/journal/output_folder.h"
+#include "tracing/report/file.h"
 
 namespace mpitune {
 namespace {
@@ -102,23 +106,40 @@ std::string JobResults::ranks_folder() const {
   return "";
 }
 
-Findings JobResults::complete(const LauncherRecord& launcher) const {
-  std::string folder = ranks_folder();
-  if (!folder.empty()) await_daemons(folder);
-  const Strings journals = folder.empty() ? Strings() : journal_paths(folder);
-  if (journals.empty()) {
-    if (launcher.findings.empty()) return {};
-    return convert_folder(write_launchers_journal(folder_, launcher), true).losses;
-  }
+Findings JobResults::complete() const {
+  const std::string folder = ranks_folder();
+  if (folder.empty()) return {};
+  await_daemons(folder);
+  Strings sources = journal_paths(folder);
+  if (sources.empty()) return {};
+  if (exists(checkpoint_path(folder))) sources.push_back(checkpoint_path(folder));
   Fd locked = OutputFolder::lock(folder);  // a daemon may be converting
   const auto reported = written_at(folder + "/report.json");
-  const bool is_stale = (exists(checkpoint_path(folder)) && written_at(checkpoint_path(folder)) > reported) ||
-                        any(journals, [&](const std::string& path) { return written_at(path) > reported; });
-  if (launcher.findings.empty() && !is_stale) return {};
-  if (!launcher.findings.empty()) add_to_first_rank(journals, launcher.findings);
+  if (all(sources, [&](const std::string& path) { return written_at(path) <= reported; })) return left_for_run(folder);
   locked.reset();
-  const Findings losses = convert_folder(folder, true).losses;
-  return is_stale ? losses : Findings();  // else the job has told them itself
+  Conversion conversion = convert_folder(folder, true, examine_job);
+  std::erase_if(conversion.examined, [](const Finding& finding) { return finding.subject != kEndingSubject; });
+  append(conversion.examined, conversion.losses);
+  return conversion.examined;
+}
+
+std::vector<report::FindingEntry> JobResults::reported() const {
+  const std::string folder = ranks_folder();
+  const auto text = folder.empty() ? std::nullopt : read_file(folder + "/report.json", size_t{1} << 30U);
+  return text ? report::parse_report(*text, printable).findings : std::vector<report::FindingEntry>();
+}
+
+void JobResults::record(const LauncherRecord& launcher) const {
+  if (launcher.findings.empty()) return;
+  std::string folder = ranks_folder();
+  const Strings journals = folder.empty() ? Strings() : journal_paths(folder);
+  if (journals.empty()) {
+    folder = write_launchers_journal(folder_, launcher);
+  } else {
+    const Fd locked = OutputFolder::lock(folder);
+    add_to_first_rank(journals, launcher.findings);
+  }
+  convert_folder(folder, true, examine_job);
 }
 
 }  // namespace mpitune

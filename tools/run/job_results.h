@@ -5,6 +5,7 @@
 #include <string>
 
 #include "tracing/journal/metadata.h"
+#include "tracing/report/report.h"
 
 namespace mpitune {
 
@@ -24,7 +25,11 @@ class JobResults {
   // Where this job's ranks write, or "" if none has been seen to.
   [[nodiscard]] std::string ranks_folder() const;
   // Once the launcher has gone. Gives what the user has yet to be told.
-  [[nodiscard]] Findings complete(const LauncherRecord& launcher) const;
+  [[nodiscard]] Findings complete() const;
+  // The findings of the job's report. None if it has none.
+  [[nodiscard]] std::vector<report::FindingEntry> reported() const;
+  // Adds these to the results.
+  void record(const LauncherRecord& launcher) const;
 
  private:
   std::string folder_;

@@ -9,9 +9,12 @@
 #include "common/hash.h"
 #include "common/layout.h"
 #include "common/soft_limits.h"
+#include "daemon/diagnosis/ending_notice.h"
+#include "platform/host.h"
 #include "platform/programs.h"
 #include "tools/launcher/watch.h"
 #include "tools/launcher/workarounds.h"
+#include "tools/run/failure.h"
 #include "tools/run/foreground.h"
 #include "tools/run/job_results.h"
 #include "tools/run/store_server.h"
@@ -40,6 +43,7 @@ Cargo pack(const CommandLine& line, const LauncherWorkarounds& workarounds, cons
       cargo.variables[name] = name == "MPITUNE_CONFIG" ? absolute_path(value) : value;
   }
   cargo.variables["MPITUNE_DIR"] = folder;
+  cargo.variables[kRunHostVariable] = host_name({});
   // AddressSanitizer ends a program in which any library is loaded before it.
   if (any(needed_libraries(line.program), [](const std::string& name) { return contains(name, "asan"); })) {
     const std::string options = value_of(workarounds.environment, "ASAN_OPTIONS");
@@ -97,7 +101,7 @@ class Run {
     }
     log_info("the launcher has ended with {}", describe_status(*status));
     launcher.step_back();
-    finish(*status);
+    finish(*status, launcher.asked_to_end() != 0);
     return *status;
   }
 
@@ -138,7 +142,8 @@ class Run {
     if (launcher.asked_to_end() == 0) since_asked_.restart();
     const bool is_deaf = may_act() && since_asked_.seconds() > kGraceSeconds;
     const auto standstill = watch.look(is_deaf ? std::min(kGraceSeconds, limit()) : limit());
-    if (watch.saw_rank() || !results_.ranks_folder().empty()) {
+    saw_rank_ = watch.saw_rank();
+    if (saw_rank_ || !results_.ranks_folder().empty()) {
       stop_watching();
       return std::nullopt;
     }
@@ -165,14 +170,54 @@ class Run {
               .subject = "launcher"});
   }
 
-  void finish(int status) {
+  [[nodiscard]] Failure describe_failure(int status, bool was_cancelled) const {
+    Failure failure{.launcher = line_.launcher ? base_name(line_.words[*line_.launcher]) : "",
+                    .status = status,
+                    .has_ranks = !results_.ranks_folder().empty(),
+                    .was_cancelled = was_cancelled,
+                    .error_output = error_output_.added(),
+                    .environment = invocation_.environment};
+    if (line_.names_hosts() && line_.dialect != Dialect::kSrun && !saw_rank_) {
+      const LikelyCause cause = why_no_call_back(line_.kind(), host_name({}), invocation_.environment);
+      failure.likely_cause = cause.what;
+      failure.remedy = cause.remedy;
+    }
+    return failure;
+  }
+
+  // A failed job gets one finding, unless it has had one that says why.
+  void explain(const Failure& failure, Findings ending) {
+    const auto reported = results_.reported();
+    const auto has_had = [&](const Strings& ids) {
+      const auto is_one = [&](const auto& finding) { return has(ids, finding.id); };
+      return any(reported, is_one) ||
+             any(record_.findings, [&](const TimedFinding& timed) { return is_one(timed.finding); });
+    };
+    const bool is_explained =
+        has_had({"limit-reached", "job-ended", "launcher-hang", "two-mpis"}) || failure.was_cancelled;
+    if (const auto known = is_explained ? std::nullopt : explain_by_message(failure)) {
+      std::erase_if(ending, [](const Finding& finding) { return finding.severity == Severity::kNote; });
+      std::for_each(ending.begin(), ending.end(), print_finding);
+      return announce(*known);
+    }
+    std::for_each(ending.begin(), ending.end(), print_finding);
+    const bool has_error = any(reported, [](const auto& finding) { return finding.severity == Severity::kError; });
+    const bool has_cause = has_had({"job-aborted", "job-interrupted", "job-ended", "launcher-hang", "launcher-mismatch",
+                                    "rank-died", "stall", "transport-stall", "limit-reached", "two-mpis"});
+    if (!has_error && !has_cause) announce(explain_failure(failure));
+  }
+
+  void finish(int status, bool was_cancelled) {
     if (status == 0) stop_watching();
     record_.span.end = clock_ns();
     record_.span.outcome = "no rank left a journal";
     record_.exit_state = reported_ ? ExitState::kHung : status == 0 ? ExitState::kFinalized : ExitState::kAborted;
     std::signal(SIGXFSZ, SIG_IGN);
     try {
-      for (const auto& loss : results_.complete(record_)) print_finding(loss);
+      const Findings untold = results_.complete();
+      if (status == 0) std::for_each(untold.begin(), untold.end(), print_finding);
+      if (status != 0) explain(describe_failure(status, was_cancelled), untold);
+      results_.record(record_);
     } catch (const std::exception& error) {
       print_finding(feature_off("the report", error.what()));
     }
@@ -187,6 +232,8 @@ class Run {
   std::optional<TemporaryFolder> scratch_;
   std::optional<StoreServer> store_;
   Stopwatch since_asked_;
+  ErrorOutput error_output_;
+  bool saw_rank_ = false;
   bool watching_ = true;
   bool reported_ = false;
 };

@@ -20,13 +20,25 @@ Finding lost(const std::string& name, const std::string& what) {
           .subject = name};
 }
 
+// A launcher that ends a job for a death leaves the other ranks no time to finalize.
+bool has_survived_its_deaths(const Job& job) {
+  constexpr int64_t kTimeToEndAJobNs = 100'000'000;
+  std::map<ExitState, int64_t> latest;
+  for (const auto& [number, rank] : job.ranks) {
+    int64_t& time = latest[rank.metadata->exit_state];
+    time = std::max(time, static_cast<int64_t>(rank.metadata->last_seen) + rank.journal->host().wall_offset_ns);
+  }
+  return latest[ExitState::kFinalized] > latest[ExitState::kKilled] + kTimeToEndAJobNs;
+}
+
 std::string outcome_of(const Job& job) {
   const auto some = [&](ExitState exit_state) {
     return any(job.ranks, [&](const auto& rank) { return rank.second.metadata->exit_state == exit_state; });
   };
   if (some(ExitState::kHung)) return "hung";
   if (some(ExitState::kAborted)) return "aborted";
-  return some(ExitState::kKilled) || some(ExitState::kRunning) ? "killed" : "completed";
+  if (some(ExitState::kRunning)) return "killed";
+  return some(ExitState::kKilled) && !has_survived_its_deaths(job) ? "killed" : "completed";
 }
 
 Transport transport_of(const Job& job) {

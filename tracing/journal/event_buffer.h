@@ -10,6 +10,7 @@
 
 #include "common/fd.h"
 #include "common/hash.h"
+#include "tracing/journal/last_words.h"
 #include "tracing/journal/record.h"
 #include "tracing/journal/ticks.h"
 
@@ -108,6 +109,9 @@ class EventBuffer {
   [[nodiscard]] Tally& polled() const { return shared_->polled; }
   [[nodiscard]] std::span<PeerTally> peers() const { return peers_; }
 
+  // A rank uses those of its first event buffer.
+  [[nodiscard]] LastWords& last_words() const { return shared_->last_words; }
+
   void adopt_this_thread();
   // No thread writes here for now.
   void disown() { shared_->thread.store(0); }
@@ -153,6 +157,7 @@ class EventBuffer {
     uint64_t capacity;
     alignas(128) std::array<SiteTally, kHashedSites + kMostFunctions + 1> sites;
     std::array<Tally, kSizeClasses> sizes;
+    LastWords last_words;
   };
 
   static size_t place_of(uint64_t key) { return (key * kHashFactor) >> 53U; }

@@ -100,6 +100,15 @@ struct CommunicatorBalance {
   MPITUNE_FIELDS(id, balance)
 };
 
+// The communicators that a rank has made and not freed, as last counted, and the site that made most of them.
+struct HeldCommunicators {
+  uint64_t count = 0;
+  uint64_t from_site = 0;
+  std::string function;
+  CodeAddress site;
+  MPITUNE_FIELDS(count, from_site, function, site)
+};
+
 struct RankMetadata {
   int rank = 0;
   int ranks = 1;
@@ -121,6 +130,9 @@ struct RankMetadata {
   bool has_unrecorded_thread = false;
   ExitState exit_state = ExitState::kRunning;
   uint64_t last_seen = 0;
+  HeldCommunicators held_communicators;
+  bool keeps_last_state = false;
+  std::string last_state;  // as JSON text; empty while the rank makes progress, and once it has finalized
   // The daemon sums these from the event buffers.
   std::map<std::string, Total> totals;
   std::vector<SiteTotal> sites;
@@ -128,9 +140,11 @@ struct RankMetadata {
   std::vector<PeerTotal> traffic;
   MPITUNE_FIELDS_WITH_KEYS(
       "rank, ranks, program, mpi, spans, findings, tuning, settings, transport, trial_transport, peer_transports, "
-      "cpus, counters, code, balances, checks, has_unrecorded_thread, fate, last_seen, totals, sites, sizes, traffic",
+      "cpus, counters, code, balances, checks, has_unrecorded_thread, fate, last_seen, totals, sites, sizes, traffic, "
+      "held_communicators, keeps_last_state, last_state",
       rank, ranks, program, mpi, spans, findings, tuning, settings, transport, trial_transport, peer_transports, cpus,
-      counters, code, balances, checks, has_unrecorded_thread, exit_state, last_seen, totals, sites, sizes, traffic)
+      counters, code, balances, checks, has_unrecorded_thread, exit_state, last_seen, totals, sites, sizes, traffic,
+      held_communicators, keeps_last_state, last_state)
 };
 
 // One communicator may be defined again under another number, and with another name, of which the last counts.

@@ -1,5 +1,7 @@
 #include "tuner/rendezvous/roll_call.h"
 
+#include <set>
+
 #include "common/hash.h"
 #include "common/json.h"
 
@@ -61,7 +63,33 @@ void add_crowding(Roster& roster, const Choices& cpus) {
   }
 }
 
-Findings objections_of(const std::vector<RankInfo>& infos, const std::vector<uint32_t>& of_rank) {
+Finding explain_other_release(const std::vector<RankInfo>& infos, const std::vector<uint32_t>& of_rank,
+                              const Choices& hosts) {
+  std::map<std::string, std::pair<std::vector<int>, std::set<std::string>>> by_mpi;
+  for (size_t rank = 0; rank < of_rank.size(); ++rank) {
+    auto& [ranks, names] = by_mpi[infos[of_rank[rank]].mpi];
+    ranks.push_back(static_cast<int>(rank));
+    names.insert(hosts.texts[hosts.of_rank[rank]]);
+  }
+  Finding finding{.id = "hosts-differ",
+                  .message =
+                      "the ranks have loaded different MPIs or releases, which need not work together; nothing is "
+                      "tuned or compared",
+                  .remedy = "give every host the same release; `ldd PROGRAM` shows which one a host loads",
+                  .subject = "their MPI"};
+  for (const auto& [mpi, users] : by_mpi) {
+    const Strings names(users.second.begin(), users.second.end());
+    finding.evidence.push_back(fmt::format("{}: {} on {}", mpi, name_ranks(users.first), join_some(names)));
+    if (users.first[0] == 0) continue;
+    append(finding.ranks, users.first);
+    append(finding.hosts, names);
+  }
+  return finding;
+}
+
+Findings objections_of(const std::vector<RankInfo>& infos, const std::vector<uint32_t>& of_rank, const Choices& hosts) {
+  if (any(infos, [&](const RankInfo& info) { return info.mpi != infos[0].mpi; }))
+    return {explain_other_release(infos, of_rank, hosts)};
   const auto unable =
       std::find_if(of_rank.begin(), of_rank.end(), [&](uint32_t info) { return !infos[info].can_follow_calls; });
   if (unable != of_rank.end()) {
@@ -73,11 +101,10 @@ Findings objections_of(const std::vector<RankInfo>& infos, const std::vector<uin
   std::map<std::string, std::vector<int>> alike;
   for (size_t rank = 0; rank < of_rank.size(); ++rank)
     alike[infos[of_rank[rank]].shared].push_back(static_cast<int>(rank));
-  Finding finding{
-      .id = "settings-differ",
-      .message = "the ranks differ in their MPI or their MPITUNE_ settings, so nothing is tuned or compared",
-      .remedy = "give all ranks the same settings: -x NAME (Open MPI), -genv (Hydra) or --export (srun)",
-      .subject = "mpitune"};
+  Finding finding{.id = "settings-differ",
+                  .message = "the ranks differ in their MPITUNE_ settings, so nothing is tuned or compared",
+                  .remedy = "give all ranks the same settings: -x NAME (Open MPI), -genv (Hydra) or --export (srun)",
+                  .subject = "mpitune"};
   for (const auto& [shared, ranks] : alike) {
     finding.evidence.push_back(fmt::format("{}: {}", name_ranks(ranks), shared));
     if (ranks[0] != 0) append(finding.ranks, ranks);
@@ -117,7 +144,7 @@ Roster make_roster(const Answers& answers, int size) {
   for (const auto& text : encoded.texts) infos.push_back(decode<RankInfo>(text));
   const auto info_of = [&](int rank) -> const RankInfo& { return infos.at(encoded.of_rank[rank]); };
 
-  Roster roster{.objections = objections_of(infos, encoded.of_rank),
+  Roster roster{.objections = objections_of(infos, encoded.of_rank, hosts),
                 .problems = info_of(0).problems,
                 .wants_tuning = info_of(0).wants_tuning};
   std::vector<size_t> places(hosts.texts.size(), SIZE_MAX);

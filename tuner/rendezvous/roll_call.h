@@ -19,7 +19,8 @@ struct RankInfo {
   std::string problems;   // a digest of what is wrong with its mpitune settings
   bool wants_tuning = false;
   bool can_follow_calls = true;  // or else it would not answer the messages by which ranks compare them
-  MPITUNE_FIELDS(host, cpus, transport, shared, problems, wants_tuning, can_follow_calls)
+  std::string mpi;               // its name and release
+  MPITUNE_FIELDS(host, cpus, transport, shared, problems, wants_tuning, can_follow_calls, mpi)
 };
 
 struct HostRanks {

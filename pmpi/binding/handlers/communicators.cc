@@ -9,6 +9,7 @@
 #include "pmpi/binding/handlers/collectives.h"
 #include "pmpi/binding/handlers/handlers.h"
 #include "pmpi/binding/handlers/plain.h"
+#include "pmpi/binding/recording/communicator_count.h"
 #include "pmpi/binding/state/gate.h"
 #include "pmpi/binding/state/requests.h"
 
@@ -21,7 +22,10 @@ void track_new_communicator(Call& call, const Communicator* parent) {
   if (handle == MPI_COMM_NULL) return;
   const auto made = describe_new(arguments, handle, parent);
   if (!arguments.has(Kind::kRequest)) start_comparing(handle, *made);
+  made->made_by = arguments.function->name;
+  made->made_at = arguments.caller;
   Communicators::put(word_of(handle), {.object = made});
+  count_new_communicator();
   record_communicator(call, RecordKind::kCommunicatorMade, *made);
 }
 
@@ -70,6 +74,7 @@ int handle_comm_free(Arguments arguments) {
     keep_balance(*communicator);
     keep_while_in_use(communicator);
     found.retire();
+    if (communicator->made_by != nullptr) count_freed_communicator();
   });
   return call.leave(status);
 }

@@ -17,6 +17,7 @@ ThreadCounters* start_counters();
 void define_communicator(const CommunicatorMetadata& communicator);
 // Replaces the list of the modules that hold call sites.
 void set_code_map(const CodeMap& code);
+void set_held_communicators(const HeldCommunicators& held);
 
 }  // namespace journal_sink
 

@@ -34,6 +34,10 @@ void journal_sink::define_communicator(const CommunicatorMetadata& communicator)
 
 void journal_sink::set_code_map(const CodeMap& code) { rank_lifecycle->self().update({.code = code}); }
 
+void journal_sink::set_held_communicators(const HeldCommunicators& held) {
+  rank_lifecycle->self().update({.held_communicators = held});
+}
+
 bool window_verdict::pads_empty_windows() {
   return rank_lifecycle->agreement().verdict().decision.window_workaround.pad_empty_windows;
 }

@@ -20,6 +20,7 @@
 #include "pmpi/binding/handlers/plain.h"
 #include "pmpi/binding/interception/callers.h"
 #include "pmpi/binding/interception/direct_calls.h"
+#include "pmpi/binding/startup/dying.h"
 #include "pmpi/binding/startup/rank_lifecycle.h"
 #include "pmpi/binding/state/gate.h"
 #include "pmpi/binding/state/mpi_state.h"
@@ -114,6 +115,8 @@ void begin(bool has_world) noexcept {
     if (has_world) watch_world();
     lifecycle.link().describe_with(take_snapshot);
     start_watching(lifecycle.first_event_buffer());
+    if (lifecycle.first_event_buffer() != nullptr && !lifecycle.link().is_blind())
+      prepare_last_words(lifecycle.first_event_buffer()->last_words(), lifecycle.settings().mode == Mode::kOn);
   } catch (const std::exception& error) {
     lifecycle.self().announce({feature_off("recording", error.what())});
   }
@@ -127,9 +130,10 @@ void finish_at_exit(int exit_status) {
   if (initialized == finalized && mpi_state.sessions == 0) {
     stop_watching();
     rank_lifecycle->finish(ExitState::kFinalized);
-  } else if (exit_status == 0 && check_options.enabled) {
-    or_nothing(warn_of_exit);
+    return;
   }
+  if (exit_status == 0 && check_options.enabled) or_nothing(warn_of_exit);
+  if (!rank_lifecycle->has_finished()) tell_of_exit(exit_status);
 }
 
 // A scheduler may kill the daemon as soon as the ranks have gone, so the last one waits for the report. The launcher
@@ -200,6 +204,7 @@ int handle_session_init(Arguments arguments) {
 
 int handle_session_finalize(Arguments arguments) {
   const Word session = arguments.words[0] == 0 ? 0 : word_of(*from_word<const MPI_Comm*>(arguments.words[0]));
+  if (mpi_state.sessions == 1) stop_catching_crashes();
   if (is_watching() && mpi_state.sessions == 1) rank_lifecycle->note_transport(false);
   const int status = shared_plain(arguments);
   if (status == MPI_SUCCESS) or_nothing([&] { track_session(session, false); });
@@ -212,6 +217,7 @@ int handle_tool_init(Arguments arguments) {
 }
 
 int handle_finalize(Arguments arguments) {
+  stop_catching_crashes();  // the MPI may take its own handlers away, and unload them
   int status = MPI_SUCCESS;
   if (Call call(arguments); call) {
     finalize_call = &arguments;
@@ -234,6 +240,7 @@ int handle_abort(Arguments arguments) {
     call.enter();
     rank_lifecycle->note_transport(false);
   }
+  stop_catching_crashes();
   rank_lifecycle->before_abort();
   return call ? call.leave(call.forward()) : arguments.forward();
 }

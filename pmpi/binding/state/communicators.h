@@ -40,6 +40,8 @@ struct Communicator : std::enable_shared_from_this<Communicator> {
   uint64_t parent = 0;
   std::atomic<ErrorHandling> error_handling = ErrorHandling::kNotSet;  // in strict mode
   std::string name;
+  const char* made_by = nullptr;  // the function; null if the wrappers did not see it made
+  const void* made_at = nullptr;
   std::shared_ptr<const Membership> membership;
   std::shared_ptr<Comparison> comparison;  // in strict mode; all members have one, or none has
   // The standard lets one thread at a time make collective calls on it, but any number send and receive.

@@ -1,7 +1,7 @@
-#include "tools/launcher/state.h"
+#include "platform/inspect/launcher_state.h"
 
 #include "common/environment.h"
-#include "tools/launcher/command_line.h"
+#include "common/ports.h"
 
 namespace mpitune {
 namespace {
@@ -24,11 +24,6 @@ bool stack_shows(const Stack& stack, const Strings& signs) {
   return any(stack.frames, [&](const Frame& frame) { return frame.shows(signs); });
 }
 
-struct LikelyCause {
-  std::string what;
-  std::string remedy;
-};
-
 LikelyCause likely_cause(const HangEvidence& evidence) {
   const Standstill& still = evidence.standstill;
   if (stack_shows(evidence.stack, {"getaddrinfo", "getnameinfo", "gethostby", "libnss_", "libresolv"}))
@@ -39,12 +34,9 @@ LikelyCause likely_cause(const HangEvidence& evidence) {
   if (stack_shows(evidence.stack, {"libhwloc", "hwloc_"}) && !evidence.cpulist_is_empty)
     return {"hwloc is stuck reading the topology", "export HWLOC_COMPONENTS=-gl,-opencl,-cuda,-nvml"};
   if (still.remote_shells > still.calls_back) {
-    return {fmt::format("{} of {} remote shells (ssh or rsh) started no launcher daemon that connected back",
-                        still.remote_shells - still.calls_back, still.remote_shells),
-            fmt::format(
-                "check that `ssh HOST true` works without a prompt, and that the hosts can open TCP connections to {}; "
-                "name the interface with -iface (Hydra), --mca oob_tcp_if_include or --prtemca prte_if_include",
-                evidence.host)};
+    return {fmt::format("{} of {} remote shells (ssh or rsh) started no launcher daemon that connected back: {}",
+                        still.remote_shells - still.calls_back, still.remote_shells, evidence.no_call_back.what),
+            evidence.no_call_back.remedy};
   }
   if (still.suspect.state == 'D')
     return {"it is blocked in the kernel, for example on a file server that does not answer",
@@ -75,6 +67,52 @@ ProcessTree idle_launcher(const ProcessTree& tree, const std::string& other_name
     }
   }
   return own;
+}
+
+ProcessTree launcher_machinery(const ProcessTree& tree) {
+  ProcessTree own;
+  for (const auto& process : tree) {
+    const TreeProcess* const parent = process_in(own, process.parent);
+    if (own.empty() || (parent != nullptr && !is_remote_shell(*parent) && is_machinery(process)))
+      own.push_back(process);
+  }
+  // The last one's network is taken for that of all.
+  std::stable_partition(own.begin() + std::min<ptrdiff_t>(std::ssize(own), 1), own.end(), is_remote_shell);
+  return own;
+}
+
+std::string loopback_address_of(const std::string& host, std::string_view hosts_file) {
+  for (const auto& line : split(hosts_file, "\n")) {
+    const Strings words = split(line.substr(0, line.find('#')), " \t");
+    if (has(words, host) && !contains(words[0], ":")) return words[0].starts_with("127.") ? words[0] : "";
+  }
+  return "";
+}
+
+LikelyCause why_no_call_back(LauncherKind kind, const std::string& host, const Variables& environment) {
+  const bool is_open_mpi = kind == LauncherKind::kOpenMpi;
+  const char* const name_interface =
+      is_open_mpi ? "--mca oob_tcp_if_include (version 5: --prtemca prte_if_include)" : "-iface";
+  // Open MPI tells its daemons addresses, and the others tell them this name.
+  const std::string loopback = is_open_mpi ? "" : loopback_address_of(host, read_fact("/etc/hosts"));
+  const std::string own_name =
+      loopback.empty()
+          ? ""
+          : fmt::format("/etc/hosts gives {} the address {}, so a host with the same file calls itself; or ", host,
+                        loopback);
+  const std::string correct_name =
+      loopback.empty() ? "" : fmt::format("give {} its real address in /etc/hosts on every host; else ", host);
+  const std::string ports = launcher_ports(environment);
+  const char* const set_ports =
+      is_open_mpi
+          ? "OMPI_MCA_oob_tcp_dynamic_ipv4_ports=LOW-HIGH (version 5: PRTE_MCA_) and OMPI_MCA_btl_tcp_port_min_v4"
+      : kind == LauncherKind::kIntel ? "I_MPI_PORT_RANGE=LOW:HIGH and FI_TCP_PORT_LOW_RANGE"
+                                     : "MPIEXEC_PORT_RANGE=LOW:HIGH and UCX_TCP_PORT_RANGE";
+  return {fmt::format("{}a firewall blocks connections to {}, or ssh waits for a prompt", own_name, host),
+          fmt::format("{}{}; check that `ssh HOST true` needs no prompt; name the interface with {}", correct_name,
+                      ports.empty() ? fmt::format("name the firewall's open ports in {}", set_ports)
+                                    : "open the TCP ports " + ports,
+                      name_interface)};
 }
 
 std::optional<Standstill> find_standstill(const ProcessTree& launcher, const TcpSockets& sockets) {

@@ -1,4 +1,4 @@
-#include "tools/launcher/process_tree.h"
+#include "platform/inspect/process_tree.h"
 
 #include <unistd.h>
 

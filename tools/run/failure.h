@@ -1,0 +1,40 @@
+// What `mpitune run` itself can tell of a job that has failed.
+#pragma once
+
+#include <optional>
+
+#include "common/environment.h"
+#include "common/finding.h"
+
+namespace mpitune {
+
+struct Failure {
+  std::string launcher;  // its name; "" if the command has none that mpitune knows
+  int status = 0;        // as from waitpid
+  bool has_ranks = false;
+  bool was_cancelled = false;
+  std::string error_output;  // the end of what the job wrote to stderr, where that is a file
+  // From the launcher's surroundings, if it had to reach other hosts.
+  std::string likely_cause;
+  std::string remedy;
+  Variables environment;
+};
+
+// If the job has written a message that is known.
+std::optional<Finding> explain_by_message(const Failure& failure);
+// The last resort.
+Finding explain_failure(const Failure& failure);
+
+// Reads back what is added to this process's stderr from now on, if that is a file. A terminal or a pipe is left alone:
+// standing between it and the job would change how the job's output behaves.
+class ErrorOutput {
+ public:
+  ErrorOutput();
+  // At most the last 64 KiB.
+  [[nodiscard]] std::string added() const;
+
+ private:
+  int64_t start_ = -1;
+};
+
+}  // namespace mpitune
