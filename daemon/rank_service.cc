@@ -153,7 +153,9 @@ void RankService::handle(WatchedRank& rank, const Leave& message) {
     rank.metadata.last_seen = clock_ns();
     rank.metadata.exit_state = message.exit_state;
   }
-  rank.channel.send(Farewell{!host_.has_live_rank()});  // the last rank waits until this process exits
+  const std::string folder = host_.watchdog->other_hosts().results_folder();
+  // The last rank waits until this process exits.
+  rank.channel.send(Farewell{!host_.has_live_rank(), folder.empty() ? "" : OutputFolder::exchange_path_in(folder, "")});
 }
 
 }  // namespace mpitune

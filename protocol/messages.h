@@ -42,6 +42,10 @@ constexpr Wait::SendMode send_mode_of(CallKind kind) {
 struct FunctionTable {
   std::vector<FunctionInfo> functions;
   std::vector<CallKind> kinds;  // in the same order
+
+  // It travels as one string: destroying a long JSON array takes memory, and ends the process if there is none.
+  [[nodiscard]] std::string text() const;
+  static FunctionTable parse(std::string_view text);
 };
 
 // It comes with the daemon's pidfd.
@@ -57,9 +61,8 @@ struct Hello {
   std::string host;
   std::string program;
   std::string folder;
-  std::vector<FunctionInfo> functions;
-  std::vector<CallKind> call_kinds;
-  MPITUNE_MESSAGE(Hello, settings, launcher, mpi, host, program, folder, functions, call_kinds)
+  FunctionTable table;
+  MPITUNE_MESSAGE(Hello, settings, launcher, mpi, host, program, folder, table)
 };
 
 // It comes with a file in memory that all ranks of this daemon share, for the resolution of their Rendezvous.
@@ -166,7 +169,8 @@ struct Leave {
 struct Farewell {
   // The rank should then stay until ResultsWritten comes or the connection closes.
   bool results_are_due = false;
-  MPITUNE_MESSAGE(Farewell, results_are_due)
+  std::string exchange_folder;  // of the job's results, where a rank without a daemon can claim a finding
+  MPITUNE_MESSAGE(Farewell, results_are_due, exchange_folder)
 };
 struct ResultsWritten {
   MPITUNE_MESSAGE(ResultsWritten)

@@ -87,7 +87,8 @@ bool HostsByTree::has_met(const std::vector<int>& ranks) {
 }
 
 RootFolder HostsByTree::root_folder() {
-  const std::string* const posted = exchange_.await(kFolderKey, for_seconds(kHostsAnswerWithin));
+  const double limit = std::exchange(has_awaited_folder_, true) ? 0 : kHostsAnswerWithin;
+  const std::string* const posted = exchange_.await(kFolderKey, for_seconds(limit));
   return posted != nullptr ? decode<RootFolder>(*posted) : RootFolder();
 }
 

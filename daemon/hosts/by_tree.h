@@ -41,6 +41,7 @@ class HostsByTree : public OtherHosts {
   std::optional<Stopwatch> since_last_child_;
   bool has_sent_journal_ = false;
   bool has_converted_ = false;
+  bool has_awaited_folder_ = false;
   bool is_leaving_ = false;
 };
 

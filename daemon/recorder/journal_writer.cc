@@ -43,7 +43,7 @@ JournalWriter::JournalWriter(const Hello& job, std::list<WatchedRank>& ranks, Fi
             .run = job.launcher.run,
             .wall_offset_ns = wall_offset_ns(),
             .wants_trace = job.settings.trace != Trace::kOff,
-            .functions = job.functions},
+            .functions = job.table.functions},
       files_(files) {
   read_clocks();
 }

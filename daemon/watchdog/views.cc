@@ -37,8 +37,8 @@ std::vector<Record> current_records(const Hello& job, const WatchedThread& watch
   const std::vector<Record> latest = watched.event_buffer.read_latest(256).records;
   if (!watched.is_polling()) {
     const std::vector<Record> open = open_call(latest);
-    const bool counts = !open.empty() && open[0].function < job.functions.size() &&
-                        job.functions[open[0].function].role != Role::kLocal;
+    const bool counts = !open.empty() && open[0].function < job.table.functions.size() &&
+                        job.table.functions[open[0].function].role != Role::kLocal;
     return counts ? open : std::vector<Record>();
   }
   const auto function = static_cast<uint16_t>(watched.event_buffer.polled().get());
@@ -87,10 +87,10 @@ ThreadView view_thread(const WatchedRank& rank, WatchedThread& watched, const He
   const std::vector<Record> records = current_records(job, watched);
   if (view.phase != Phase::kRunning) {
     view.call = name_of(view.phase);
-  } else if (!records.empty() && records[0].function < job.functions.size()) {
-    const FunctionInfo& function = job.functions[records[0].function];
+  } else if (!records.empty() && records[0].function < job.table.functions.size()) {
+    const FunctionInfo& function = job.table.functions[records[0].function];
     view.call = function.name;
-    const CallKind kind = job.call_kinds.at(records[0].function);
+    const CallKind kind = job.table.kinds.at(records[0].function);
     view.waits_elsewhere = kind == CallKind::kWaitsElsewhere;
     if (!view.waits_elsewhere) view.waits = waits_in_records(rank, function, kind, records);
     view.any_will_do = kind == CallKind::kWaitsForAny;
@@ -127,7 +127,7 @@ void add_latest_collectives(JobView& view, const WatchedRank& rank, const Hello&
   constexpr size_t kCollectivesKept = 32;
   for (const auto& watched : rank.event_buffers) {
     CollectiveCalls calls;
-    add_collective_calls(calls, watched.event_buffer.read_latest(512).records, rank.metadata, job.functions,
+    add_collective_calls(calls, watched.event_buffer.read_latest(512).records, rank.metadata, job.table.functions,
                          rank.communicators);
     for (const auto& call : std::span(calls).last(std::min(calls.size(), kCollectivesKept)))
       view.latest_collectives.push_back({call, RankSet::of(call.rank)});
@@ -182,7 +182,9 @@ bool is_waiting(const Hello& job, const WatchedRank& rank, const WatchedThread& 
 
 std::string current_call(const Hello& job, const WatchedThread& watched) {
   const auto records = current_records(job, watched);
-  return records.empty() || records[0].function >= job.functions.size() ? "" : job.functions[records[0].function].name;
+  return records.empty() || records[0].function >= job.table.functions.size()
+             ? ""
+             : job.table.functions[records[0].function].name;
 }
 
 JobView view_ranks(std::list<WatchedRank>& ranks, const Hello& job) {

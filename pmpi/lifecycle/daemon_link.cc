@@ -197,7 +197,9 @@ bool DaemonLink::announce_alone(const Announcement& announcement) {
 void DaemonLink::leave(const Leave& message) {
   const std::lock_guard held(lock_);
   // One that is asked to end the job may be writing the results for another rank.
-  if (ask<Farewell>(message, message.ends_job).value_or(Farewell()).results_are_due) results_ = std::move(channel_);
+  const Farewell farewell = ask<Farewell>(message, message.ends_job).value_or(Farewell());
+  if (farewell.results_are_due) results_ = std::move(channel_);
+  if (!farewell.exchange_folder.empty()) welcome_.exchange_folder = farewell.exchange_folder;
   channel_ = Channel();
   for (const auto& event_buffer : event_buffers_) event_buffer->stop_waiting();
 }

@@ -20,7 +20,7 @@ Hello make_hello(const Settings& settings, const Launcher& launcher, const MpiId
                            ? absolute_path(fmt::format("mpitune-{}-{}", file_name_for(program), launcher.job))
                            : settings.dir;
   if (launcher.spawned && !settings.dir.empty()) folder += "/spawned-" + launcher.job;
-  return {settings, launcher, mpi, host_name(environment), program, folder, table.functions, table.kinds};
+  return {settings, launcher, mpi, host_name(environment), program, folder, table};
 }
 
 std::string describe_tuning(const Verdict& verdict) {

@@ -10,14 +10,17 @@ from harness.mpis import DEBIAN, EXTRA
 
 SEEDS = os.environ.get("TEST_SEEDS", "12")
 STRICT = FULL | {"MPITUNE_CHECK": "strict"}
+# With several threads, most bare runs of these programs hang or crash on MPICH 4.0.2 and on Intel MPI.
+CASES = [(mpi, 3, 1) for mpi in (*DEBIAN, *EXTRA)] + [(mpi, 2, 3) for mpi in ("ompi4", "ompi5", "mpich5", "mvapich")]
+LIMIT = 30 + 3 * int(SEEDS)
 
 
 def digests(job):
     return re.findall(r"seed \d+: \w+", job.stdout)
 
 
-@pytest.mark.mpis(*DEBIAN, *EXTRA)
-@pytest.mark.parametrize(("ranks", "threads"), [(3, 1), (2, 3)])
+@pytest.mark.mpis()
+@pytest.mark.parametrize(("bed", "ranks", "threads"), CASES, indirect=["bed"])
 def test_random_programs_give_the_same_results_and_no_finding(bed, ranks, threads):
     parts = [path for path in sorted(PROGRAMS.glob("random_*.c")) if path.name != "random_program.c"]
     bed.app = bed.build("random_program.c", "random", "-pthread", *parts)
@@ -25,8 +28,8 @@ def test_random_programs_give_the_same_results_and_no_finding(bed, ranks, thread
     yielding = bed.build("yield_when_idle.c", "libyield.so", "-shared", "-fPIC")
     env = {"LD_PRELOAD": yielding, "OMPI_MCA_mpi_yield_when_idle": "1", "I_MPI_THREAD_YIELD": "2"}
     arguments = f"{threads} {1000 * threads} {SEEDS}"
-    bare = bed.launch(arguments, env, ranks, bare=True, limit=600)
+    bare = bed.launch(arguments, env, ranks, bare=True, limit=LIMIT)
     assert bare.completed and len(set(digests(bare))) == int(SEEDS), bare
     for settings in (UNTUNED, STRICT):
-        job = bed.launch(arguments, env | settings, ranks, limit=600)
+        job = bed.launch(arguments, env | settings, ranks, limit=LIMIT)
         assert job.completed and job.quiet and digests(job) == digests(bare), job

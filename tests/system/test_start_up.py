@@ -136,4 +136,4 @@ def test_when_nothing_works_each_failure_is_listed(bed):
     evidence = "\n".join(job.finding("no-working-transport")["evidence"])
     assert not job.completed and job.status is not None, job
     assert "ok" not in job.trials.values() and all(f'"{name}"' in evidence for name in job.trials)
-    assert '"ours" pins' in evidence and job.report["tuning"]["settings"] == {}
+    assert '"ours" does not let' in evidence and job.report["tuning"]["settings"] == {}

@@ -54,7 +54,7 @@ def test_a_host_whose_clock_is_an_hour_ahead_is_aligned(bed, own_prefix):
     real = helper.rename(helper.with_name("real-helper"))
     faketime = subprocess.check_output(["faketime", "now", "printenv", "LD_PRELOAD"], text=True).strip()
     skew = f"export LD_PRELOAD='{faketime}' FAKETIME=+1h DONT_FAKE_MONOTONIC=1"
-    helper.write_text(f'#!/bin/sh\n[ "$1 $(hostname)" = "host node2" ] && {skew}\nexec {real} "$@"\n')
+    helper.write_text(f'#!/bin/sh\n[ "$1 $(hostname)" = "daemon node2" ] && {skew}\nexec {real} "$@"\n')
     helper.chmod(0o755)
     bed.two_hosts()
     job = ping_pong(bed, "few")

@@ -10,14 +10,18 @@ void YieldPolicy::enter_call() {
 }
 
 void YieldPolicy::enter_poll(uint64_t now) {
-  if (!is_polling_ || now - last_seen_ > kLongestGap) waiting_since_ = now;
+  if (!is_polling_ || now - last_seen_ > kLongestGap) {
+    waiting_since_ = now;
+    idle_rounds_ = 0;
+  }
   is_polling_ = true;
   last_seen_ = now;
 }
 
 bool YieldPolicy::poll_should_yield(uint64_t now) {
   last_seen_ = now;
-  return now - waiting_since_ >= kShortestWait && now >= resume_at_;
+  // One poll may take long by itself, as when the thread loses its core inside it.
+  return ++idle_rounds_ >= kIdleRoundsOfAWait && now - waiting_since_ >= kShortestWait && now >= resume_at_;
 }
 
 // Work too brief to measure looks like waiting. So a thread that has lost the core for long keeps it for as long in

@@ -203,14 +203,22 @@ bool has_message(int error) {
   return error_class == MPI_SUCCESS || error_class == MPI_ERR_TRUNCATE;
 }
 
+// A receive that is being posted, into the buffer of one that seems to be pending.
+struct Overlap {
+  const Function* function = nullptr;
+  const void* site = nullptr;
+  const void* other_site = nullptr;
+};
+constinit thread_local Overlap suspected_overlap;
+
 // Benchmarks do this on purpose, so it never ends the job.
-void warn_of_overlap(const Request& request, const void* other) {
+void warn_of_overlap(const Overlap& overlap) {
   Announcement announcement{{.id = "invalid-argument", .remedy = "give each pending receive a buffer of its own"}};
-  const std::string here = announcement.mention(site_of(request.site));
+  const std::string here = announcement.mention(site_of(overlap.site));
   announcement.finding.message =
       fmt::format("{} on rank {}: its buffer overlaps that of a pending receive (posted at {}), at {}",
-                  request.function->name, own_world_rank(), announcement.mention(site_of(other)), here);
-  raise_finding(std::move(announcement), request.site, false);
+                  overlap.function->name, own_world_rank(), announcement.mention(site_of(overlap.other_site)), here);
+  raise_finding(std::move(announcement), overlap.site, false);
 }
 
 void join_queue(const Request& request) {
@@ -221,19 +229,19 @@ void join_queue(const Request& request) {
                           payload.receive_buffer == 0 ? 0 : payload.receive_buffer + payload.received.bytes,
                           request.site};
   Comparison& comparison = *request.communicator->comparison;
+  // Its end may not be seen, so it cannot be left to that.
+  if (!comparison.compares_messages) return discard_descriptions(*request.communicator);
   std::unique_lock held(comparison.lock);
-  if (!comparison.compares_messages) return;
   auto& posted = comparison.posted;
   const auto other = std::find_if(posted.end() - std::min(kLatestCompared, std::ssize(posted)), posted.end(),
                                   [&](const PostedReceive& earlier) {
                                     return std::max(earlier.first, own.first) < std::min(earlier.end, own.end);
                                   });
-  const void* const overlapped = other != posted.end() && !has_lost_track() ? other->site : nullptr;
+  if (other != posted.end()) suspected_overlap = {request.function, request.site, other->site};
   posted.push_back(own);
   const bool is_full = posted.size() > kMostPosted;
   held.unlock();
   if (is_full) stop_comparing_messages(*request.communicator);
-  if (overlapped != nullptr) warn_of_overlap(request, overlapped);
 }
 
 }  // namespace
@@ -277,6 +285,11 @@ void begin_comparing_request(const Request& request) noexcept {
       send_description(*request.communicator, request.send, request.payload->sent, *request.function, request.site);
     if (request.receive) join_queue(request);
   });
+}
+
+void after_posting_receives() noexcept {
+  const Overlap overlap = std::exchange(suspected_overlap, {});
+  if (overlap.function != nullptr && !has_lost_track()) or_nothing([&] { warn_of_overlap(overlap); });
 }
 
 void finish_comparing_request(const Request& request, MessageInfo arrived, int error) noexcept {

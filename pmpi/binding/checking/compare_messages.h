@@ -26,6 +26,8 @@ struct Contents {
 [[gnu::noinline]] std::shared_ptr<const Payload> make_payload(Arguments arguments,
                                                               const Communicator& communicator) noexcept;
 [[gnu::noinline]] void begin_comparing_request(const Request& request) noexcept;
+// Once the new requests are in the table. A handle that has come again shows that the earlier receive has ended unseen.
+[[gnu::noinline]] void after_posting_receives() noexcept;
 [[gnu::noinline]] void finish_comparing_request(const Request& request, MessageInfo arrived, int error) noexcept;
 
 // Descriptions and messages may be out of step from now on.

@@ -75,6 +75,7 @@ int handle_start(Arguments arguments) {
     if (!call.check(check_handle(apparent_state(handle, MPI_REQUEST_NULL), Kind::kRequest)))
       start_request(call, word_of(handle));
   }
+  if (check_options.compares_calls) after_posting_receives();
   return call.leave(call.forward());
 }
 

@@ -34,7 +34,9 @@ MPITUNE_HOT int post_transfer(Call& call, Request request) {
     if (request.payload) begin_comparing_request(request);
   }
   const int status = forward_transfer(call, *request.communicator);
+  const bool is_compared = request.payload != nullptr;
   if (status == MPI_SUCCESS) add_returned_request(call.arguments(), std::move(request));
+  if (is_compared) after_posting_receives();
   return call.leave(status);
 }
 

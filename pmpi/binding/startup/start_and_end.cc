@@ -29,6 +29,7 @@ namespace mpitune {
 namespace {
 
 std::atomic<bool> has_started = false;
+std::atomic<bool> has_aborted = false;  // an MPI may abort by calling exit
 const Arguments* finalize_call = nullptr;
 
 Communicator& communicator_behind(MPI_Comm handle) {
@@ -135,6 +136,7 @@ void finish_at_exit(int exit_status) {
 // A scheduler may kill the daemon as soon as the ranks have gone, so the last one waits for the report. The launcher
 // kills it meanwhile if another rank exits with an error, so first it does all that exit would do with its streams.
 void at_very_end(int exit_status, void* /*data*/) {
+  if (has_aborted) return;
   if (is_watching()) finish_at_exit(exit_status);
   if (!rank_lifecycle->results_are_due()) return;
   fcloseall();
@@ -235,6 +237,7 @@ int handle_abort(Arguments arguments) {
     rank_lifecycle->note_transport(false);
   }
   rank_lifecycle->before_abort();
+  has_aborted = true;
   return call ? call.leave(call.forward()) : arguments.forward();
 }
 

@@ -55,7 +55,8 @@ void add_request(Request request) noexcept {
     const std::lock_guard held(bucket);
     if (bucket.requests == nullptr) bucket.requests = std::make_unique<RequestsByHandle>().release();
     std::vector<Request>& requests = (*bucket.requests)[request.handle];
-    if (!requests.empty() && requests.size() >= most_requests_beside(requests.back())) {
+    if (!requests.empty() &&
+        requests.size() >= std::min(most_requests_beside(requests.back()), most_requests_beside(request))) {
       requests.clear();
       lose_track();
     }

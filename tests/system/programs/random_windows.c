@@ -77,7 +77,13 @@ static void access_slot(const struct window* window, int target, bool with_reque
   struct dice* dice = &window->actor->own;
   const int ints = roll(dice, MAX_INTS + 1);
   struct layout here = random_layout(dice, INTS, ints), there = random_layout(dice, INTS, ints);
-  if (span(there, 1) > SLOT_BYTES) {
+  /* With derived types, the results of Open MPI 4 differ from one bare run to the next. */
+  const bool is_plain = mpi_is("Open MPI v4");
+  if (is_plain) {
+    free_type(&here.type);
+    here = (struct layout){MPI_INT, ints};
+  }
+  if (is_plain || span(there, 1) > SLOT_BYTES) {
     free_type(&there.type);
     there = (struct layout){MPI_INT, ints};
   }
