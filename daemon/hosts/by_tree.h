@@ -42,6 +42,7 @@ class HostsByTree : public OtherHosts {
   bool has_sent_contact_ = false;
   bool has_sent_journal_ = false;
   bool has_converted_ = false;
+  bool has_awaited_folder_ = false;
   bool is_leaving_ = false;
 };
 

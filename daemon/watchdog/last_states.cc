@@ -28,7 +28,7 @@ void find_last_call(WatchedRank& rank, const Hello& job) {
     const std::vector<Record> records = watched.event_buffer.read_latest(256).records;
     const std::vector<Record> open = open_call(records);
     const auto is_enter = [&](const Record& one) {
-      return one.kind == RecordKind::kEnter && one.function < job.functions.size();
+      return one.kind == RecordKind::kEnter && one.function < job.table.functions.size();
     };
     const auto latest = std::find_if(records.rbegin(), records.rend(), is_enter);
     if (latest == records.rend()) continue;
@@ -36,13 +36,13 @@ void find_last_call(WatchedRank& rank, const Hello& job) {
     const std::pair weight{dying != 0 && watched.event_buffer.thread() == dying, call.time};
     if (weight < best) continue;
     best = weight;
-    rank.last.last_call = job.functions[call.function].name;
+    rank.last.last_call = job.table.functions[call.function].name;
     rank.last.last_call_site = locate(rank.metadata.code, call.first);
     rank.last.was_inside_call = !open.empty();
     const auto failed = std::find_if(records.rbegin(), records.rend(), [&](const Record& one) {
-      return one.kind == RecordKind::kLeave && one.tag == kCallFailed && one.function < job.functions.size();
+      return one.kind == RecordKind::kLeave && one.tag == kCallFailed && one.function < job.table.functions.size();
     });
-    rank.last.failed_call = failed != records.rend() ? job.functions[failed->function].name : "";
+    rank.last.failed_call = failed != records.rend() ? job.table.functions[failed->function].name : "";
   }
 }
 
