@@ -171,3 +171,11 @@ def test_the_sample_of_format_1_gives_its_report(bed):
     assert job.status == 0 and job.calls("MPI_Allreduce") == 2 and "transport-fallback" in job.events, job
     for key, value in json.loads((SAMPLES / "report-1.json").read_text()).items():
         assert job.report[key] == value
+
+
+@one_mpi
+def test_the_sample_of_a_checkpoint_of_format_1_gives_both_hosts_and_their_deadlock(bed):
+    shutil.copytree(SAMPLES / "checkpoint-1", bed.scratch / "old/journals")
+    job = bed.tool("trace", "old", env={"MPITUNE_DIR": str(bed.scratch / "old")})
+    assert job.status == 0 and job.report["job"]["hosts"] == ["node1", "node2"] and job.calls("MPI_Wait") == 2, job
+    assert [(finding["id"], finding["ranks"]) for finding in job.report["findings"]] == [("deadlock", [0, 1])]
