@@ -8,6 +8,7 @@
 #include "common/log.h"
 #include "common/process.h"
 #include "common/sockets.h"
+#include "daemon/watchdog/last_states.h"
 #include "platform/processes.h"
 
 namespace mpitune {
@@ -62,7 +63,7 @@ void Daemon::wait_and_serve(int milliseconds) {
   auto input = inputs.begin() + 1;
   for (auto& rank : host_.ranks) {
     if ((++input)->revents != 0) service_.serve(rank);
-    if (rank.channel.fd() < 0) rank.hung_up_at = std::min(rank.hung_up_at, now);
+    if (rank.channel.fd() < 0) note_hang_up(rank, now);
   }
   for (auto& rank : host_.ranks) {
     // A program may close all its descriptors and live on.

@@ -29,9 +29,11 @@ ExitWatch::ExitWatch(pid_t pid) : pid_(pid), pidfd_(static_cast<int>(syscall(SYS
 std::optional<int> ExitWatch::status() const {
   // After the name, which may hold anything, come the state and 48 more fields before the exit code.
   constexpr size_t kExitCode = 49;
+  constexpr size_t kFlags = 6;
+  constexpr int64_t kIsExiting = 4;  // set before its descriptors close, and so before its parent is told
   const std::string stat = read_fact(fmt::format("/proc/{}/stat", pid_));
   const Strings fields = split(stat.substr(stat.rfind(')') + 1), " ");
-  if (fields.size() > kExitCode && (fields[0] == "Z" || fields[0] == "X")) {
+  if (fields.size() > kExitCode && (parse_integer(fields[kFlags]).value_or(0) & kIsExiting) != 0) {
     // It reads as 0 also where it may not be read.
     if (const auto code = parse_integer(fields[kExitCode]).value_or(0); code != 0) return static_cast<int>(code);
   }

@@ -108,13 +108,12 @@ const EndedRank* first_to_die(const EndedJob& job, bool only_own_doing) {
         return !was_killed(rank) && !was_asked_to_end(rank) && !may_follow_another(rank);
       }))
     return own;
-  if (first_that([](const EndedRank& rank) { return was_asked_to_end(rank) || rank.state.launcher_had_gone; }) !=
-      nullptr)
-    return nullptr;
+  if (first_that(was_asked_to_end) != nullptr) return nullptr;
   const EndedRank* const largest = *std::max_element(dead.begin(), dead.end(), [](auto* one, auto* other) {
     return one->state.usage.resident < other->state.usage.resident;
   });
   if (!memory_evidence(job, *largest).empty()) return largest;
+  if (dead[0]->state.launcher_had_gone) return nullptr;
   if (!was_killed(*dead[0])) return dead[0];
   const bool all_at_once = dead.size() > 1 && dead[1]->went_at() == start && !others_went_on;
   return only_own_doing || all_at_once ? nullptr : dead[0];

@@ -27,7 +27,7 @@ const std::vector<KnownHang>& known_hangs() {
   static const std::vector<KnownHang> known = {
       {KnownHang::kHeldByAbsence,
        {"MPI_Finalize"},
-       {"MPI.cpython"},
+       {"MPI.cpython", "python", "libpython"},
        "after an exception or sys.exit, mpi4py waits in MPI_Finalize for the other ranks",
        {"read that rank's traceback; start with `python -m mpi4py SCRIPT`, which ends the job on an exception"},
        true},

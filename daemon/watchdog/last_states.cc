@@ -103,14 +103,24 @@ void hear_last_words(WatchedRank& rank, bool reads_stack) {
   words.stage = LastWords::kHeard;
 }
 
+void note_hang_up(WatchedRank& rank, uint64_t now) {
+  if (rank.hung_up_at <= now) return;
+  rank.hung_up_at = now;
+  if (!rank.is_live()) return;
+  if (!rank.last.status && rank.exit) rank.last.status = rank.exit->status();
+  rank.last.launcher_had_gone = !all(rank.ancestors, process_is_alive);
+}
+
 void end_last_state(WatchedRank& rank, const Hello& job) {
   if (const LastWords* const words = rank.last_words(); words != nullptr && words->stage == LastWords::kSpoken)
     hear_last_words(rank, false);
   LastState& last = rank.last;
-  if (last.went_at == 0) last.went_at = std::min(rank.hung_up_at, clock_ns());
+  // A program may have closed its descriptors long before.
+  const uint64_t now = clock_ns();
+  const bool has_just_hung_up = rank.hung_up_at <= now && now - rank.hung_up_at < 10'000'000'000;
+  if (last.went_at == 0) last.went_at = has_just_hung_up ? rank.hung_up_at : now;
   if (!last.status && rank.exit) last.status = rank.exit->status();
   last.handles_cancellation = rank.state.handles_cancellation;
-  last.launcher_had_gone = !all(rank.ancestors, process_is_alive);
   find_last_call(rank, job);
   if (last.last_call == "MPI_Abort" && process_is_alive(rank.pid)) rank.usage.read_all();
   rank.usage.note_end();

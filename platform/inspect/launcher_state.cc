@@ -76,8 +76,6 @@ ProcessTree launcher_machinery(const ProcessTree& tree) {
     if (own.empty() || (parent != nullptr && !is_remote_shell(*parent) && is_machinery(process)))
       own.push_back(process);
   }
-  // The last one's network is taken for that of all.
-  std::stable_partition(own.begin() + std::min<ptrdiff_t>(std::ssize(own), 1), own.end(), is_remote_shell);
   return own;
 }
 

@@ -90,7 +90,7 @@ TcpSockets read_tcp_sockets(const ProcessTree& tree) {
   for (const auto& target : open_files_of(getpid())) owners.erase(target);
   TcpSockets sockets;
   for (const char* table : {"tcp", "tcp6"}) {
-    std::ifstream rows(fmt::format("/proc/{}/net/{}", tree.empty() ? getpid() : tree.back().pid, table));
+    std::ifstream rows(fmt::format("/proc/{}/net/{}", tree.empty() ? getpid() : tree.front().pid, table));
     for (std::string row; std::getline(rows, row);) {
       const Strings cells = split(row, " ");  // number, local, remote, state, and the inode in the tenth
       if (cells.size() < 10) continue;

@@ -32,8 +32,8 @@ def test_a_cancelled_job_says_what_it_was_waiting_for(bed, step, name, ranks):
     use_endings(bed)
     finish = start_under_run(bed, step)
     await_ranks(bed, 4)
-    bed.send_signal(bed.pids_of("mpitune"), signal.SIGTERM)
-    job = finish()
+    bed.cluster.started[-1].terminate()
+    job = finish(30)
     assert job.printed == [name] and job.finding(name)["ranks"] == ranks, job
     assert "ended by SIG" in text_of(job, name) and "STALL_TIMEOUT" not in job.stderr
 
@@ -52,7 +52,7 @@ def test_a_job_that_is_killed_whole_is_explained_from_its_journals(bed, step, na
     await_ranks(bed, 6)
     bed.send_signal(bed.pids_of("mpitune-helper"), signal.SIGKILL)
     bed.end_jobs()
-    job = finish()
+    job = finish(30)
     assert name in bed.tool("report", job.folder).stdout
     (found,) = (finding for finding in job.report["findings"] if finding["severity"] == "error")
     assert found["id"] == name and "endings.c" in str(found["evidence"]), found
@@ -63,10 +63,11 @@ def test_a_job_that_is_killed_whole_is_explained_from_its_journals(bed, step, na
 def test_the_stacks_that_status_has_read_are_kept(bed):
     use_endings(bed)
     finish = start_under_run(bed, "straggle")
+    run = bed.cluster.started[-1]
     await_ranks(bed, 3)
     assert "straggle" in bed.tool("status", bed.scratch / "job1").stdout
-    bed.send_signal(bed.pids_of("mpitune"), signal.SIGTERM)
-    assert line_of("sleep(1)") in text_of(finish(), "stall")
+    run.terminate()
+    assert line_of("sleep(1)") in text_of(finish(30), "stall")
 
 
 @pytest.mark.unsanitized
@@ -75,7 +76,7 @@ def test_a_crash_is_named_with_its_stack_and_the_mpi_s_backtrace_still_appears(b
     bed.two_hosts()
     use_endings(bed)
     bare = bed.launch("crash", bare=True)
-    job = start_under_run(bed, "crash")()
+    job = start_under_run(bed, "crash")(30)
     text = text_of(job, "rank-died")
     assert job.printed == ["rank-died"] and job.finding("rank-died")["ranks"] == [1] and job.status == bare.status, job
     assert "SIGSEGV" in text and line_of("*nowhere = 1") in text and line_of("MPI_Allreduce") in text
@@ -103,11 +104,12 @@ def test_a_rank_that_leaves_is_named(bed, step, name, words):
 
 
 @pytest.mark.waits
-@pytest.mark.parametrize("step", ["outgrow", "killed"])
+@pytest.mark.mpis()
+@pytest.mark.parametrize(("bed", "step"), [("ompi4", "outgrow"), ("mpich4", "outgrow"), ("ompi4", "killed")], indirect=["bed"])
 def test_memory_is_blamed_for_a_kill_only_if_the_rank_was_growing(bed, step):
     bed.two_hosts()
     use_endings(bed)
-    job = start_under_run(bed, step)()
+    job = start_under_run(bed, step)(30)
     assert job.finding("rank-died")["ranks"] == [1], job
     assert ("memory ran out" in text_of(job, "rank-died")) == (step == "outgrow"), job
 
@@ -142,7 +144,7 @@ def test_a_lost_host_is_told_from_one_whose_daemon_is_silent(bed, fate):
 )
 def test_communicators_run_out(bed, step, site, remedy):
     use_endings(bed)
-    job = start_under_run(bed, step)()
+    job = start_under_run(bed, step)(30)
     text = text_of(job, "limit-reached")
     assert job.printed == ["limit-reached"] and line_of(site) in text and remedy in text, job
 
@@ -187,7 +189,7 @@ def test_a_hung_spawn_gets_a_remedy_of_its_own(bed):
 def test_the_last_resort_is_one_finding(bed, failure):
     use_endings(bed)
     script = '"$@"; exit 5' if failure == "after MPI_Finalize" else "exit 5"
-    job = start_under_run(bed, "sum", wrap=["sh", "-c", script, "sh"])()
+    job = start_under_run(bed, "sum", wrap=["sh", "-c", script, "sh"])(30)
     assert job.status == 5 and job.printed == ["job-failed" if failure == "after MPI_Finalize" else "launcher-failed"]
 
 

@@ -8,9 +8,13 @@ import pytest
 from conftest import one_mpi
 from harness.bed import BARE_LIMIT, PROGRAMS
 from harness.endings import fails_under_run, start_under_run, text_of, use_endings
-from harness.mpis import Mpi
+from harness.mpis import SSH, Mpi
 
 QUICK = {"MPITUNE_INIT_TIMEOUT": "2"}
+
+
+def over_ssh(bed):
+    return [word.replace(SSH, SSH.replace("standin", "detached")) for word in bed.launcher()]
 
 
 def doctors_findings(bed, *arguments, env=None):
@@ -48,7 +52,7 @@ def test_the_launcher_s_own_name_is_a_loopback_address(bed):
     bed.two_hosts()
     use_endings(bed)
     (bed.scratch / "hosts").write_text("127.0.0.1 localhost\n127.0.1.1 node1\n10.1.0.2 node2\n")
-    job = fails_under_run(bed, "sum", QUICK)
+    job = fails_under_run(bed, "sum", QUICK, launcher=over_ssh(bed))
     assert job.status is not None and "ranks-absent" not in job.printed, job
     assert "/etc/hosts gives node1 the address 127.0.1.1" in job.stderr, job
 
@@ -58,7 +62,7 @@ def test_a_firewall_keeps_the_launcher_s_daemon_from_calling_back(bed):
     bed.two_hosts()
     use_endings(bed)
     bed.cluster.firewall(1)
-    job = fails_under_run(bed, "sum", QUICK)
+    job = fails_under_run(bed, "sum", QUICK, launcher=over_ssh(bed))
     text = text_of(job, "launcher-hang")
     assert job.status is not None and "ranks-absent" not in job.printed and "firewall" in text, job
     assert ("oob_tcp_dynamic_ipv4_ports" if bed.mpi.is_open_mpi else "MPIEXEC_PORT_RANGE") in text

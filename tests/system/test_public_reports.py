@@ -22,13 +22,20 @@ open_mpi = pytest.mark.mpis("ompi4")
         pytest.param("illegal-instruction", "rank-died", "this host's processor", id="QMCPACK/qmcpack 2096"),
         pytest.param("large-tag", "invalid-argument", "MPI_TAG_UB", id="cb-geo/mpm 620"),
         pytest.param("count-overflow", "invalid-argument", line_of("(int)bytes"), id="merthidayetoglu/CommBench 2"),
-        pytest.param("finalize-early", "invalid-argument", "MPI_Finalize", id="eth-cscs/COSMA 46"),
     ],
 )
 def test_the_program_is_at_fault(bed, step, name, words):
     use_endings(bed)
     job = fails_under_run(bed, step, SOON)
     assert words in text_of(job, name), job
+
+
+@one_mpi
+def test_a_library_has_finalized_already(bed):
+    """eth-cscs/COSMA 46"""
+    use_endings(bed)
+    job = fails_under_run(bed, "finalize-early")
+    assert job.printed == ["invalid-argument"] and "called after MPI_Finalize" in job.stderr, job
 
 
 @pytest.mark.unsanitized

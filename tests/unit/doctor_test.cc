@@ -185,7 +185,7 @@ TEST(Explain, HasAPageForEachIdAndGuessesAtOthers) {
   }
   EXPECT_EQ(page_of_finding("warning[INIT_HANG]:"), page_of_finding("init-hang"));
   EXPECT_THAT([] { page_of_finding("launcher"); },
-              testing::ThrowsMessage<Error>(HasSubstr("launcher-mismatch or launcher-hang")));
+              testing::ThrowsMessage<Error>(HasSubstr("launcher-mismatch or launcher-hang or launcher-failed")));
   EXPECT_THAT([] { page_of_finding(""); }, testing::ThrowsMessage<Error>(HasSubstr("lists them")));
 }
 

@@ -12,9 +12,9 @@ namespace mpitune {
 namespace {
 
 struct KnownMessage {
-  Strings words;   // one line has all of them
-  const char* id;  // null for launcher-failed or job-failed, by whether there were ranks
-  const char* what;
+  Strings words;     // one line has all of them
+  const char* id;    // null for launcher-failed or job-failed, by whether there were ranks
+  const char* what;  // null where a daemon could not call the launcher, whose cause and remedy depend on this host
   const char* remedy;
 };
 
@@ -68,6 +68,8 @@ const std::vector<KnownMessage>& known_messages() {
       {{"prted: ", "not found"}, nullptr, kNoDaemon, kFindDaemon},
       {{"_proxy: No such file"}, nullptr, kNoDaemon, kFindDaemon},
       {{"_proxy: not found"}, nullptr, kNoDaemon, kFindDaemon},
+      {{"unable to connect to server"}, nullptr, nullptr, nullptr},
+      {{"unable to complete a TCP connection"}, nullptr, nullptr, nullptr},
       {{"execvp error"}, nullptr, kNoProgram, kGivePath},
       {{"unable to find the specified executable"}, nullptr, kNoProgram, kGivePath},
       {{"unable to launch the specified application"}, nullptr, kNoProgram, kGivePath}};
@@ -105,13 +107,14 @@ std::optional<Finding> explain_by_message(const Failure& failure) {
       return all(known.words, [&](const std::string& word) { return contains(one, word); });
     });
     if (line == lines.end()) continue;
+    const LikelyCause cause = known.what != nullptr ? LikelyCause{known.what, known.remedy} : failure.no_call_back;
     Finding finding = plain_failure(failure);
     finding.message =
-        fmt::format("{}; likely cause: {}", finding.message.substr(0, finding.message.find(';')), known.what);
+        fmt::format("{}; likely cause: {}", finding.message.substr(0, finding.message.find(';')), cause.what);
     finding.severity = Severity::kError;
     finding.evidence = {"the job wrote: " + line->substr(0, kLongestQuote)};
     if (known.id != nullptr) finding.id = known.id;
-    if (!is_followed(known.remedy, failure.environment)) finding.remedy = known.remedy;
+    if (!is_followed(cause.remedy, failure.environment)) finding.remedy = cause.remedy;
     return finding;
   }
   return std::nullopt;
@@ -119,9 +122,9 @@ std::optional<Finding> explain_by_message(const Failure& failure) {
 
 Finding explain_failure(const Failure& failure) {
   Finding finding = plain_failure(failure);
-  if (finding.id != "launcher-failed" || failure.likely_cause.empty()) return finding;
-  finding.message += "; likely cause: " + failure.likely_cause;
-  finding.remedy = failure.remedy;
+  if (finding.id != "launcher-failed" || !failure.may_lack_call_back) return finding;
+  finding.evidence = {"if its message is about a connection: " + failure.no_call_back.what,
+                      failure.no_call_back.remedy};
   return finding;
 }
 

@@ -5,6 +5,7 @@
 
 #include "common/environment.h"
 #include "common/finding.h"
+#include "platform/inspect/launcher_state.h"
 
 namespace mpitune {
 
@@ -13,10 +14,9 @@ struct Failure {
   int status = 0;        // as from waitpid
   bool has_ranks = false;
   bool was_cancelled = false;
-  std::string error_output;  // the end of what the job wrote to stderr, where that is a file
-  // From the launcher's surroundings, if it had to reach other hosts.
-  std::string likely_cause;
-  std::string remedy;
+  std::string error_output;         // the end of what the job wrote to stderr, where that is a file
+  bool may_lack_call_back = false;  // it had to reach other hosts, and no rank was seen
+  LikelyCause no_call_back;
   Variables environment;
 };
 

@@ -171,18 +171,14 @@ class Run {
   }
 
   [[nodiscard]] Failure describe_failure(int status, bool was_cancelled) const {
-    Failure failure{.launcher = line_.launcher ? base_name(line_.words[*line_.launcher]) : "",
-                    .status = status,
-                    .has_ranks = !results_.ranks_folder().empty(),
-                    .was_cancelled = was_cancelled,
-                    .error_output = error_output_.added(),
-                    .environment = invocation_.environment};
-    if (line_.names_hosts() && line_.dialect != Dialect::kSrun && !saw_rank_) {
-      const LikelyCause cause = why_no_call_back(line_.kind(), host_name({}), invocation_.environment);
-      failure.likely_cause = cause.what;
-      failure.remedy = cause.remedy;
-    }
-    return failure;
+    return {.launcher = line_.launcher ? base_name(line_.words[*line_.launcher]) : "",
+            .status = status,
+            .has_ranks = !results_.ranks_folder().empty(),
+            .was_cancelled = was_cancelled,
+            .error_output = error_output_.added(),
+            .may_lack_call_back = line_.names_hosts() && line_.dialect != Dialect::kSrun && !saw_rank_,
+            .no_call_back = why_no_call_back(line_.kind(), host_name({}), invocation_.environment),
+            .environment = invocation_.environment};
   }
 
   // A failed job gets one finding, unless it has had one that says why.
@@ -204,7 +200,9 @@ class Run {
     const bool has_error = any(reported, [](const auto& finding) { return finding.severity == Severity::kError; });
     const bool has_cause = has_had({"job-aborted", "job-interrupted", "job-ended", "launcher-hang", "launcher-mismatch",
                                     "rank-died", "stall", "transport-stall", "limit-reached", "two-mpis"});
-    if (!has_error && !has_cause) announce(explain_failure(failure));
+    // A call after MPI_Finalize is named when the report has been written.
+    if (!has_error && !has_cause && !contains(failure.error_output, "[invalid-argument]"))
+      announce(explain_failure(failure));
   }
 
   void finish(int status, bool was_cancelled) {

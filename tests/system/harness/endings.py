@@ -27,7 +27,7 @@ def fails_under_run(bed, step, env=None, *, wrap=(), launcher=None, outside=()):
     bare = bed.run([*outside, *(launcher or bed.launcher()), "-n", "2", *wrap, bed.app, step], env, limit=BARE_LIMIT)
     assert not bare.completed, "no fault"
     bed.end_jobs()
-    return start_under_run(bed, step, env, wrap=wrap, launcher=launcher, outside=outside)(60)
+    return start_under_run(bed, step, env, wrap=wrap, launcher=launcher, outside=outside)(30)
 
 
 def text_of(job, name):
