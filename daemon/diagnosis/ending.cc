@@ -122,6 +122,8 @@ std::optional<Finding> find_ending(const EndedJob& job, Symbols& symbols) {
   constexpr double kBlockedFor = 2;
   constexpr double kLongWait = 60;
   if (has_finding(job, {"job-ended", "host-lost", "limit-reached", "launcher-hang"})) return std::nullopt;
+  if (has_finding(job, {"left-open"}) && any(job.ranks, [](const EndedRank& rank) { return rank.state.status == 0; }))
+    return std::nullopt;
   if (auto aborted = explain_abort(job, symbols)) return aborted;
   if (const EndedRank* const rank = first_to_die(job, true)) return explain_own_death(job, *rank, symbols);
   if (job.was_reported_hung) return std::nullopt;

@@ -25,7 +25,8 @@ def processes_on(bed, host):
 
 @pytest.mark.waits
 @pytest.mark.parametrize(
-    ("step", "name", "ranks"), [("deadlock", "deadlock", [0, 1]), ("straggle", "stall", [1]), ("loop", "job-interrupted", [])]
+    ("step", "name", "ranks"),
+    [("deadlock", "deadlock", [0, 1]), ("straggle", "stall", [1]), ("loop", "job-interrupted", [])],
 )
 def test_a_cancelled_job_says_what_it_was_waiting_for(bed, step, name, ranks):
     bed.two_hosts()
@@ -105,7 +106,9 @@ def test_a_rank_that_leaves_is_named(bed, step, name, words):
 
 @pytest.mark.waits
 @pytest.mark.mpis()
-@pytest.mark.parametrize(("bed", "step"), [("ompi4", "outgrow"), ("mpich4", "outgrow"), ("ompi4", "killed")], indirect=["bed"])
+@pytest.mark.parametrize(
+    ("bed", "step"), [("ompi4", "outgrow"), ("mpich4", "outgrow"), ("ompi4", "killed")], indirect=["bed"]
+)
 def test_memory_is_blamed_for_a_kill_only_if_the_rank_was_growing(bed, step):
     bed.two_hosts()
     use_endings(bed)

@@ -18,7 +18,9 @@ def over_ssh(bed):
 
 
 def doctors_findings(bed, *arguments, env=None):
-    return [finding["id"] for finding in json.loads(bed.tool("doctor", "--json", *arguments, env=env).stdout)["findings"]]
+    return [
+        finding["id"] for finding in json.loads(bed.tool("doctor", "--json", *arguments, env=env).stdout)["findings"]
+    ]
 
 
 @pytest.mark.mpis("ompi4", "ompi5")

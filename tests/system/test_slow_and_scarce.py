@@ -121,11 +121,12 @@ def test_a_spawn_onto_a_host_that_lacks_the_fast_network(bed):
     cluster = bed.cluster
     cluster.add_hosts(3)
     cluster.add_network("inner", 1)
-    cluster.add_network("wan", 0, control=True)
+    cluster.add_network("wan", 2, control=True)
     cluster.sh("ip link del inner", "node3")
     for host in cluster.hosts:
         cluster.sh("tc qdisc add dev wan root tbf rate 100mbit burst 32k latency 400ms", host)
     bed.app = bed.build("spawn_there.c", "spawn_there")
-    job = bed.launch("node3", limit=60)
+    assert "@received" in bed.launch("node3", bare=True, limit=20).stdout
+    job = bed.launch("node3", limit=30)
     assert job.status == 0 and "@received" in job.stdout, job
     assert job.report["tuning"]["candidate"].startswith("tcp, preferring inner")

@@ -98,8 +98,8 @@ def test_requests_that_end_unseen_do_not_add_up(habits):
         assert job.completed and job.quiet and int(re.search(r"@grew (\d+)", job.stdout)[1]) < 16, job
 
 
-@pytest.mark.mpis(*DEBIAN, "mvapich")
 def test_finalizing_in_a_librarys_destructor(bed):
+    """On a busy machine, MVAPICH's launcher kills one rank of this program even without mpitune."""
     library = bed.build("late_finalize.c", "liblate.so", "-shared", "-fPIC")
     bed.app = bed.build("late_finalize.c", "late", "-DPROGRAM", library)
     job = bed.launch("", BASIC)

@@ -23,7 +23,8 @@ class Ending : public testing::Test {
       metadata.at(rank) = {.rank = rank, .spans = {{.begin = 1, .end = 2}}, .exit_state = ExitState::kKilled};
       job.ranks.push_back({&metadata.at(rank), fmt::format("node{}", rank / 2), {.phase = Phase::kRunning}});
       job.ranks.back().state.last_call = "MPI_Allreduce";
-      job.ranks.back().state.usage = {.resident_at_start = 20 * kMebi, .resident = 30 * kMebi, .memory_limit = 4096 * kMebi};
+      job.ranks.back().state.usage = {
+          .resident_at_start = 20 * kMebi, .resident = 30 * kMebi, .memory_limit = 4096 * kMebi};
       ends(rank, SIGKILL, 0).was_inside_call = true;
     }
   }

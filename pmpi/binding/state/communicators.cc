@@ -147,11 +147,13 @@ std::shared_ptr<Communicator> describe_new(const Arguments& arguments, MPI_Comm 
   if (is_dup(arguments)) return copy_communicator(*parent, parent->collectives.get());
   std::string origin;
   if (is_made_by_tag(arguments)) {
-    // Only the leaders of MPI_Intercomm_create need give the same tag.
+    // Only the leaders of MPI_Intercomm_create need give the same tag. But where threads may join the same two groups
+    // at once, nothing else tells their calls apart.
+    const bool has_threads = mpi_state.thread_level == MPI_THREAD_MULTIPLE;
     origin = arguments.has(Kind::kStringTag) ? fmt::format("name {}", arguments.get<const char*>(Kind::kStringTag))
              : arguments.is(id::MPI_Comm_create_group)
                  ? fmt::format("tag {} of {}", arguments.get<int>(Kind::kSendTag), parent->id)
-                 : "two groups";
+                 : fmt::format("two groups {}", has_threads ? arguments.get<int>(Kind::kSendTag) : 0);
   } else if (parent != nullptr && !parent->lacks_global_id && !arguments.has(Kind::kRoot)) {
     origin = fmt::format("{}/{}", parent->id, parent->collectives.get());
   }
