@@ -11,7 +11,7 @@
 
 // For a struct whose stored keys differ from its members' names. `keys` is a list such as "a, b, c".
 #define MPITUNE_FIELDS_WITH_KEYS(keys, ...)                     \
-  static constexpr std::string_view kFieldNames = keys;         \
+  static constexpr std::string_view kFieldNames{keys};          \
   [[nodiscard]] auto fields() { return std::tie(__VA_ARGS__); } \
   [[nodiscard]] auto fields() const { return std::tie(__VA_ARGS__); }
 

@@ -15,10 +15,11 @@ add_subdirectory(front)
 
 # These are compiled by the system tests, for each MPI. This target only lets the compiler and clang-tidy see them.
 list(GET MPITUNE_ABIS 0 abi)
-file(GLOB sources CONFIGURE_DEPENDS system/programs/*.c ${PROJECT_SOURCE_DIR}/tools/demo/*.c ${PROJECT_SOURCE_DIR}/bench/*.c)
+file(GLOB sources CONFIGURE_DEPENDS system/programs/*.c system/programs/pmix/*.c
+     ${PROJECT_SOURCE_DIR}/tools/demo/*.c ${PROJECT_SOURCE_DIR}/bench/*.c)
 if(NOT LIBFABRIC_FOUND)
   list(FILTER sources EXCLUDE REGEX stuck_provider)
 endif()
 add_library(test_programs OBJECT ${sources})
 set_target_properties(test_programs PROPERTIES UNITY_BUILD OFF)
-target_include_directories(test_programs SYSTEM PRIVATE ${MPI_${abi}_INCLUDE_DIRS})
+target_include_directories(test_programs SYSTEM PRIVATE ${MPI_${abi}_INCLUDE_DIRS} ${PMIX_INCLUDE_DIRS})

@@ -121,7 +121,7 @@ std::optional<Finding> explain_own_death(const EndedJob& job, const EndedRank& r
 std::optional<Finding> find_ending(const EndedJob& job, Symbols& symbols) {
   constexpr double kBlockedFor = 2;
   constexpr double kLongWait = 60;
-  if (has_finding(job, {"job-ended", "host-lost", "limit-reached", "launcher-hang"})) return std::nullopt;
+  if (has_finding(job, {"job-ended", "launcher-hang"})) return std::nullopt;
   if (has_finding(job, {"left-open"}) && any(job.ranks, [](const EndedRank& rank) { return rank.state.status == 0; }))
     return std::nullopt;
   if (auto aborted = explain_abort(job, symbols)) return aborted;

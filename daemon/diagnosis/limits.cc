@@ -75,7 +75,7 @@ std::optional<ReachedLimit> limit_behind_death(const EndedRank& rank) {
   if (usage.address_space_limit != 0 && (failed_in_new || usage.address_space > usage.address_space_limit / 4 * 3))
     return {{fmt::format("the limit of {} of address space (ulimit -v)", format_bytes(usage.address_space_limit)),
              kRaiseAddressSpace}};
-  if (const auto reached = reached_limit(usage)) return reached;
+  if (auto reached = reached_limit(usage)) return reached;
   // An MPI that cannot open a connection may leave at once, by a way that lets nobody count.
   constexpr uint64_t kFewestForAnMpi = 64;
   const bool was_in_mpi = rank.state.was_inside_call || rank.state.phase != Phase::kRunning;
@@ -88,7 +88,7 @@ std::optional<ReachedLimit> limit_behind_death(const EndedRank& rank) {
 }  // namespace
 
 std::optional<ReachedLimit> reached_limit(const Usage& usage) {
-  if (usage.descriptors != 0 && usage.descriptors + 1 >= usage.descriptor_limit)
+  if (usage.has_no_descriptor_left())
     return {{fmt::format("the limit of {} open files (ulimit -n)", usage.descriptor_limit), kRaiseDescriptors}};
   if (!usage.process_limit_reached.empty()) return {{usage.process_limit_reached, kRaiseProcesses}};
   if (usage.locked_limit != 0 && usage.locked <= usage.locked_limit && usage.locked > usage.locked_limit / 4 * 3)

@@ -143,7 +143,7 @@ std::optional<Finding> explain_stall_by_limit(const JobView& job) {
   Finding finding{.id = "limit-reached", .remedy = limit.remedy};
   blame(finding, job.threads,
         [&](const ThreadView& thread) { return thread.limit && thread.limit->what == limit.what; });
-  finding.message = fmt::format("{} reached {}, and the job has made no progress for {}", name_ranks(finding.ranks),
+  finding.message = fmt::format("the job has made no progress for {2}: {0} reached {1}", name_ranks(finding.ranks),
                                 limit.what, format_seconds(job.limit));
   return finding;
 }

@@ -14,15 +14,14 @@ std::vector<LinkId> Node::children() const {
 
 void Node::from_client(LinkId link, Items items) {
   for (Item& item : items) {
-    if (link == bridge_) {
+    // A client that gives a value has it from the root by another way.
+    if (link == bridge_ || item.kind == ItemKind::kValue) {
       relay_.from_parent(std::move(item));
     } else if (item.kind == ItemKind::kBridge && state_.link == TreeState::kCutOff) {
       bridge_ = link;
       state_.link = TreeState::kBridged;
       state_.was_connected = true;
       relay_.resend(children());
-    } else if (item.kind == ItemKind::kValue) {
-      relay_.from_parent(std::move(item));  // the client has it from the root by another way
     } else {
       relay_.from_client(link, std::move(item));
     }

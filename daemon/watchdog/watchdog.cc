@@ -171,6 +171,16 @@ std::optional<Finding> Watchdog::corrected(const WatchedRank& rank, Finding find
   return unreached;
 }
 
+// Open MPI tries for ever to accept a connection, and prints each failure. It goes on once the limit is higher.
+void Watchdog::free_ranks_without_descriptors(JobView& view) {
+  for (auto& rank : ranks_) {
+    if (!rank.is_live() || !rank.usage.raise_descriptor_limit()) continue;
+    for (ThreadView& thread : view.threads) {
+      if (thread.rank == rank.metadata.rank && thread.limit) thread.limit->what += ", which mpitune has now raised";
+    }
+  }
+}
+
 Answers Watchdog::view(bool for_diagnosis) {
   was_examined_ |= for_diagnosis;
   for (auto& rank : ranks_) {
@@ -181,7 +191,9 @@ Answers Watchdog::view(bool for_diagnosis) {
       watched.next_look = look_again ? kTimeoutsUntilEnd : std::numeric_limits<double>::infinity();
     }
   }
-  return view_as_answers(view_ranks(ranks_, recorder_.job()));
+  JobView view = view_ranks(ranks_, recorder_.job());
+  if (for_diagnosis && recorder_.job().settings.mode == Mode::kOn) free_ranks_without_descriptors(view);
+  return view_as_answers(view);
 }
 
 // Nothing if another host was quicker, which this one then answers, or if a rank is stopped.

@@ -37,6 +37,7 @@ class Watchdog : private ThisHost {
   void track_progress();
   void keep_last_states();
   void look_for_lost_hosts();
+  void free_ranks_without_descriptors(JobView& view);
   void look_for_two_mpis(WatchedRank& rank, const Strings& modules);
   std::optional<JobView> look_at_job(const WatchedRank& rank, WatchedThread& thread);
   void investigate(WatchedRank& rank, WatchedThread& thread);

@@ -122,6 +122,16 @@ void UsageWatch::read_all() {
                        shm.f_bavail * shm.f_frsize < kSpareShm;
 }
 
+bool UsageWatch::raise_descriptor_limit() {
+  rlimit limit{};
+  if (!usage_.has_no_descriptor_left() || prlimit(pid_, RLIMIT_NOFILE, nullptr, &limit) != 0) return false;
+  if (std::exchange(limit.rlim_cur, limit.rlim_max) == limit.rlim_max ||
+      prlimit(pid_, RLIMIT_NOFILE, &limit, nullptr) != 0)
+    return false;
+  read_limits();
+  return true;
+}
+
 void UsageWatch::note_end() {
   usage_.was_oom_killed = oom_kills() > oom_kills_at_start_;
   usage_.memory_limit = static_cast<uint64_t>(sysconf(_SC_PHYS_PAGES)) * page_bytes();

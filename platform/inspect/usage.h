@@ -30,6 +30,8 @@ struct Usage {
   MPITUNE_FIELDS(resident_at_start, resident, peak_resident, memory_limit, is_growing, was_oom_killed, address_space,
                  address_space_limit, descriptors, descriptor_limit, locked, locked_limit, stack_limit,
                  process_limit_reached, shm_is_full)
+
+  [[nodiscard]] bool has_no_descriptor_left() const { return descriptors != 0 && descriptors + 1 >= descriptor_limit; }
 };
 
 class UsageWatch {
@@ -41,6 +43,8 @@ class UsageWatch {
   void sample_memory();
   // For a process that is in trouble, and still alive.
   void read_all();
+  // To the hard limit, if `read_all` has found every descriptor in use. Returns whether it has.
+  bool raise_descriptor_limit();
   // Once it has gone.
   void note_end();
   [[nodiscard]] const Usage& usage() const { return usage_; }

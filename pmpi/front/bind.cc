@@ -83,7 +83,7 @@ __attribute__((constructor)) void note_own_folder() {
 BindFunction* load_binding() {
   note_own_folder();  // another library's constructor may start MPI before ours has run
   // Where two MPIs are loaded, the calls go to the first. The program may have its own copy of Open MPI's variables.
-  const void* const mpi = module_of(dlsym(RTLD_DEFAULT, "PMPI_Init")).dli_fbase;
+  const void* const mpi = module_of(dlsym(RTLD_DEFAULT, "PMPI_Get_library_version")).dli_fbase;
   const char* abi = module_of(dlsym(RTLD_DEFAULT, "ompi_mpi_finalize")).dli_fbase == mpi ? "openmpi" : "mpich";
   std::array<char, PATH_MAX + 64> path;
   std::snprintf(path.data(), path.size(), "%s/mpitune/binding-%s.so", own_folder.data(), abi);

@@ -35,7 +35,8 @@ void drop_empty_members(Json& json) {
     if (member.is_structured()) drop_empty_members(member);
   }
   for (auto member = json.begin(); json.is_object() && member != json.end();)
-    member = member->empty() || *member == "" ? json.erase(member) : std::next(member);
+    member = member->empty() || (member->is_string() && member->get<std::string>().empty()) ? json.erase(member)
+                                                                                            : std::next(member);
 }
 
 }  // namespace

@@ -170,6 +170,17 @@ def test_a_limit_is_reached(bed, step, limit, remedy):
 
 
 @pytest.mark.unsanitized
+@pytest.mark.waits
+@pytest.mark.mpis("ompi4")
+def test_a_rank_that_cannot_accept_a_connection_gets_more_descriptors(bed):
+    bed.two_hosts()
+    use_endings(bed)
+    quiet = ["prlimit", "--nofile=200:4096", "sh", "-c", 'exec "$@" 2>/dev/null', "sh"]  # Open MPI floods stderr
+    job = fails_under_run(bed, "connect-without-descriptors", {"MPITUNE_STALL_TIMEOUT": "2"}, wrap=quiet)
+    assert job.completed and "ulimit -n" in job.report["findings"][0]["message"], job
+
+
+@pytest.mark.unsanitized
 @pytest.mark.root
 @one_mpi
 def test_processes_run_out(bed, own_prefix):

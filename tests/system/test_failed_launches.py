@@ -1,4 +1,4 @@
-"""A job that never gets going is repaired by `mpitune run`, or its true cause is named. So the doctor says beforehand."""
+"""A job that never gets going is repaired by `mpitune run`, or its true cause is named, also by the doctor."""
 
 import json
 import os

@@ -126,7 +126,7 @@ def test_a_spawn_onto_a_host_that_lacks_the_fast_network(bed):
     for host in cluster.hosts:
         cluster.sh("tc qdisc add dev wan root tbf rate 100mbit burst 32k latency 400ms", host)
     bed.app = bed.build("spawn_there.c", "spawn_there")
-    assert "@received" in bed.launch("node3", bare=True, limit=20).stdout
+    assert "@received" in bed.launch("node3", bare=True, limit=12).stdout
     job = bed.launch("node3", limit=30)
     assert job.status == 0 and "@received" in job.stdout, job
     assert job.report["tuning"]["candidate"].startswith("tcp, preferring inner")

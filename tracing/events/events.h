@@ -57,7 +57,7 @@ struct MessageId {
   int sender = 0;  // in MPI_COMM_WORLD
   uint64_t number = 0;
 
-  auto operator<=>(const MessageId&) const = default;
+  auto operator<=>(const MessageId&) const = default;  // NOLINT(modernize-use-nullptr): of the comparison with 0 inside
 };
 
 struct Message {

@@ -26,7 +26,7 @@ struct Drawbacks {
   bool is_suspect = false;
   bool leaves_rdma = false;
   bool has_price = false;
-  auto operator<=>(const Drawbacks&) const = default;
+  auto operator<=>(const Drawbacks&) const = default;  // NOLINT(modernize-use-nullptr): of the comparison with 0 inside
 };
 
 bool hung_in_init(const Trial& trial) { return trial.outcome == Outcome::kHung && trial.step == Step::kInit; }

@@ -27,7 +27,7 @@ uint64_t track_matched_message(Arguments arguments, Thread& thread, Communicator
                   &thread,
                   arguments.function,
                   arguments.caller,
-                  communicator.shared_from_this(),
+                  communicator.weak_from_this().lock(),
                   true,
                   new_request_number(thread),
                   {},

@@ -77,8 +77,8 @@ std::optional<Request> take_request(Word handle, const Thread& taker, bool stays
     found.active = false;
     return copy;
   }
-  Request taken = std::move(found);
-  if (&found != &requests.back()) found = std::move(requests.back());
+  if (&found != &requests.back()) std::swap(found, requests.back());
+  Request taken = std::move(requests.back());
   requests.pop_back();
   return taken;
 }

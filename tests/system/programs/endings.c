@@ -109,6 +109,18 @@ static void leak_files(void) {
   }
 }
 
+/* Open MPI connects at the first message, so no other may come before. */
+static void connect_without_descriptors(void) {
+  int value = 0;
+  if (is_last()) {
+    while (open("/dev/null", O_RDONLY) >= 0) continue;
+    MPI_Recv(&value, 1, MPI_INT, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  } else {
+    usleep(500000);
+    MPI_Ssend(&value, 1, MPI_INT, size - 1, 0, MPI_COMM_WORLD);
+  }
+}
+
 static void* idle(void* nothing) { return pause() ? nothing : NULL; }
 
 static void start_threads(void) {
@@ -211,6 +223,7 @@ int main(int argc, char** argv) {
   MPI_Init(&argc, &argv);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   MPI_Comm_size(MPI_COMM_WORLD, &size);
+  if (strcmp(argv[1], "connect-without-descriptors") == 0) connect_without_descriptors();
   sum();
   say("init");
   for (size_t step = 0; step < sizeof kSteps / sizeof *kSteps; step++) {
