@@ -12,6 +12,7 @@
 #include "pmpi/binding/recording/communicator_count.h"
 #include "pmpi/binding/state/gate.h"
 #include "pmpi/binding/state/requests.h"
+#include "pmpi/binding/workarounds/spawn.h"
 
 namespace mpitune {
 namespace {
@@ -44,6 +45,7 @@ int handle_new_communicator(Arguments arguments) {
   if (!whole_parent) call.enter();
   const int status = whole_parent ? EnteredCollective(call, *parent, {common}).forward(call) : call.forward();
   if (status == MPI_SUCCESS) or_nothing([&] { track_new_communicator(call, parent.get()); });
+  if (status == MPI_SUCCESS) let_children_catch_up(arguments);
   if (status == MPI_SUCCESS && arguments.has(Kind::kRequest)) {
     add_returned_request(arguments, {.owner = &call.thread(),
                                      .function = arguments.function,
