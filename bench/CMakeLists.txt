@@ -1,4 +1,5 @@
 add_executable(bench-convert convert.cc)
+target_include_directories(bench-convert PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(bench-convert PRIVATE mpitune_tracing)
 add_executable(bench-tree tree.cc)
 target_include_directories(bench-tree PRIVATE ${PROJECT_SOURCE_DIR})

@@ -39,7 +39,7 @@ constexpr bool fits_kind(Kind kind, bool large) {
     case kTargetCount:
     case kBlockLength:
     case kUnit:
-      return std::is_integral_v<Parameter> && sizeof(Parameter) == (large ? sizeof(int64_t) : sizeof(int));
+      return std::is_integral_v<Parameter> && sizeof(Parameter) == (large ? sizeof(int64_t) : sizeof(int));  // NOLINT(bugprone-sizeof-expression): a handle may be a pointer
     case kSendCounts:
     case kRecvCounts:
     case kBlockLengths:

@@ -21,7 +21,7 @@ class JsonWriter {
   void write(const Struct& value) {
     if constexpr (has_layout<Struct>(Layout::kArray)) {
       open('[', false);
-      std::apply([this](const auto&... field) { (write_item(field), ...); }, value.fields());
+      std::apply([&](const auto&... field) { (write_item(field), ...); }, value.fields());
       close(']');
     } else {
       std::string_view names = Struct::kFieldNames;
