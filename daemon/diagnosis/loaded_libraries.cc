@@ -1,6 +1,6 @@
 #include "daemon/diagnosis/loaded_libraries.h"
 
-#include "platform/programs.h"
+#include "platform/inspect/programs.h"
 
 namespace mpitune {
 namespace {

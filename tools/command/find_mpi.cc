@@ -1,6 +1,6 @@
 #include "tools/command/find_mpi.h"
 
-#include "platform/programs.h"
+#include "platform/inspect/programs.h"
 #include "tools/command/commands.h"
 
 namespace mpitune {

@@ -7,7 +7,7 @@
 #include "common/hash.h"
 #include "common/layout.h"
 #include "common/process.h"
-#include "platform/programs.h"
+#include "platform/inspect/programs.h"
 #include "tools/doctor/examine.h"
 #include "tools/doctor/root.h"
 #include "tools/launcher/watch.h"

@@ -17,7 +17,7 @@
 #include "common/shared_library.h"
 #include "common/subprocess.h"
 #include "daemon/diagnosis/loaded_libraries.h"
-#include "platform/programs.h"
+#include "platform/inspect/programs.h"
 #include "platform/resource_limits.h"
 #include "tools/launcher/watch.h"
 #include "tuner/rendezvous/uplink.h"

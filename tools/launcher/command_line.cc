@@ -1,7 +1,7 @@
 #include "tools/launcher/command_line.h"
 
 #include "common/files.h"
-#include "platform/programs.h"
+#include "platform/inspect/programs.h"
 #include "tools/launcher/options.h"
 #include "tuner/vendors/vendor.h"
 

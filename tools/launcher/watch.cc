@@ -5,9 +5,9 @@
 #include <unistd.h>
 
 #include "platform/host.h"
+#include "platform/inspect/programs.h"
 #include "platform/inspect/symbols.h"
 #include "platform/processes.h"
-#include "platform/programs.h"
 
 namespace mpitune {
 namespace {

@@ -3,7 +3,7 @@
 #include "common/error.h"
 #include "common/files.h"
 #include "platform/host.h"
-#include "platform/programs.h"
+#include "platform/inspect/programs.h"
 #include "tuner/trial/discovery.h"
 #include "tuner/vendors/vendor.h"
 

@@ -11,7 +11,7 @@
 #include "common/soft_limits.h"
 #include "daemon/diagnosis/ending_notice.h"
 #include "platform/host.h"
-#include "platform/programs.h"
+#include "platform/inspect/programs.h"
 #include "tools/launcher/watch.h"
 #include "tools/launcher/workarounds.h"
 #include "tools/run/failure.h"

@@ -1,4 +1,4 @@
-#include "platform/programs.h"
+#include "platform/inspect/programs.h"
 
 #include <fcntl.h>
 #include <gelf.h>
