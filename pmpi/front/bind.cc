@@ -84,7 +84,8 @@ BindFunction* load_binding() {
   note_own_folder();  // another library's constructor may start MPI before ours has run
   // Where two MPIs are loaded, the calls go to the first. The program may have its own copy of Open MPI's variables.
   const void* const mpi = module_of(dlsym(RTLD_DEFAULT, "PMPI_Get_library_version")).dli_fbase;
-  const char* abi = module_of(dlsym(RTLD_DEFAULT, "ompi_mpi_finalize")).dli_fbase == mpi ? "openmpi" : "mpich";
+  const void* const open_mpi = module_of(dlsym(RTLD_DEFAULT, "ompi_mpi_finalize")).dli_fbase;
+  const char* abi = open_mpi != nullptr && open_mpi == mpi ? "openmpi" : "mpich";
   std::array<char, PATH_MAX + 64> path;
   std::snprintf(path.data(), path.size(), "%s/mpitune/binding-%s.so", own_folder.data(), abi);
   void* const binding = dlopen(path.data(), RTLD_LAZY | RTLD_LOCAL);
