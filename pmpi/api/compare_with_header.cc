@@ -39,7 +39,8 @@ constexpr bool fits_kind(Kind kind, bool large) {
     case kTargetCount:
     case kBlockLength:
     case kUnit:
-      return std::is_integral_v<Parameter> && sizeof(Parameter) == (large ? sizeof(int64_t) : sizeof(int));  // NOLINT(bugprone-sizeof-expression): a handle may be a pointer
+      // NOLINTNEXTLINE(bugprone-sizeof-expression): a handle may be a pointer
+      return std::is_integral_v<Parameter> && sizeof(Parameter) == (large ? sizeof(int64_t) : sizeof(int));
     case kSendCounts:
     case kRecvCounts:
     case kBlockLengths:

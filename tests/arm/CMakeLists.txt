@@ -20,7 +20,7 @@ add_subdirectory(${root}/tests/front front)
 
 file(GLOB sources CONFIGURE_DEPENDS ${root}/tracing/journal/*.cc)
 list(APPEND sources ${root}/tests/unit/journal_portability_test.cc)
-foreach(name IN ITEMS catalogue fd files finding hash json text)
+foreach(name IN ITEMS catalogue fd files finding hash json text transport)
   list(APPEND sources ${root}/common/${name}.cc)
 endforeach()
 add_executable(journal_tests ${sources})
