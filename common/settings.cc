@@ -69,6 +69,12 @@ std::string assign_ports(Settings& settings, std::string_view text) {
   return settings.ports.empty() ? "any" : settings.ports;
 }
 
+// A plain yes means the level that changes no result.
+std::string assign_collectives(Settings& settings, std::string_view text) {
+  const bool is_yes = has(Strings{"1", "yes", "true", "on"}, lower(text));
+  return assign_choice<&Settings::collectives>(settings, is_yes ? "exact" : text);
+}
+
 constexpr std::array kRows = {
     SettingRow{"mode", "on, observe, off", "on",
                "`observe` is meant for all jobs of a site: it changes no setting, sends no MPI message, never ends a "
@@ -81,6 +87,10 @@ constexpr std::array kRows = {
     SettingRow{"tune", "auto, force, off", "auto",
                "`auto` uses a cached verdict, and runs trials if there is none. `force` always runs them.",
                assign_choice<&Settings::tune>},
+    SettingRow{"collectives", "off, exact, all", "off",
+               "Tunes the algorithms of collective calls while the job runs. `exact` changes no bit of any result. "
+               "`all` also tunes floating-point reductions.",
+               assign_collectives},
     SettingRow{"cache", "a folder", "$XDG_CACHE_HOME/mpitune", "Holds the tuning verdicts.",
                assign_path<&Settings::cache>},
     SettingRow{"site_cache", "a folder", "PREFIX/share/mpitune/cache",
@@ -167,7 +177,8 @@ bool Settings::trusts(const std::string& path) const {
 }
 
 std::string Settings::shared_part() const {
-  return fmt::format("MPITUNE_TUNE={} MPITUNE_CHECK={} MPITUNE_FORBID={}", name_of(tune), name_of(check), join(forbid));
+  return fmt::format("MPITUNE_TUNE={} MPITUNE_CHECK={} MPITUNE_FORBID={} MPITUNE_COLLECTIVES={}", name_of(tune),
+                     name_of(check), join(forbid), name_of(collectives));
 }
 
 }  // namespace mpitune

@@ -22,6 +22,9 @@ MPITUNE_ENUM_NAMES(OnHang, "auto", "report", "abort")
 enum class Trace { kFlight, kFull, kOff };
 MPITUNE_ENUM_NAMES(Trace, "flight", "full", "off")
 
+enum class Collectives { kOff, kExact, kAll };
+MPITUNE_ENUM_NAMES(Collectives, "off", "exact", "all")
+
 struct Settings {
   Mode mode = Mode::kOn;
   std::string dir;
@@ -39,9 +42,10 @@ struct Settings {
   Strings trust;
   std::string ports;  // ranges; empty for any
   DebugLevel debug = DebugLevel::kOff;
+  Collectives collectives = Collectives::kOff;
   std::vector<SiteRule> rules;
   MPITUNE_FIELDS(mode, dir, tune, cache, site_cache, trial_timeout, forbid, check, init_timeout, stall_timeout, on_hang,
-                 trace, papi, trust, ports, debug, rules)
+                 trace, papi, trust, ports, debug, collectives, rules)
 
   // `observe` overrides both settings.
   [[nodiscard]] bool traces_in_full() const { return trace == Trace::kFull && mode == Mode::kOn; }

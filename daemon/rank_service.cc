@@ -127,6 +127,7 @@ void RankService::handle(WatchedRank& rank, const UpdateMetadata& update) {
   take(metadata.balances, update.balances);
   take(metadata.has_unrecorded_thread, update.has_unrecorded_thread);
   take(metadata.held_communicators, update.held_communicators);
+  take(metadata.collectives, update.collectives);
 }
 
 void RankService::handle(WatchedRank& rank, const DefineCommunicator& message) {

@@ -137,8 +137,9 @@ struct UpdateMetadata {
   std::optional<std::vector<CommunicatorBalance>> balances;
   std::optional<bool> has_unrecorded_thread;
   std::optional<HeldCommunicators> held_communicators;
+  std::optional<std::vector<CollectiveChoice>> collectives;
   MPITUNE_MESSAGE(UpdateMetadata, ranks, tuning, settings, transport, trial_transport, peer_transports, cpus, counters,
-                  code, balances, has_unrecorded_thread, held_communicators)
+                  code, balances, has_unrecorded_thread, held_communicators, collectives)
 };
 
 // The answer is a FindingToPrint.

@@ -137,6 +137,23 @@ report::Traffic traffic_of(const Job& job) {
   return traffic;
 }
 
+// Communicators of the same size that have come to the same choice are one entry.
+std::vector<report::TunedCollective> collectives_of(const Job& job) {
+  constexpr size_t kMostChoices = 200;
+  std::map<std::tuple<std::string, int, uint64_t, std::string>, report::TunedCollective> merged;
+  for (const auto& [number, rank] : job.ranks) {
+    for (const CollectiveChoice& one : rank.metadata->collectives) {
+      if (merged.size() == kMostChoices) break;
+      merged.insert({{one.function, one.ranks, one.up_to, one.algorithm},
+                     {one.function, one.ranks, one.up_to, one.algorithm, one.gain, one.source}});
+    }
+  }
+  std::vector<report::TunedCollective> choices;
+  choices.reserve(merged.size());
+  for (const auto& entry : merged) choices.push_back(entry.second);
+  return choices;
+}
+
 }  // namespace
 
 report::Report summarise(const Job& job, const CallSites& sites) {
@@ -148,7 +165,8 @@ report::Report summarise(const Job& job, const CallSites& sites) {
           .call_sites = call_sites_of(sites),
           .message_sizes = message_sizes_of(job),
           .ranks = ranks_of(job),
-          .traffic = traffic_of(job)};
+          .traffic = traffic_of(job),
+          .collectives = collectives_of(job)};
 }
 
 }  // namespace mpitune

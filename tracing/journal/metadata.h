@@ -109,6 +109,18 @@ struct HeldCommunicators {
   MPITUNE_FIELDS(count, from_site, function, site)
 };
 
+// The algorithm that tuning has chosen for the calls of one size class, on communicators of one shape.
+struct CollectiveChoice {
+  uint64_t time = 0;  // when it was chosen
+  std::string function;
+  int ranks = 0;
+  uint64_t up_to = 0;  // bytes
+  std::string algorithm;
+  double gain = 1;     // how many times as fast as the MPI's default
+  std::string source;  // "measured" or "cache"
+  MPITUNE_FIELDS(time, function, ranks, up_to, algorithm, gain, source)
+};
+
 struct RankMetadata {
   int rank = 0;
   int ranks = 1;
@@ -126,6 +138,7 @@ struct RankMetadata {
   Strings counters;                           // the names of the PAPI events in its kCounters records
   CodeMap code;                               // for the return addresses in its records
   std::vector<CommunicatorBalance> balances;  // at MPI_Finalize
+  std::vector<CollectiveChoice> collectives;  // on the first rank of each tuned communicator
   bool checks = false;
   bool has_unrecorded_thread = false;
   ExitState exit_state = ExitState::kRunning;
@@ -141,10 +154,10 @@ struct RankMetadata {
   MPITUNE_FIELDS_WITH_KEYS(
       "rank, ranks, program, mpi, spans, findings, tuning, settings, transport, trial_transport, peer_transports, "
       "cpus, counters, code, balances, checks, has_unrecorded_thread, fate, last_seen, totals, sites, sizes, traffic, "
-      "held_communicators, keeps_last_state, last_state",
+      "held_communicators, keeps_last_state, last_state, collectives",
       rank, ranks, program, mpi, spans, findings, tuning, settings, transport, trial_transport, peer_transports, cpus,
       counters, code, balances, checks, has_unrecorded_thread, exit_state, last_seen, totals, sites, sizes, traffic,
-      held_communicators, keeps_last_state, last_state)
+      held_communicators, keeps_last_state, last_state, collectives)
 };
 
 // One communicator may be defined again under another number, and with another name, of which the last counts.

@@ -166,6 +166,17 @@ struct Timeline {
   MPITUNE_FIELDS(seconds, bins, rows)
 };
 
+struct TunedCollective {
+  static constexpr Layout kLayout = Layout::kOneLine;
+  std::string function;
+  int ranks = 0;
+  uint64_t up_to = 0;
+  std::string algorithm;
+  double gain = 1;
+  std::string source;
+  MPITUNE_FIELDS(function, ranks, up_to, algorithm, gain, source)
+};
+
 struct Report {
   int format = kFormat;
   JobSummary job;
@@ -177,9 +188,10 @@ struct Report {
   std::vector<SizeClass> message_sizes;
   std::vector<RankTime> ranks;
   Traffic traffic;
+  std::vector<TunedCollective> collectives;
   std::optional<Timeline> timeline;
   MPITUNE_FIELDS(format, job, transport, tuning, findings, functions, call_sites, message_sizes, ranks, traffic,
-                 timeline)
+                 collectives, timeline)
 };
 
 }  // namespace mpitune::report

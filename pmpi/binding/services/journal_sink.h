@@ -18,6 +18,8 @@ void define_communicator(const CommunicatorMetadata& communicator);
 // Replaces the list of the modules that hold call sites.
 void set_code_map(const CodeMap& code);
 void set_held_communicators(const HeldCommunicators& held);
+// Replaces the list of what tuning has chosen.
+void set_collectives(const std::vector<CollectiveChoice>& choices);
 
 }  // namespace journal_sink
 

@@ -38,6 +38,10 @@ void journal_sink::set_held_communicators(const HeldCommunicators& held) {
   rank_lifecycle->self().update({.held_communicators = held});
 }
 
+void journal_sink::set_collectives(const std::vector<CollectiveChoice>& choices) {
+  rank_lifecycle->self().update({.collectives = choices});
+}
+
 bool window_verdict::pads_empty_windows() {
   return rank_lifecycle->agreement().verdict().decision.window_workaround.pad_empty_windows;
 }
