@@ -212,6 +212,45 @@ constexpr CatalogueEntry kEntries[] = {
      "choose different components. Differences in the kernel, the processor or the locked-memory limit are notes. The "
      "finding names the hosts in the minority.",
      "Configure those hosts like the others, or leave them out of the job."},
+    {"threads-share-cores", "A rank's busy threads outnumber its CPUs, or a host's busy threads its cores.",
+     "The threads take turns on the CPUs, as the kernel's scheduler statistics show. Open MPI binds each rank of a "
+     "small "
+     "job to one core, and OpenMP by default starts a thread for every CPU in every rank. Threads that sleep, or that "
+     "wait in MPI, do not count.",
+     "Give each rank as many cores as it has threads, with the launcher's option in the remedy, or set "
+     "OMP_NUM_THREADS."},
+    {"load-imbalance", "Advice: some ranks have more work than others, which wait for them.",
+     "Either the same ranks have more work throughout, and the finding names them, or the heavy rank changes from step "
+     "to "
+     "step. The evidence gives the calls in which the others wait.",
+     "Spread the work evenly within each step, or synchronise less often."},
+    {"serialised", "Advice: the ranks take turns.",
+     "Their work is even, but each waits for a message that another sends only when it has finished, as in a pipeline "
+     "with too few items in it.",
+     "Send results earlier and in smaller pieces, or do other work while a receive is pending."},
+    {"small-messages", "Advice: much of the run goes to very many calls that move less than 1 KiB each.",
+     "Every call has a fixed cost, which is far above that of a few more bytes.",
+     "Combine the values that go to one partner, or into one collective call."},
+    {"small-io", "Advice: much of the run goes to small or uncoordinated MPI-IO.",
+     "A file is accessed in pieces of less than 64 KiB, or by several ranks independently in pieces of less than 1 "
+     "MiB.",
+     "Use a file view and collective calls, so that the MPI can join the pieces."},
+    {"slow-host", "Advice: all ranks of a host work longer than those of the other hosts.",
+     "The host may be throttled, have slower memory or run other processes. A program that gives just these ranks more "
+     "work looks the same.",
+     "Run without that host. If the job is then faster, tell the administrators."},
+    {"cores-busy", "Advice: ranks waited for CPUs that other processes were using.",
+     "The time comes from the kernel's scheduler statistics. Times at which the job's own threads filled those CPUs "
+     "are "
+     "left out.",
+     "Ask the scheduler for whole cores or hosts, and make sure that two jobs are not bound to the same cores."},
+    {"slow-network", "Advice: a setting keeps the job on a network that is much slower than another beside it.",
+     "mpitune keeps a setting that works. The speeds are those that the interfaces of rank 0's host report.",
+     "Remove the setting, unless the faster network does not reach all hosts."},
+    {"collectives-untuned", "Advice: the job is of the kind whose collectives tuning speeds up.",
+     "Much of the run goes to large collectives across hosts with several ranks each. The saving is a guess of half "
+     "their transfer time, since the MPI may already use the best algorithm.",
+     "Set MPITUNE_COLLECTIVES=exact, which changes no bit of any result."},
     {"check-failed", "A check of `mpitune doctor` hung, crashed or could not run.",
      "Each check runs in a process of its own, limited by --timeout. A library that hangs there would hang MPI_Init "
      "too.",

@@ -123,6 +123,10 @@ constexpr std::array kRows = {
                "`flight` is a flight recorder of bounded size: it keeps the start-up, totals for every function and "
                "each thread's latest events. `full` keeps every event. `off` writes only the report.",
                assign_choice<&Settings::trace>},
+    SettingRow{"pcontrol", "pause, phases", "pause",
+               "`MPI_Pcontrol(0)` pauses the recording, and a level above 0 resumes it. `phases` also reads "
+               "`MPI_Pcontrol(1, \"name\")` and `(-1, \"name\")` as the start and the end of a phase, as IPM does.",
+               assign_choice<&Settings::pcontrol>},
     SettingRow{"papi", "PAPI event names", "",
                "Recorded in the trace at each call's entry and exit. An event that is not available gives a note.",
                assign_list<&Settings::papi>},

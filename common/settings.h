@@ -22,6 +22,8 @@ MPITUNE_ENUM_NAMES(OnHang, "auto", "report", "abort")
 enum class Trace { kFlight, kFull, kOff };
 MPITUNE_ENUM_NAMES(Trace, "flight", "full", "off")
 
+enum class Pcontrol { kPause, kPhases };
+MPITUNE_ENUM_NAMES(Pcontrol, "pause", "phases")
 enum class Collectives { kOff, kExact, kAll };
 MPITUNE_ENUM_NAMES(Collectives, "off", "exact", "all")
 
@@ -43,9 +45,10 @@ struct Settings {
   std::string ports;  // ranges; empty for any
   DebugLevel debug = DebugLevel::kOff;
   Collectives collectives = Collectives::kOff;
+  Pcontrol pcontrol = Pcontrol::kPause;
   std::vector<SiteRule> rules;
   MPITUNE_FIELDS(mode, dir, tune, cache, site_cache, trial_timeout, forbid, check, init_timeout, stall_timeout, on_hang,
-                 trace, papi, trust, ports, debug, collectives, rules)
+                 trace, papi, trust, ports, debug, collectives, pcontrol, rules)
 
   // `observe` overrides both settings.
   [[nodiscard]] bool traces_in_full() const { return trace == Trace::kFull && mode == Mode::kOn; }

@@ -36,6 +36,8 @@ struct WatchedRank {
   RankState state;
   std::deque<WatchedThread> event_buffers;
   std::map<uint32_t, CommunicatorMetadata> communicators;
+  std::map<uint64_t, std::string> communicator_names;  // by label; of the first few hundred
+  std::vector<ActivitySample> activity;
   bool metadata_changed = true;
   UsageWatch usage;
   std::vector<pid_t> ancestors;

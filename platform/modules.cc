@@ -46,7 +46,30 @@ CodeAddress locate(const CodeMap& map, uint64_t address) {
   return {"", address};
 }
 
+std::pair<uint64_t, uint64_t> program_code() {
+  std::pair<uint64_t, uint64_t> range = {UINT64_MAX, 0};
+  dl_iterate_phdr(
+      [](dl_phdr_info* program, size_t /*size*/, void* out) {
+        auto& [first, end] = *static_cast<decltype(range)*>(out);
+        for (const auto& segment : std::span(program->dlpi_phdr, program->dlpi_phnum)) {
+          if (segment.p_type != PT_LOAD) continue;
+          first = std::min<uint64_t>(first, program->dlpi_addr + segment.p_vaddr);
+          end = std::max<uint64_t>(end, program->dlpi_addr + segment.p_vaddr + segment.p_memsz);
+        }
+        return 1;  // the executable comes first
+      },
+      &range);
+  return range;
+}
+
+std::string CodeAddress::python_function() const {
+  return module.substr(kPython.size(), module.find(':', kPython.size()) - kPython.size());
+}
+
+std::string CodeAddress::python_file() const { return module.substr(module.find(':', kPython.size()) + 1); }
+
 std::string CodeAddress::text() const {
+  if (is_python()) return fmt::format("{}:{}", base_name(python_file()), offset);
   return module.empty() ? fmt::format("{:#x}", offset) : fmt::format("{}+{:#x}", base_name(module), offset);
 }
 

@@ -22,6 +22,11 @@ struct CodeAddress {
   MPITUNE_FIELDS(module, offset)
 
   [[nodiscard]] std::string text() const;
+  // A line of Python has the module "python:FUNCTION:FILE", and its number as the offset.
+  static constexpr std::string_view kPython = "python:";
+  [[nodiscard]] bool is_python() const { return module.starts_with(kPython); }
+  [[nodiscard]] std::string python_function() const;
+  [[nodiscard]] std::string python_file() const;
 };
 
 // Where a module's code lies in memory.
@@ -35,6 +40,8 @@ struct CodeRange {
 using CodeMap = std::vector<CodeRange>;
 
 CodeMap map_code();
+// The first address of the executable, and the one after its last.
+std::pair<uint64_t, uint64_t> program_code();
 
 CodeAddress locate(const CodeMap& map, uint64_t address);
 

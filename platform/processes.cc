@@ -51,7 +51,24 @@ bool process_is_alive(pid_t pid) { return !has(std::array{'Z', 'X'}, state_of(pi
 bool process_is_stopped(pid_t pid) { return has(std::array{'T', 't'}, state_of(pid)); }
 bool process_is_traced(pid_t pid) { return parse_integer(process_status(pid, "TracerPid")).value_or(0) != 0; }
 
+std::string program_name(const std::string& short_name, const Strings& arguments) {
+  if (!short_name.starts_with("python")) return short_name;
+  for (size_t next = 1; next < arguments.size(); ++next) {
+    const std::string& word = arguments[next];
+    if (word == "-" || word.starts_with("-c")) break;
+    const bool only_runs_the_rest =
+        word == "-m" && next + 1 < arguments.size() && arguments[next + 1].starts_with("mpi4py");
+    if (word == "-W" || word == "-X" || word == "-rc" || only_runs_the_rest) {
+      ++next;
+    } else if (!word.starts_with('-')) {
+      return base_name(word);
+    }
+  }
+  return short_name;
+}
+
 pid_t thread_seen_from_here(pid_t pid, pid_t own_id) {
+  if (line_of_status(fmt::format("/proc/{}/task/{}", pid, own_id), "NSpid") == std::to_string(own_id)) return own_id;
   for (const auto& thread : list_folder(fmt::format("/proc/{}/task", pid))) {
     const Strings ids = split(line_of_status(fmt::format("/proc/{}/task/{}", pid, thread), "NSpid"), "\t");
     if (!ids.empty() && parse_integer(ids.back()) == own_id) return std::stoi(thread);

@@ -22,6 +22,8 @@ std::optional<ProcessStat> process_stat(pid_t pid);
 // The value of one line of its status file, such as "TracerPid".
 std::string process_status(pid_t pid, std::string_view label);
 Strings process_arguments(pid_t pid);
+// What a user calls the process with this command line: for Python the script or module, and else `short_name`.
+std::string program_name(const std::string& short_name, const Strings& arguments);
 // "running", or the system call's number and arguments, the stack pointer and the program counter.
 Strings system_call_of(pid_t pid, pid_t thread);
 // Differs for two processes that had the same id in turn.

@@ -119,7 +119,7 @@ Strings describe_groups(const std::vector<StackGroup>& groups, size_t most) {
         lines.push_back("  " + frame.text());
         --room;
       }
-      if (frame.function == "main") break;
+      if (frame.function == "main" || frame.address.is_python()) break;
     }
     if (!thread.call_stack().problem.empty()) lines.push_back("  " + thread.call_stack().problem);
   }

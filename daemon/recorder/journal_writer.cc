@@ -5,6 +5,7 @@
 #include <set>
 
 #include "common/files.h"
+#include "daemon/recorder/surroundings.h"
 #include "tracing/journal/file.h"
 #include "tracing/journal/totals.h"
 
@@ -12,6 +13,11 @@ namespace mpitune {
 namespace {
 
 constexpr size_t kLargestWrite = size_t{1} << 20U;
+constexpr uint64_t kShortestSampleNs = 50'000'000;
+
+bool has_left_init(const WatchedRank& rank) {
+  return !rank.event_buffers.empty() && !rank.metadata.spans.empty() && rank.metadata.spans[0].end != 0;
+}
 
 std::vector<uint64_t> ends_of(const std::vector<const EventBuffer*>& event_buffers) {
   std::vector<uint64_t> ends;
@@ -43,7 +49,8 @@ JournalWriter::JournalWriter(const Hello& job, std::list<WatchedRank>& ranks, Fi
             .run = job.launcher.run,
             .wall_offset_ns = wall_offset_ns(),
             .wants_trace = job.settings.trace != Trace::kOff,
-            .functions = job.table.functions},
+            .functions = job.table.functions,
+            .tunes_collectives = job.settings.collectives != Collectives::kOff},
       files_(files) {
   read_clocks();
 }
@@ -95,11 +102,47 @@ const TickScale* JournalWriter::scale_for(const EventBuffer& event_buffer) const
   return event_buffer.clock() == EventBuffer::Clock::kCounter ? &scale_ : nullptr;
 }
 
+// When a rank has its share of samples, every other one goes, and they are taken half as often.
+void JournalWriter::sample_activities() {
+  const uint64_t now = clock_ns();
+  for (WatchedRank& rank : ranks_) {
+    if (!rank.is_live() || !has_left_init(rank)) continue;
+    const size_t most = std::clamp((1 << 19) / rank.metadata.ranks, 8, 256);
+    std::vector<ActivitySample>& samples = rank.activity;
+    const uint64_t since_init = now - std::min(now, rank.metadata.spans[0].end);
+    const uint64_t last = samples.empty() ? 0 : samples.back()[0];
+    if (since_init < last + std::max(kShortestSampleNs, last / (samples.size() + 1) * 9 / 10)) continue;
+    if (scale_.points() < 3) read_clocks();
+    samples.push_back(sample_activity(rank.metadata, rank.event_buffers[0].event_buffer, host_.functions, scale_, now));
+    if (samples.size() < most) continue;
+    size_t place = 0;
+    std::erase_if(samples, [&](const ActivitySample& /*sample*/) { return (samples.size() - place++) % 2 == 0; });
+  }
+}
+
+void JournalWriter::complete_profile(WatchedRank& rank) {
+  RankMetadata& metadata = rank.metadata;
+  if (!has_left_init(rank)) return;
+  Profile& profile = metadata.profile;
+  profile.activity = rank.activity;
+  profile.activity.push_back(
+      sample_activity(metadata, rank.event_buffers[0].event_buffer, host_.functions, scale_, metadata.last_seen));
+  for (const WaitTotal& wait : profile.waits) {
+    if (rank.communicator_names.contains(wait.communicator))
+      profile.communicator_names[std::to_string(wait.communicator)] = rank.communicator_names.at(wait.communicator);
+  }
+  // This process has the environment of its first rank, from before mpitune changed any.
+  if (metadata.rank != 0) return;
+  host_.settings = settings_for_speed(current_environment());
+  if (std::ssize(ranks_) < metadata.ranks && host_.links.empty()) host_.links = describe_links(host_.settings);
+}
+
 std::vector<uint64_t> JournalWriter::refresh(WatchedRank& rank) {
   if (rank.is_live()) rank.metadata.last_seen = clock_ns();
   rank.metadata_changed = false;
   const std::vector<const EventBuffer*> event_buffers = rank.all_event_buffers();
   sum_calls(rank.metadata, event_buffers, host_.functions, scale_);
+  complete_profile(rank);
   std::erase(host_.in_step, rank.metadata.rank);
   std::vector<uint64_t> ends = ends_of(event_buffers);
   for (int tries = 0; tries < 3; ++tries) {
@@ -135,7 +178,10 @@ std::string JournalWriter::latest(uint64_t records, bool is_brief) {
       }
     }
     if (is_brief) {
-      rank.metadata.sites.clear();  // both are summed anew each time
+      rank.metadata.sites.clear();  // all are summed anew each time
+      rank.metadata.profile.waits.clear();
+      rank.metadata.profile.callers.clear();
+      rank.metadata.profile.accesses.clear();
       rank.metadata.traffic.clear();
       std::erase(host_.in_step, rank.metadata.rank);
     }

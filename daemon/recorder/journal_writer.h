@@ -19,6 +19,8 @@ class JournalWriter {
   void set_cpu_tree(CpuTree tree);
   // To be called about once a second, so that ticks can be turned into time.
   void read_clocks() { scale_.add(TickScale::read_both()); }
+  // For the timeline. It may be called at any rate, and takes the samples that are due.
+  void sample_activities();
   // Without `all_metadata`, only that of the ranks in which it has changed is written.
   void append_new(bool all_metadata);
   // Writes all that there is, for the last time.
@@ -34,6 +36,7 @@ class JournalWriter {
   void append_events(int rank, uint32_t number, EventBuffer& event_buffer, uint64_t until);
   // Returns how many records each event buffer had when the traffic was summed.
   std::vector<uint64_t> refresh(WatchedRank& rank);
+  void complete_profile(WatchedRank& rank);
   [[nodiscard]] const TickScale* scale_for(const EventBuffer& event_buffer) const;
 
   std::list<WatchedRank>& ranks_;

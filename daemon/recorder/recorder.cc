@@ -66,6 +66,9 @@ void Recorder::turn_off(const std::string& cause) {
 
 void Recorder::add_communicator(WatchedRank& rank, const CommunicatorMetadata& metadata) {
   journal_.add_communicator(metadata);
+  constexpr size_t kMostNames = 512;
+  if (rank.communicator_names.size() < kMostNames)
+    rank.communicator_names[communicator_label(metadata.members, metadata.remote, metadata.name)] = metadata.name;
   rank.communicators[metadata.number] = metadata;
   if (rank.communicators.size() > kCommunicatorsKept) rank.communicators.erase(rank.communicators.begin());
 }
@@ -122,6 +125,16 @@ bool Recorder::has_new_metadata() const {
   return any(ranks_, [](const WatchedRank& rank) { return rank.greeted && rank.metadata_changed; });
 }
 
+void Recorder::take_samples() {
+  journal_.sample_activities();
+  std::optional<Finding> crowding = cpu_sampler_.sample(ranks_, job_.launcher.kind);
+  if (!crowding) return;
+  crowding->hosts = {job_.host};
+  for (WatchedRank& rank : ranks_) {
+    if (rank.greeted && rank.metadata.rank == crowding->ranks[0]) return announce(rank, *crowding);
+  }
+}
+
 bool Recorder::drain() {
   const auto [activity, fullest] = visit_event_buffers();
   const double now = now_seconds();
@@ -129,6 +142,7 @@ bool Recorder::drain() {
     journal_.read_clocks();
     clocks_read_at_ = now;
   }
+  if (!is_sealed_) take_samples();
   if (!is_sealed_ && !is_off_ && (folder_ || job_.settings.mode == Mode::kOn)) find_cpu_tree();
   if (!journal_.is_open()) return false;
 

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "common/exchange/rank_set.h"
+#include "daemon/recorder/cpu_sampler.h"
 #include "daemon/recorder/cpu_tree_reader.h"
 #include "daemon/recorder/journal_writer.h"
 #include "daemon/watched_rank.h"
@@ -73,6 +74,7 @@ class Recorder {
   [[nodiscard]] bool has_new_metadata() const;
   void adjust_patience(uint64_t fullest);
   void find_cpu_tree();
+  void take_samples();
   void turn_off(const std::string& cause);
 
   Hello job_;
@@ -96,6 +98,7 @@ class Recorder {
   uint64_t left_waiting_ = 0;  // in the fullest event buffer, by the last drain
   int patience_ms_ = kIdlePatienceMs;
   CpuTreeReader cpu_tree_;
+  CpuSampler cpu_sampler_;
 };
 
 }  // namespace mpitune

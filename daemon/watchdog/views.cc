@@ -145,8 +145,19 @@ bool is_shown(const Hello& job, const WatchedRank& rank, const WatchedThread& wa
   });
 }
 
+// The interpreter's frames do not show the line of Python, but the call's record does.
+void add_python_frame(Stack& stack, const CodeAddress& site) {
+  if (!site.is_python()) return;
+  const auto wrapper = std::find_if(stack.frames.rbegin(), stack.frames.rend(), is_mpitunes);
+  stack.frames.insert(wrapper != stack.frames.rend() ? wrapper.base() : stack.frames.end(), Symbols().at(site));
+}
+
 void add_stacks(ThreadViews& views, const std::vector<StackRequest>& requests) {
-  for (auto& view : views) view.stack = {.problem = "no stack: reading it took too long"};
+  std::vector<CodeAddress> sites;
+  for (auto& view : views) {
+    sites.push_back(view.stack.frames.empty() ? CodeAddress() : view.stack.frames[0].address);
+    view.stack = {.problem = "no stack: reading it took too long"};
+  }
   try {
     auto [ours, theirs] = socket_pair();
     const Child reader(helper_command("stacks", theirs.get()));
@@ -158,6 +169,7 @@ void add_stacks(ThreadViews& views, const std::vector<StackRequest>& requests) {
   } catch (const Error&) {
     // The rest keep their excuse.
   }
+  for (size_t view = 0; view < views.size(); ++view) add_python_frame(views[view].stack, sites[view]);
 }
 
 void ask_for_snapshot(WatchedRank& rank) {

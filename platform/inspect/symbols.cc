@@ -96,6 +96,8 @@ CodeAddress locate_in(Dwfl* session, uint64_t address) {
 Frame Symbols::call_before(const CodeAddress& address) { return at({address.module, address.offset - 1}); }
 
 Frame Symbols::at(const CodeAddress& address) {
+  if (address.is_python())
+    return {address, address.python_function(), address.python_file(), static_cast<int>(address.offset)};
   Frame frame{.address = address};
   auto& session = modules_[address.module];
   if (!session) {

@@ -67,6 +67,10 @@ constexpr bool fits_kind(Kind kind, bool large) {
       return std::is_same_v<Parameter, MPI_Win>;
     case kWindowPointer:
       return kPointsTo<Parameter, MPI_Win>;
+    case kFile:
+      return std::is_same_v<Parameter, MPI_File>;
+    case kFilePointer:
+      return kPointsTo<Parameter, MPI_File>;
     case kFlag:
     case kIndex:
     case kOutcount:
@@ -76,6 +80,7 @@ constexpr bool fits_kind(Kind kind, bool large) {
     case kBase:
     case kStatus:
     case kStringTag:
+    case kFileName:
       return std::is_pointer_v<Parameter>;
     case kSize:
     case kTargetDisp:

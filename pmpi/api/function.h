@@ -56,6 +56,9 @@ enum class Kind : uint8_t {
   kTargetType,
   kAssertion,
   kLockType,
+  kFile,
+  kFilePointer,
+  kFileName,
   kNone
 };
 
@@ -90,6 +93,8 @@ struct Function {
   bool large;
   bool polls;
   bool persistent;
+  bool writes;           // to a file
+  bool is_on_all_ranks;  // of a file access: it is collective
   Places places;
 
   [[nodiscard]] constexpr int place_of(Kind kind) const { return places[static_cast<size_t>(kind)] - 1; }

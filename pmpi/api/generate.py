@@ -72,7 +72,14 @@ def description(function: Function, kinds: dict[str, str]) -> str:
         if parameter in names.split() or parameter.endswith(":" + kind)
     ]
     needed = sum(1 << place for place, parameter in enumerate(function.parameters) if parameter[0] == "*")
-    flags = (function.name != function.family, "?" in function.marks, function.family.endswith("_init"))
+    file_call = function.name if function.role == "file" else ""
+    flags = (
+        function.name != function.family,
+        "?" in function.marks,
+        function.family.endswith("_init"),
+        "write" in file_call,
+        "_all" in file_call or "_ordered" in file_call,
+    )
     return (
         f'{{"{function.name}", "{" ".join(function.names)}", id::{function.name}, id::{function.family}, '
         f"Role::{constant(function.role)}, {len(function.names)}, {needed}, {', '.join(map(str, flags)).lower()}, "

@@ -6,7 +6,9 @@
 #include "pmpi/binding/checking/thread_level.h"
 #include "pmpi/binding/interception/callers.h"
 #include "pmpi/binding/interception/fortran.h"
+#include "pmpi/binding/interception/python.h"
 #include "pmpi/binding/recording/calls.h"
+#include "pmpi/binding/recording/rank_tallies.h"
 #include "pmpi/binding/state/gate.h"
 #include "pmpi/binding/state/tracking.h"
 #include "pmpi/binding/workarounds/yielding.h"
@@ -22,13 +24,13 @@ Admission admit_watched(Arguments& arguments) {
   const bool nested = thread.depth.get() != 0;
   if (!nested) thread.outermost_frame = arguments.frame();
   if (nested && (origin.is_incidental || is_inside_mpi(origin.caller))) return {};
-  arguments.caller = origin.caller;
+  arguments.caller = nested ? origin.caller : python_origin(origin.caller);
   if (const uint64_t epoch = gate.epoch; !nested && thread.epoch != epoch) {
     follow_pause(thread);
     const bool yields = tell_yield_policy(*arguments.function);
-    if (!check_thread_level(arguments, thread) && !yields) thread.epoch = epoch;
+    if (!check_thread_level(arguments, thread) && !yields && !uses_mpi4py()) thread.epoch = epoch;
   }
-  return {&thread, origin.is_incidental ? &unrecorded_buffer_of(thread) : thread.event_buffer, origin.caller,
+  return {&thread, origin.is_incidental ? &unrecorded_buffer_of(thread) : thread.event_buffer, arguments.caller,
           origin.next};
 }
 
@@ -44,6 +46,9 @@ Admission admit(Arguments arguments) noexcept {
 
 void start_watching(EventBuffer* first) {
   take_main_thread(first);
+  start_rank_tallies(*this_thread->own_buffer);
+  tally_pause(recording_options.paused);
+  follow_python();
   // A forked child shares the event buffers, and must not write to them.
   pthread_atfork(nullptr, nullptr, [] {
     check_options.enabled = false;

@@ -10,6 +10,7 @@
 #include "pmpi/binding/checking/error_handlers.h"
 #include "pmpi/binding/checking/findings.h"
 #include "pmpi/binding/recording/calls.h"
+#include "pmpi/binding/recording/waits.h"
 #include "pmpi/binding/state/gate.h"
 #include "pmpi/binding/state/tracking.h"
 #include "tracing/journal/event_buffer.h"
@@ -80,6 +81,14 @@ class Call {
     event_buffer_->append(record);
   }
   MPITUNE_HOT void count_bytes(uint64_t bytes) const { site_->bytes.add(bytes); }
+
+  // The call cannot return before `peer` of the communicator has done its part. It may be kAny.
+  MPITUNE_HOT void depends_on(WaitKind kind, const Communicator& communicator, int peer, uint64_t bytes) const {
+    if (may_wait(function())) dependence_.add(kind, communicator, peer, bytes);
+  }
+
+  // From the entry until the MPI returned. Two cores' counters may differ by a little.
+  [[nodiscard]] MPITUNE_HOT uint64_t ticks() const { return std::max(time_, entered_) - entered_; }
   [[nodiscard]] MPITUNE_HOT int forward() {
     const int status = call_mpi();
     time_ = event_buffer_->now();
@@ -125,7 +134,7 @@ class Call {
     if (folds) {
       SiteTally& here = site();
       here.calls.add(1);
-      if (timed) here.ticks.add((event_buffer_->now() - before) * kSampled);
+      if (timed) count_ticks(here, (event_buffer_->now() - before) * kSampled);
 
       ++thread_->polls_folded;
     } else {
@@ -155,13 +164,20 @@ class Call {
       record({0, RecordKind::kPolls, static_cast<uint16_t>(event_buffer_->polled().get()), 0, kNoPeer, 0,
               std::exchange(thread_->polls_folded, 0)});
   }
+  MPITUNE_HOT void count_ticks(SiteTally& site, uint64_t ticks) const {
+    site.ticks.add(ticks);
+    event_buffer_->ticks_in(group_of(function().role)).add(ticks);
+  }
+
   MPITUNE_HOT void close(bool failed, uint32_t communicator, uint64_t sent, uint64_t received) {
     if (thread_->counters != nullptr) [[unlikely]]
       record_counters(*thread_, *event_buffer_, time_);
     record(RecordKind::kLeave, failed ? 0 : communicator, kNoPeer, failed ? kCallFailed : 0, sent, received);
     site_->calls.add(1);
-    // Two cores' counters may differ by a little.
-    site_->ticks.add(std::max(time_, entered_) - entered_);
+    count_ticks(*site_, ticks());
+    if (const uint64_t calls = site_->calls.get();
+        involves_others() && (ticks() > event_buffer_->quick_ticks() || (calls & (calls - 1)) == 0)) [[unlikely]]
+      examine_call(*event_buffer_, *site_, ticks(), failed ? Dependence() : dependence_);
     site_ = nullptr;
   }
 
@@ -171,6 +187,7 @@ class Call {
   SiteTally* site_ = nullptr;  // while it is entered
   uint64_t entered_ = 0;
   uint64_t time_ = 0;
+  mutable Dependence dependence_;
 };
 
 }  // namespace mpitune

@@ -1,10 +1,13 @@
 #include "pmpi/lifecycle/start_up_metadata.h"
 
+#include <unistd.h>
+
 #include <cmath>
 
 #include "common/files.h"
 #include "common/json.h"
 #include "common/log.h"
+#include "platform/processes.h"
 
 namespace mpitune {
 namespace {
@@ -15,7 +18,7 @@ double rounded(double value) { return std::round(value * 1000) / 1000; }
 
 Hello make_hello(const Settings& settings, const Launcher& launcher, const MpiIdentity& mpi,
                  const Variables& environment, const FunctionTable& table) {
-  const std::string program = program_invocation_short_name;
+  const std::string program = program_name(program_invocation_short_name, process_arguments(getpid()));
   std::string folder = settings.dir.empty()
                            ? absolute_path(fmt::format("mpitune-{}-{}", file_name_for(program), launcher.job))
                            : settings.dir;

@@ -56,6 +56,8 @@ void EventBuffer::lay_out() {
   clock_ = shared_->clock;
   records_ = reinterpret_cast<Record*>(shared_ + 1);
   peers_ = {reinterpret_cast<PeerTally*>(records_ + capacity_), shared_->peers};
+  accesses_ = reinterpret_cast<AccessTally*>(peers_.data() + peers_.size());
+  quick_ticks_ = rough_ticks_in_microsecond(clock_ == Clock::kCounter);
 }
 
 SiteTally& EventBuffer::find_site(uint64_t key) {
@@ -68,6 +70,31 @@ SiteTally& EventBuffer::find_site(uint64_t key) {
   SiteTally& rest = shared_->sites[kHashedSites + (key & 1023U)];
   rest.key.set(key & 1023U);
   return rest;
+}
+
+WaitTally* EventBuffer::find_wait(uint64_t site, uint64_t communicator, uint64_t sort) {
+  auto& places = shared_->wait_places;
+  const uint64_t hash = (((site * kHashFactor) ^ communicator) + sort) * kHashFactor >> 48U;
+  for (size_t slot = hash;; ++slot) {  // at least half of the slots are free
+    uint16_t& place = places[slot % places.size()];
+    if (place == 0) {
+      return shared_->waits.add([&](WaitTally& fresh) {
+        fresh.site.set(site);
+        fresh.communicator.set(communicator);
+        fresh.sort.set(sort);
+        fresh.shortest.set(UINT64_MAX);
+        place = static_cast<uint16_t>(waits().size() + 1);
+      });
+    }
+    WaitTally& wait = shared_->waits.used()[place - 1];
+    if (wait.site.get() == site && wait.communicator.get() == communicator && wait.sort.get() == sort) return &wait;
+  }
+}
+
+uint64_t EventBuffer::ticks_in_mpi() const {
+  uint64_t ticks = 0;
+  for (const Tally& group : shared_->group_ticks) ticks += group.get();
+  return ticks;
 }
 
 void EventBuffer::adopt_this_thread() { shared_->thread.store(static_cast<int>(syscall(SYS_gettid))); }

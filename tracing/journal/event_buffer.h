@@ -12,51 +12,14 @@
 #include "common/hash.h"
 #include "tracing/journal/last_words.h"
 #include "tracing/journal/record.h"
+#include "tracing/journal/tallies.h"
 #include "tracing/journal/ticks.h"
 
 namespace mpitune {
 
-// A number that one thread writes and any may read.
-class Tally {
- public:
-  [[nodiscard]] uint64_t get() const { return value_.load(std::memory_order_relaxed); }
-  void set(uint64_t value) { value_.store(value, std::memory_order_relaxed); }
-  void add(uint64_t more) { set(get() + more); }
-
- private:
-  std::atomic<uint64_t> value_ = 0;
-};
-
-// The calls of one function from one place. Where the table is full, the address is 0.
-struct SiteTally {
-  Tally key;  // 0 while unused
-  Tally calls;
-  Tally ticks;
-  Tally bytes;
-
-  static constexpr uint64_t key_of(uint64_t address, uint16_t function) { return address << 10U | (function + 1U); }
-  [[nodiscard]] uint64_t address() const { return key.get() >> 10U; }
-  [[nodiscard]] uint16_t function() const { return static_cast<uint16_t>((key.get() & 1023U) - 1); }
-};
-
-// The low half of the communicator's id, then the tag.
-constexpr uint64_t envelope_of(uint64_t communicator, int tag) {
-  return communicator << 32U | static_cast<uint32_t>(tag);
-}
-constexpr int tag_in(uint64_t envelope) { return static_cast<int>(static_cast<uint32_t>(envelope)); }
-
-// Point-to-point messages to and from one rank of MPI_COMM_WORLD. The sums of their envelopes show which messages one
-// side has sent and the other not received.
-struct PeerTally {
-  Tally sent;
-  Tally sent_envelopes;
-  Tally sent_bytes;
-  Tally received;
-  Tally received_envelopes;
-};
-
 constexpr size_t kMostFunctions = 1023;
 constexpr size_t kSizeClasses = 65;  // class N holds the sizes of N bits
+constexpr unsigned size_class_of(uint64_t bytes) { return bytes == 0 ? 0 : 64 - __builtin_clzll(bytes); }
 
 class EventBuffer {
  public:
@@ -64,6 +27,7 @@ class EventBuffer {
   static constexpr uint64_t kFullRecords = 65536;
   static constexpr size_t kHashedSites = 2048;
 
+  using CallersTable = TallyTable<CallersTally, 512>;
   enum class Clock : uint8_t { kCounter, kMonotonic, kCoarse };
   struct Options {
     bool lossless = false;  // the writer waits for the reader rather than overwrite
@@ -100,7 +64,20 @@ class EventBuffer {
     return site.key.get() == key ? &site : nullptr;
   }
   SiteTally& find_site(uint64_t key);
-  void count_size(uint64_t bytes) { shared_->sizes[bytes == 0 ? 0 : 64 - __builtin_clzll(bytes)].add(1); }
+  void count_size(uint64_t bytes) { shared_->sizes[size_class_of(bytes)].add(1); }
+  // The ticks of the calls that have returned.
+  [[nodiscard]] Tally& ticks_in(CallGroup group) const { return shared_->group_ticks[static_cast<size_t>(group)]; }
+  [[nodiscard]] uint64_t ticks_in_mpi() const;
+  // A call that takes no longer than this has not waited to speak of. It is about a microsecond.
+  [[nodiscard]] uint64_t quick_ticks() const { return quick_ticks_; }
+  // Null if the table is full.
+  WaitTally* find_wait(uint64_t site, uint64_t communicator, uint64_t sort);
+  void count_access(size_t world_rank, uint64_t bytes) {
+    if (world_rank >= peers_.size()) return;
+    shared_->has_accesses.set(1);
+    accesses_[world_rank].calls.add(1);
+    accesses_[world_rank].bytes.add(bytes);
+  }
   // Grows when a call that involves other ranks begins or ends, but not for polls that find nothing.
   [[nodiscard]] Tally& progress() const { return shared_->progress; }
   // Grows with each poll that finds nothing.
@@ -112,6 +89,8 @@ class EventBuffer {
   // A rank uses those of its first event buffer.
   [[nodiscard]] LastWords& last_words() const { return shared_->last_words; }
 
+  [[nodiscard]] RankTallies& rank_tallies() const { return shared_->rank_tallies; }
+  [[nodiscard]] CallersTable& callers() const { return shared_->callers; }
   void adopt_this_thread();
   // No thread writes here for now.
   void disown() { shared_->thread.store(0); }
@@ -139,14 +118,23 @@ class EventBuffer {
   [[nodiscard]] Clock clock() const { return clock_; }
   [[nodiscard]] int thread() const { return shared_->thread.load(); }
   [[nodiscard]] std::span<const SiteTally> sites() const { return shared_->sites; }
+  [[nodiscard]] std::span<const WaitTally> waits() const { return shared_->waits.used(); }
+  // By rank of MPI_COMM_WORLD. Empty if there has been no access.
+  [[nodiscard]] std::span<const AccessTally> accesses() const {
+    return {accesses_, shared_->has_accesses.get() != 0 ? peers_.size() : 0};
+  }
   [[nodiscard]] std::span<const Tally> sizes() const { return shared_->sizes; }
 
  private:
+  static constexpr size_t kMostWaits = 2048;
+
   struct Shared {
     alignas(128) std::atomic<uint64_t> written;
     Tally progress;
     Tally polls;
     Tally polled;
+    std::array<Tally, kCallGroups> group_ticks;
+    Tally has_accesses;
     alignas(128) std::atomic<uint64_t> consumed;
     Tally coarse_time;
     std::atomic<bool> lossless;
@@ -158,11 +146,15 @@ class EventBuffer {
     alignas(128) std::array<SiteTally, kHashedSites + kMostFunctions + 1> sites;
     std::array<Tally, kSizeClasses> sizes;
     LastWords last_words;
+    std::array<uint16_t, 2 * kMostWaits> wait_places;  // a hash table of 1 + the place in `waits`
+    TallyTable<WaitTally, kMostWaits> waits;
+    CallersTable callers;
+    RankTallies rank_tallies;
   };
 
   static size_t place_of(uint64_t key) { return (key * kHashFactor) >> 53U; }
   static size_t bytes_for(uint64_t capacity, uint32_t peers) {
-    return sizeof(Shared) + capacity * sizeof(Record) + peers * sizeof(PeerTally);
+    return sizeof(Shared) + capacity * sizeof(Record) + peers * (sizeof(PeerTally) + sizeof(AccessTally));
   }
   void map();
   void lay_out();
@@ -173,7 +165,9 @@ class EventBuffer {
   uint64_t capacity_ = 0;
   uint64_t written_ = 0;
   uint64_t room_until_ = 0;
+  uint64_t quick_ticks_ = 0;
   std::span<PeerTally> peers_;
+  AccessTally* accesses_ = nullptr;
   Clock clock_ = Clock::kMonotonic;
   size_t bytes_ = 0;
   std::function<void()> on_stuck_;

@@ -13,6 +13,7 @@
 #include "platform/modules.h"
 #include "platform/topology.h"
 #include "tracing/journal/event_buffer.h"
+#include "tracing/journal/profile.h"
 
 namespace mpitune {
 
@@ -24,7 +25,11 @@ struct HostMetadata {
   std::vector<FunctionInfo> functions;
   CpuTree cpu_tree;
   std::vector<int> in_step;  // the ranks whose `traffic` was read at the very end of their records
-  MPITUNE_FIELDS(name, run, wall_offset_ns, wants_trace, functions, cpu_tree, in_step)
+  std::vector<Link> links;   // on rank 0's host, if the job has others
+  bool tunes_collectives = false;
+  Variables settings;  // on rank 0's host: those of the user that bear on speed
+  MPITUNE_FIELDS(name, run, wall_offset_ns, wants_trace, functions, cpu_tree, in_step, links, tunes_collectives,
+                 settings)
 };
 
 enum class ExitState { kRunning, kFinalized, kKilled, kAborted, kHung, kWithdrawn };
@@ -151,13 +156,14 @@ struct RankMetadata {
   std::vector<SiteTotal> sites;
   std::vector<uint64_t> sizes;  // messages sent, by size class
   std::vector<PeerTotal> traffic;
+  Profile profile;
   MPITUNE_FIELDS_WITH_KEYS(
       "rank, ranks, program, mpi, spans, findings, tuning, settings, transport, trial_transport, peer_transports, "
       "cpus, counters, code, balances, checks, has_unrecorded_thread, fate, last_seen, totals, sites, sizes, traffic, "
-      "held_communicators, keeps_last_state, last_state, collectives",
+      "held_communicators, keeps_last_state, last_state, collectives, profile",
       rank, ranks, program, mpi, spans, findings, tuning, settings, transport, trial_transport, peer_transports, cpus,
       counters, code, balances, checks, has_unrecorded_thread, exit_state, last_seen, totals, sites, sizes, traffic,
-      held_communicators, keeps_last_state, last_state, collectives)
+      held_communicators, keeps_last_state, last_state, collectives, profile)
 };
 
 // One communicator may be defined again under another number, and with another name, of which the last counts.

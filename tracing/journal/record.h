@@ -50,6 +50,18 @@ constexpr bool is_rooted(Role role) {
   return role == Role::kBroadcast || role == Role::kGather || role == Role::kScatter || role == Role::kReduce;
 }
 
+// What the timeline tells apart. Waits and tests count as point-to-point, since most requests are messages.
+enum class CallGroup { kPointToPoint, kCollective, kOther };
+constexpr size_t kCallGroups = 3;
+constexpr CallGroup group_of(Role role) {
+  if (role == Role::kPointToPoint || role == Role::kCompletion) return CallGroup::kPointToPoint;
+  return is_collective(role) ? CallGroup::kCollective : CallGroup::kOther;
+}
+
+// Why a call may have to wait. A call that can wait for several reasons counts under the last of them.
+enum class WaitKind : uint8_t { kNone, kLateReceiver, kLateSender, kCollective };
+MPITUNE_ENUM_NAMES(WaitKind, "none", "late_receiver", "late_sender", "collective")
+
 // A journal carries its own table of these, so functions may be numbered anew in any release.
 struct FunctionInfo {
   std::string name;

@@ -8,6 +8,9 @@ namespace mpitune {
 // The same answer for every process of a host.
 bool counter_is_steady();
 
+// Right within a factor of two, without measuring.
+uint64_t rough_ticks_in_microsecond(bool from_counter);
+
 inline uint64_t read_ticks([[maybe_unused]] bool from_counter) {
 #if defined(__x86_64__)
   if (from_counter) [[likely]]

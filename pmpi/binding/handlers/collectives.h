@@ -25,6 +25,8 @@ class EnteredCollective {
     communicator.collectives.set(number_);
     add_to_balance(communicator, collective, number_);
     call.enter(journal_, collective.common.root, collective.common.brief(), communicator.lacks_global_id ? 0 : number_);
+    depend_on_collective(call, call.function().role, communicator, collective.common.root,
+                         collective.sent + collective.received);
     if (communicator.comparison && communicator.is_balanced) [[unlikely]] {
       compare_collectives(call.arguments(), communicator,
                           {&call.function(), call.arguments().caller, number_, collective.common, collective.count,

@@ -19,6 +19,12 @@ int handle_object(Arguments arguments);
 int handle_get_errhandler(Arguments arguments);
 int handle_set_errhandler(Arguments arguments);
 
+// files.cc
+int handle_file(Arguments arguments);
+
+// pcontrol.cc
+int handle_pcontrol(Arguments arguments);
+
 // windows.cc
 int handle_window_create(Arguments arguments);
 int handle_window_free(Arguments arguments);

@@ -14,13 +14,4 @@ int handle_peek(Arguments arguments) {
   return status ? call.leave(*status) : MPI_SUCCESS;
 }
 
-// Level 1 and above ask for profiling, as the standard suggests.
-int handle_pcontrol(Arguments arguments) {
-  const int level = from_word<int>(arguments.words[0]);
-  if (level > 0) set_recording_paused(false);
-  const int status = shared_plain(arguments);
-  if (level == 0) set_recording_paused(true);
-  return status;
-}
-
 }  // namespace mpitune

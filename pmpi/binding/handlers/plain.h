@@ -16,6 +16,5 @@ MPITUNE_HOT int handle_plain(Arguments arguments) {
 
 // Polls that complete nothing, as MPI_Request_get_status.
 int handle_peek(Arguments arguments);
-int handle_pcontrol(Arguments arguments);
 
 }  // namespace mpitune

@@ -89,6 +89,7 @@ MPITUNE_HOT int handle_probe(Arguments arguments) {
                        [flag = arguments.get<const int*>(Kind::kFlag)] { return *flag != 0; });
   } else {
     call.enter(number, wanted.peer, wanted.tag);
+    if (wanted) call.depends_on(WaitKind::kLateSender, communicator, wanted.peer, 0);
     status = call.forward();
   }
   if (!status) return MPI_SUCCESS;

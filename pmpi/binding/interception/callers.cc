@@ -9,14 +9,28 @@
 
 namespace mpitune {
 
-CodeAddress site_of(const void* address) {
+namespace {
+
+// Neither is ever destroyed, since a destructor may call MPI.
+std::mutex& code_lock() {
   static auto* const lock = new std::mutex;
+  return *lock;
+}
+
+CodeMap& code_in_use() {
   static auto* const used = new CodeMap;
+  return *used;
+}
+
+}  // namespace
+
+CodeAddress site_of(const void* address) {
+  CodeMap* const used = &code_in_use();
   const Word place = word_of(address);
   const auto holds = [&](const CodeRange& range) { return place >= range.first && place < range.end; };
-  if (const std::lock_guard held(*lock); place == 0 || any(*used, holds)) return locate(*used, place);
+  if (const std::lock_guard held(code_lock()); place == 0 || any(*used, holds)) return locate(*used, place);
   const CodeMap loaded = map_code();  // not under our lock: a constructor may call MPI under the loader's
-  const std::lock_guard held(*lock);
+  const std::lock_guard held(code_lock());
   const auto found = std::find_if(loaded.begin(), loaded.end(), holds);
   // Code that was made at run time has no module, and is not looked for again.
   constexpr Word kPage = 4096;
@@ -24,6 +38,17 @@ CodeAddress site_of(const void* address) {
                                         : CodeRange{"", 0, place / kPage * kPage, (place / kPage + 1) * kPage});
   journal_sink::set_code_map(*used);
   return locate(*used, place);
+}
+
+void add_code_range(const CodeRange& range) {
+  const std::lock_guard held(code_lock());
+  code_in_use().push_back(range);
+  journal_sink::set_code_map(code_in_use());
+}
+
+bool is_in_program(uint64_t address) {
+  static const auto [first, end] = program_code();
+  return address >= first && address < end;
 }
 
 bool is_part_of_mpi(std::string_view file) {

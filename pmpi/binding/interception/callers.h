@@ -7,6 +7,12 @@ namespace mpitune {
 
 // The daemon is told of each module that holds a call site, so that it can name those in the records.
 CodeAddress site_of(const void* address);
+// For addresses that stand for something other than machine code.
+void add_code_range(const CodeRange& range);
+
+// In the executable, not in a library.
+bool is_in_program(uint64_t address);
+
 // By a module's file name. The Fortran bindings do not count.
 bool is_part_of_mpi(std::string_view file);
 // An MPI may call its own public functions.

@@ -2,6 +2,7 @@
 
 #include "common/text.h"
 #include "pmpi/binding/interception/callers.h"
+#include "pmpi/binding/recording/rank_tallies.h"
 #include "pmpi/binding/services/journal_sink.h"
 #include "pmpi/binding/state/gate.h"
 #include "pmpi/binding/state/tracking.h"
@@ -26,7 +27,9 @@ void record_counters(Thread& thread, EventBuffer& event_buffer, uint64_t time) n
 }
 
 void set_recording_paused(bool paused) {
-  if (recording_options.paused.exchange(paused) != paused) force_slow_path();
+  if (recording_options.paused.exchange(paused) == paused) return;
+  force_slow_path();
+  if (is_watching()) tally_pause(paused);
 }
 
 void follow_pause(Thread& thread) {

@@ -10,6 +10,7 @@ namespace mpitune {
 
 struct RecordingOptions {
   bool folds_polls = true;  // a run of polls that find nothing becomes one record
+  bool has_phases = false;  // MPI_Pcontrol has a name as its second argument
   std::atomic<bool> paused = false;
 };
 inline constinit RecordingOptions recording_options;

@@ -14,6 +14,8 @@ uint32_t define_in_journal(Communicator& communicator) noexcept {
     journal_sink::define_communicator({own_world_rank(), fresh, communicator.id, communicator.name,
                                        communicator.membership->members, communicator.membership->remote,
                                        communicator.parent});
+    communicator.label =
+        communicator_label(communicator.membership->members, communicator.membership->remote, communicator.name);
     return communicator.number = fresh;
   });
 }

@@ -25,6 +25,7 @@ MessageInfo record_transfer_end(const Call& call, const Request& request, const 
   if (request.send) {
     call.record(cancelled ? RecordKind::kCancelled : RecordKind::kSendDone, number, kNoPeer, 0, 0, request.number);
     if (cancelled) uncount_send(call, communicator, request.send);
+    call.depends_on(WaitKind::kLateReceiver, communicator, request.send.peer, request.send.bytes);
   }
   if (!request.receive) return {};
   const MessageInfo arrived = both ? request.receive : message_in(status);
@@ -44,6 +45,8 @@ void record_request_end(const Call& call, const Request& request) {
   if (is_collective(request.function->role)) {
     call.record({0, RecordKind::kCollectiveDone, request.function->id, number, request.send.peer, 0,
                  request.receive.bytes, request.number});
+    depend_on_collective(call, request.function->role, *request.communicator, request.send.peer,
+                         request.send.bytes + request.receive.bytes);
   } else if (request.function->role == Role::kWindowAccess) {
     call.record(RecordKind::kAccessDone, number, request.send.peer, static_cast<int>(request.collective), 0,
                 request.number);

@@ -19,6 +19,7 @@ MPITUNE_HOT void record_send(const Call& call, Communicator& communicator, const
   call.record(RecordKind::kSend, journal_number(communicator), send.peer, send.tag, send.bytes, request);
   call.count_bytes(send.bytes);
   call.event_buffer().count_size(send.bytes);
+  call.depends_on(WaitKind::kLateReceiver, communicator, send.peer, send.bytes);
   if (PeerTally* const tally = tally_of(call, communicator, send.peer)) {
     tally->sent.add(1);
     tally->sent_envelopes.add(envelope_of(communicator.id, send.tag));
@@ -30,9 +31,21 @@ MPITUNE_HOT void record_arrival(const Call& call, Communicator& communicator, co
                                 uint64_t request) {
   call.record(RecordKind::kReceive, journal_number(communicator), arrived.peer, arrived.tag, arrived.bytes, request);
   call.count_bytes(arrived.bytes);
+  call.depends_on(WaitKind::kLateSender, communicator, arrived.peer, arrived.bytes);
   if (PeerTally* const tally = tally_of(call, communicator, arrived.peer)) {
     tally->received.add(1);
     tally->received_envelopes.add(envelope_of(communicator.id, arrived.tag));
+  }
+}
+
+// A root that only sends, and a rank that only contributes to a root, do not wait for the others.
+MPITUNE_HOT void depend_on_collective(const Call& call, Role role, const Communicator& communicator, int root,
+                                      uint64_t bytes) {
+  const bool is_root = communicator.is_inter ? root == kRootHere : root == communicator.rank;
+  const bool root_sends = role == Role::kBroadcast || role == Role::kScatter;
+  if (communicator.size > 1 || communicator.is_inter) {
+    if (!is_rooted(role) || is_root != root_sends)
+      call.depends_on(WaitKind::kCollective, communicator, root_sends ? root : kAny, bytes);
   }
 }
 

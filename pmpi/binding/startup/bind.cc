@@ -49,6 +49,7 @@ void bind(void** slots) {
   const Settings& settings = rank_lifecycle->settings();
   check_options.enabled = settings.check != Check::kOff;
   check_options.is_strict = settings.is_strict();
+  recording_options.has_phases = settings.pcontrol == Pcontrol::kPhases;
   recording_options.folds_polls = !settings.traces_in_full();
   std::array<void*, id::kCount> wrappers = {MPITUNE_FUNCTIONS(MPITUNE_WRAPPER)};
   for (size_t function = 0; function < wrappers.size(); ++function) {

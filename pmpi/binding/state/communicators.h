@@ -35,6 +35,7 @@ struct Communicator : std::enable_shared_from_this<Communicator> {
   const int* world_ranks = nullptr;  // of its peers; null if it reaches into another job
   uint64_t id = 0;                   // the same on all members
   std::atomic<uint32_t> number = 0;  // in this rank's records
+  std::atomic<uint64_t> label = 0;   // in its tallies; set with `number`
   int sources = -1;                  // in its topology
   int destinations = -1;
   uint64_t parent = 0;
