@@ -6,9 +6,11 @@ target_link_libraries(mpitune_journal PRIVATE ZLIB::ZLIB)
 
 mpitune_add_layer(mpitune_events job matching events LINK mpitune_journal mpitune_inspect)
 mpitune_add_layer(mpitune_otf2 otf2 LINK mpitune_events PkgConfig::OTF2)
+mpitune_add_layer(mpitune_perfetto perfetto LINK mpitune_events)
+target_include_directories(mpitune_perfetto SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
 mpitune_add_layer(mpitune_trace_check check LINK mpitune_common PkgConfig::OTF2)
 
 mpitune_add_layer(mpitune_report report LINK mpitune_common)
 mpitune_add_layer(mpitune_analysis analysis LINK mpitune_events mpitune_report)
 
-mpitune_add_layer(mpitune_tracing . LINK mpitune_analysis mpitune_otf2 mpitune_trace_check)
+mpitune_add_layer(mpitune_tracing . LINK mpitune_analysis mpitune_otf2 mpitune_perfetto mpitune_trace_check)

@@ -5,6 +5,7 @@
 
 #include "common/error.h"
 #include "common/files.h"
+#include "tracing/analysis/efficiency.h"
 #include "tracing/analysis/summary.h"
 #include "tracing/analysis/timeline.h"
 #include "tracing/journal/output_folder.h"
@@ -15,7 +16,6 @@ namespace mpitune {
 namespace {
 
 constexpr uint64_t kLargestAtJobEnd = uint64_t{256} << 20U;
-constexpr double kSymbolSecondsAtJobEnd = 0.03;
 
 uint64_t journal_bytes(const std::string& folder) {
   uint64_t bytes = 0;
@@ -49,24 +49,38 @@ void report_missing_ranks(Job& job) {
        .subject = "missing ranks"});
 }
 
+// What the report takes from the events.
+struct FromEvents {
+  std::optional<report::Timeline> timeline;  // unless the daemons' samples cover more
+  std::optional<ExactWaits> waits;
+};
+
 // The trace is written in a folder of its own first, so that a failure leaves the earlier one intact.
-report::Timeline replace_trace(const Job& job, const CallSites& sites, const std::string& folder) {
+FromEvents replace_trace(const Job& job, const CallSites& sites, const std::string& folder) {
   const TemporaryFolder draft(folder);
   events::Stream stream(job, sites, draft.path());
   TimelineBuilder timeline(stream);
-  stream.read({make_otf2_writer(stream, draft.path()).get(), &timeline});
+  WaitFinder waits(stream);
+  stream.read({make_otf2_writer(stream, draft.path()).get(), &timeline, &waits});
   for (const char* name : {"/traces", "/traces.def", "/traces.marker", "/traces.otf2"}) {
     remove_tree(folder + name);
     if (rename((draft.path() + name).c_str(), (folder + name).c_str()) != 0)
       throw_errno("cannot write " + folder + name);
   }
-  return timeline.result();
+  const bool has_samples =
+      any(job.ranks, [](const auto& rank) { return !rank.second.metadata->profile.activity.empty(); });
+  return {stream.is_partial() && has_samples ? std::nullopt : std::optional(timeline.result()), waits.result()};
 }
 
-void write_report(const Job& job, const CallSites& sites, std::optional<report::Timeline> timeline,
-                  const std::string& folder) {
-  report::Report report = summarise(job, sites);
-  report.timeline = std::move(timeline);
+// A long job can afford to look up more source lines before it exits.
+double symbol_seconds_at_job_end(const Job& job) {
+  const double run = static_cast<double>(working_time(*job.ranks.begin()->second.metadata).first) / 1e9;
+  return std::clamp(run / 50, 0.03, 5.0);
+}
+
+void write_report(const Job& job, const CallSites& sites, FromEvents from_events, const std::string& folder) {
+  report::Report report = summarise(job, sites, from_events.waits);
+  if (from_events.timeline) report.timeline = std::move(from_events.timeline);
   replace_file(folder + "/report.json", report::to_json(report));
 }
 
@@ -84,9 +98,9 @@ Conversion convert_folder(const std::string& folder, bool at_job_end, const Exam
   for (const auto& finding : conversion.examined) job.add_finding(finding);
   if (wanted && !makes_trace) job.add_finding(too_large(folder, bytes));
   if (!at_job_end) report_missing_ranks(job);
-  const CallSites sites(job, at_job_end ? kSymbolSecondsAtJobEnd : std::numeric_limits<double>::infinity());
-  // First without the timeline, in case the trace fails or the process is killed first.
-  write_report(job, sites, std::nullopt, folder);
+  const CallSites sites(job, at_job_end ? symbol_seconds_at_job_end(job) : std::numeric_limits<double>::infinity());
+  // First without the events, in case the trace fails or the process is killed first.
+  write_report(job, sites, {}, folder);
   std::vector<int> ranks;
   for (const auto& rank : job.ranks) ranks.push_back(rank.first);
   if (at_job_end) OutputFolder::mark_finished(folder, ranks);

@@ -1,5 +1,6 @@
 #include "common/json.h"
 #include "tests/unit/support.h"
+#include "tools/report/comparison.h"
 #include "tools/report/figures.h"
 #include "tools/report/load.h"
 #include "tools/report/markup.h"
@@ -22,9 +23,14 @@ constexpr std::string_view kEveryKey = R"({"format": 1, "later": @,
   "findings": [@, {"id": @, "severity": @, "message": @, "evidence": [@], "remedy": @, "ranks": [@, @], "hosts": @}],
   "functions": {"MPI_Send": {"calls": @, "seconds": @, "bytes": @}, "MPI_Recv": @},
   "call_sites": [@, {"function": @, "place": @, "caller": @, "calls": @, "seconds": @}],
+  "efficiency": {"parallel": @, "load_balance": @, "serialisation": @, "transfer": @},
+  "waits": [@, {"kind": @, "function": @, "place": @, "communicator": @, "seconds": @, "caused_by": [@], "estimated": @}],
+  "critical_path": [{"function": @, "seconds": @, "ranks": [@]}], "phases": [{"name": @, "seconds": @, "mpi_seconds": @}],
+  "files": [{"name": @, "accesses": @, "bytes_read": @, "seconds": @, "longest_seconds": @}],
+  "collectives": [{"function": @, "ranks": @, "up_to": @, "algorithm": @, "gain": @, "source": @}],
   "message_sizes": [@, {"up_to": @, "messages": @}],
   "ranks": [{"rank": @, "host": @, "cpus": @, "fate": @, "seconds": @, "mpi_seconds": @}, {"rank": 1, "seconds": @}],
-  "traffic": {"transports": [@], "pairs": [@, [@, @, @, @, @], [0, 1, @, @, @]]},
+  "traffic": {"transports": [@], "pairs": [@, [@, @, @, @, @], [0, 1, @, @, @]], "one_sided": [[@, @, @, @]]},
   "timeline": {"seconds": @, "bins": @, "rows": [@, {"ranks": @, "start_up": [@, @], "collective": @}]}})";
 
 TEST(Report, AnyValueAnywhereGivesAScreenAndAPage) {
@@ -48,7 +54,7 @@ TEST(Report, AnyValueAnywhereGivesAScreenAndAPage) {
     for (const char letter : kEveryKey) json += letter == '@' ? *rc::gen::elementOf(values) : std::string(1, letter);
     const Report report = load_report(json);
     const std::string screen = format_screen(report);
-    const std::string page = format_page(report);
+    const std::string page = format_page(report) + format_comparison_page({"<u>", report}, {"", {}});
     RC_ASSERT(std::ranges::count(screen, '\n') <= static_cast<int>(kScreenLines));
     RC_ASSERT(all(split(screen, "\n"),
                   [](const std::string& line) { return line.size() <= kScreenColumns && line == harmless(line); }));
@@ -73,7 +79,9 @@ TEST(Report, TheSampleOfFormat1IsShown) {
 TEST(Report, TheModelHoldsAllOfTheSampleOfFormat1) {
   const std::string text = read_file(source_path("tests/samples/report-1.json")).value_or("");
   const Report report = parse_report(text, [](std::string_view same) { return std::string(same); });
-  EXPECT_EQ(parse_json(to_json(report)), parse_json(text));
+  // The keys of later releases are there, and empty.
+  for (const Json& change : Json::diff(parse_json(text), parse_json(to_json(report))))
+    EXPECT_TRUE(change["op"] == "add" && change["value"].empty()) << change;
 }
 
 TEST(Report, AnyTextAndTheLargestCountSurviveTheFile) {

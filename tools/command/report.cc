@@ -1,7 +1,10 @@
-// mpitune report DIR [--html [FILE]]
+// mpitune report DIR [OTHER] [--html [FILE]]
+#include <utility>
+
 #include "common/files.h"
 #include "daemon/diagnosis/final_checks.h"
 #include "tools/command/commands.h"
+#include "tools/report/comparison.h"
 #include "tools/report/load.h"
 #include "tools/report/page.h"
 #include "tools/report/screen.h"
@@ -31,30 +34,46 @@ report::Report read_report(const std::string& path) {
   }
 }
 
-void write_page(const std::string& source, std::string target) {
-  if (target.empty()) target = folder_of(source) + "/report.html";
+std::string format_reports(const Strings& places, const Strings& sources, bool as_page) {
+  if (sources.size() == 1) return (as_page ? report::format_page : report::format_screen)(read_report(sources[0]));
+  return (as_page ? report::format_comparison_page : report::format_comparison_screen)(
+      {places[0], read_report(sources[0])}, {places[1], read_report(sources[1])});
+}
+
+void write_page(const Strings& places, const Strings& sources, std::string target) {
+  if (target.empty()) target = folder_of(sources.back()) + (sources.size() == 1 ? "/report.html" : "/comparison.html");
   if (target != "-" && exists(target) && !is_regular_file(target)) throw UsageError(target + " is not a plain file");
-  if (real_path(target) == real_path(source)) throw UsageError("the page would replace " + source);
-  const std::string page = report::format_page(read_report(source));
+  for (const std::string& source : sources) {
+    if (real_path(target) == real_path(source)) throw UsageError("the page would replace " + source);
+  }
+  const std::string page = format_reports(places, sources, true);
   if (target != "-") replace_file(target, page);
   fmt::print("{}", target == "-" ? page : target + "\n");
 }
 
 void add_report_command(CLI::App& app) {
-  CLI::App* command = app.add_subcommand("report", "Summarise a finished job, on one screen or as an HTML page");
+  CLI::App* command =
+      app.add_subcommand("report", "Summarise a finished job or compare two, on one screen or as an HTML page");
   CLI::Option* folder = command->add_option("DIR", "The job's output folder, or a report.json");
+  CLI::Option* other = command->add_option("OTHER", "A later run, to show what changed from the first");
   CLI::Option* html =
-      command->add_option("--html", "Write a page to FILE instead: DIR/report.html by default, - for stdout")
+      command
+          ->add_option(
+              "--html",
+              "Write a page to FILE instead: by default DIR/report.html or OTHER/comparison.html, - for stdout")
           ->expected(0, 1)
           ->type_name("[FILE]");
-  command->callback([folder, html] {
-    std::string place = folder->count() != 0 ? folder->results()[0] : "";
+  command->callback([folder, other, html] {
+    Strings places = folder->results();
+    append(places, other->results());
     std::string target = html->count() != 0 ? html->results()[0] : "";
-    if (place.empty()) std::swap(place, target);  // in `report --html DIR`, the option has taken the folder
-    if (place.empty()) throw UsageError("report needs the job's output folder");
-    const std::string source = find_report(place);
-    if (html->count() != 0) return write_page(source, target);
-    fmt::print("{}", report::format_screen(read_report(source)));
+    // In `report --html DIR`, the option has taken the folder.
+    if (!target.empty() && places.empty()) places.push_back(std::exchange(target, {}));
+    if (places.empty()) throw UsageError("report needs the job's output folder");
+    Strings sources;
+    for (const std::string& place : places) sources.push_back(find_report(place));
+    if (html->count() != 0) return write_page(places, sources, target);
+    fmt::print("{}", format_reports(places, sources, false));
   });
 }
 

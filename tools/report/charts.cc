@@ -160,13 +160,14 @@ Markup rank_table(const Report& report) {
   std::vector<Markup> rows;
   rows.reserve(ranks.size());
   for (const RankTime& rank : ranks) {
-    rows.emplace_back(R"(<td class="name">{}<td class="name">{}<td class="name">{}<td>{}<td>{})", rank.rank,
-                      clip(rank.host, 60), clip(rank.cpus, 24), format_seconds(rank.seconds_outside_mpi()),
-                      format_seconds(rank.mpi_seconds));
+    rows.emplace_back(R"(<td class="name">{}<td class="name">{}<td class="name">{}<td>{}<td>{}<td>{})", rank.rank,
+                      clip(rank.host, 60), clip(rank.cpus, 24), describe_threads(rank),
+                      format_seconds(rank.seconds_outside_mpi()), format_seconds(rank.mpi_seconds));
   }
   return data_table(
-      Markup(R"(<th class="name">busiest<th class="name">host<th class="name">CPUs<th>outside MPI<th>in MPI)"), rows,
-      4);
+      Markup(
+          R"(<th class="name">busiest<th class="name">host<th class="name">CPUs<th>threads<th>outside MPI<th>in MPI)"),
+      rows, 4);
 }
 
 }  // namespace
@@ -203,7 +204,7 @@ Markup traffic_section(const Report& report) {
       matrix.blocks, matrix_squares(report, matrix, shading));
   const Markup axis =
       cell_axis(matrix.blocks, 8, [&](size_t block) { return std::to_string(block * matrix.ranks_a_block); });
-  std::string remark = "Point-to-point bytes, from the rank on the left to the rank below.";
+  std::string remark = "Point-to-point and one-sided bytes, from the rank on the left to the rank below.";
   if (matrix.ranks_a_block > 1) remark += fmt::format(" Each square sums {0} × {0} ranks.", matrix.ranks_a_block);
   if (report.traffic.pairs_left_out > 0)
     remark +=

@@ -120,6 +120,10 @@ std::string describe_rank(const RankTime& rank) {
   return fmt::format("rank {}{}{}", rank.rank, rank.host.empty() ? "" : " on ", clip(rank.host, 30));
 }
 
+std::string describe_threads(const RankTime& rank) {
+  return rank.threads ? fmt::format("{} busy of {}", rank.busy_threads.value_or(0), *rank.threads) : "";
+}
+
 std::string size_label(const SizeClass& size) {
   if (size.up_to == 0) return "empty";
   const uint64_t beyond = size.up_to + 1;

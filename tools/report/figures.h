@@ -39,6 +39,8 @@ std::string describe_tuning(const Report& report);
 // "NAME=VALUE" or "NAME (unset)" for each variable that mpitune changed.
 Strings describe_settings(const Report& report);
 std::string describe_rank(const RankTime& rank);
+// "4 busy of 6", or nothing.
+std::string describe_threads(const RankTime& rank);
 std::string size_label(const SizeClass& size);
 
 }  // namespace mpitune::report

@@ -1,6 +1,7 @@
 #include "tools/report/load.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "tools/report/wording.h"
 #include "tracing/report/file.h"
@@ -14,6 +15,15 @@ void name_every_transport(Traffic& traffic) {
     flow.transport = std::min(flow.transport, named);
     if (flow.transport == traffic.transports.size()) traffic.transports.emplace_back("unknown");
   }
+}
+
+void show_one_sided_as_a_transport(Traffic& traffic) {
+  if (traffic.one_sided.empty()) return;
+  for (Flow flow : std::exchange(traffic.one_sided, {})) {
+    flow.transport = traffic.transports.size();
+    traffic.pairs.push_back(flow);
+  }
+  traffic.transports.emplace_back("one-sided");
 }
 
 void bound_timeline(Timeline& timeline) {
@@ -42,6 +52,8 @@ Report load_report(std::string_view text) {
   std::ranges::sort(report.ranks, {}, &RankTime::rank);
   for (RankTime& rank : report.ranks) rank.mpi_seconds = std::min(rank.mpi_seconds, rank.seconds);
   name_every_transport(report.traffic);
+  show_one_sided_as_a_transport(report.traffic);
+  std::ranges::stable_sort(report.waits, std::greater(), &Wait::seconds);
   if (report.timeline) bound_timeline(*report.timeline);
   return report;
 }

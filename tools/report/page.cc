@@ -2,6 +2,7 @@
 
 #include "tools/report/charts.h"
 #include "tools/report/figures.h"
+#include "tools/report/slowness.h"
 #include "tools/report/style.h"
 #include "tools/report/trials.h"
 #include "tools/report/wording.h"
@@ -17,7 +18,7 @@ Markup page_header(const Report& report) {
   Markup tiles = tile("run time", report.job.seconds > 0 ? format_seconds(report.job.seconds) : "");
   if (const auto balance = balance_of(report)) {
     tiles += tile("in MPI, after MPI_Init", percent_text(balance->mpi_share));
-    tiles += tile("imbalance", percent_text(balance->imbalance));
+    if (!report.efficiency) tiles += tile("imbalance", percent_text(balance->imbalance));
   }
   tiles += tile("within a host", report.transport.intra_node.text);
   tiles += tile("between hosts", report.transport.inter_node.text);
@@ -26,6 +27,19 @@ Markup page_header(const Report& report) {
   return Markup(R"(<header><h1>{} <span class="badge {}">{}</span></h1><p class="remark">{}</p>{}<dl>{}</dl></header>)",
                 clip(report.job.program, 200), report.job.outcome == "completed" ? "good" : "error", report.job.outcome,
                 describe_job(report), exits, tiles);
+}
+
+Markup efficiency_section(const Report& report) {
+  std::vector<Markup> rows;
+  for (const EfficiencyFigure& figure : efficiency_figures(report)) {
+    rows.emplace_back(
+        R"(<td class="name" style="padding-left:{}px">{}<td><b>{}</b><td>{}<td class="name"><small>{}</small>)",
+        18 * figure.depth, figure.name, percent_text(figure.share),
+        bar(figure.share, figure.share >= 0.8 ? "good" : "warning"), figure.lost_to);
+  }
+  return section("efficiency", "Efficiency",
+                 "By the POP method. Each figure is the product of those indented below it, and 80% or more is good.",
+                 data_table(Markup(R"(<th><th><th><th class="name">the rest is lost to)"), rows));
 }
 
 Markup finding_card(const FindingEntry& finding) {
@@ -145,16 +159,25 @@ Markup sizes_section(const Report& report) {
 }  // namespace
 
 std::string format_page(const Report& report) {
-  const Markup body(R"({}{}{}{}{}{}<div class="beside">{}{}</div>)", page_header(report), findings_section(report),
-                    timeline_section(report), trials_section(report), traffic_section(report), cost_sections(report),
-                    balance_section(report), sizes_section(report));
+  Markup body;
+  for (const Markup& part :
+       {page_header(report), efficiency_section(report), findings_section(report), timeline_section(report),
+        table_section(waits_table(report)), table_section(critical_path_table(report)),
+        table_section(phases_table(report)), trials_section(report), table_section(collectives_table(report)),
+        traffic_section(report), cost_sections(report), table_section(files_table(report))})
+    body += part;
+  body += Markup(R"(<div class="beside">{}{}</div>)", balance_section(report), sizes_section(report));
+  return whole_page(clip(report.job.program, 200) + ": " + report.job.outcome, body);
+}
+
+std::string whole_page(const std::string& title, const Markup& body) {
   return Markup(R"(<!doctype html>
 <html lang="en"><meta charset="utf-8">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
 <meta name="viewport" content="width=device-width, initial-scale=1">
-<title>{}: {}</title>
+<title>{}</title>
 )",
-                clip(report.job.program, 200), report.job.outcome)
+                title)
              .html() +
          fmt::format("<style>{}</style>\n<main>{}<footer>mpitune " MPITUNE_VERSION "</footer></main></html>\n", kStyle,
                      body.html());

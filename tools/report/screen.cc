@@ -4,6 +4,7 @@
 #include <set>
 
 #include "tools/report/figures.h"
+#include "tools/report/slowness.h"
 #include "tools/report/trials.h"
 #include "tools/report/wording.h"
 
@@ -17,37 +18,17 @@ struct Room {
   size_t trials;
   size_t costs;
   size_t sizes;
+  size_t details;  // of the critical path, the phases, the files and the collectives
 };
-constexpr std::array<Room, 7> kRooms = {{{8, 4, 8, 10, 8},
-                                         {6, 3, 6, 7, 6},
-                                         {5, 3, 5, 5, 5},
-                                         {4, 2, 4, 4, 4},
-                                         {3, 2, 3, 3, 3},
-                                         {2, 2, 2, 2, 2},
-                                         {2, 1, 2, 1, 1}}};
-
-// `alignment` has < or > for each column. The first row is the heading, and the others are indented below it.
-Strings align(std::vector<Strings> rows, std::string_view alignment) {
-  std::vector<size_t> widths(alignment.size());
-  for (Strings& row : rows) {
-    if (&row != rows.data()) row[0].insert(0, "  ");
-    for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], columns_of(row[i]));
-  }
-  Strings lines;
-  for (const Strings& row : rows) {
-    std::string line;
-    for (size_t i = 0; i < row.size(); ++i) {
-      const std::string gap(widths[i] - columns_of(row[i]), ' ');
-      line += (alignment[i] == '<' ? row[i] + gap : gap + row[i]) + "  ";
-    }
-    lines.push_back(line.substr(0, line.find_last_not_of(' ') + 1));
-  }
-  return lines;
-}
-
-std::string heading(std::string_view title, size_t shown, size_t all) {
-  return shown >= all ? std::string(title) : fmt::format("{} ({} of {})", title, shown, all);
-}
+constexpr std::array<Room, 9> kRooms = {{{8, 4, 8, 10, 8, 8},
+                                         {6, 3, 6, 7, 6, 6},
+                                         {5, 3, 5, 5, 5, 4},
+                                         {4, 2, 4, 4, 4, 4},
+                                         {3, 2, 3, 3, 3, 3},
+                                         {3, 2, 2, 2, 2, 2},
+                                         {2, 2, 2, 2, 1, 1},
+                                         {2, 1, 2, 1, 1, 1},
+                                         {2, 1, 2, 1, 1, 0}}};
 
 std::string text_bar(double share) { return std::string(static_cast<size_t>(std::lround(20 * share)), '#'); }
 
@@ -63,6 +44,23 @@ Strings outcome_lines(const Report& report, const Room& /*room*/) {
   if (const std::string job = describe_job(report); !job.empty()) lines.push_back("  " + job);
   if (const Strings exits = describe_exits(report); !exits.empty()) add_wrapped(lines, "  ", join(exits, "; "), 2);
   return lines;
+}
+
+Strings efficiency_lines(const Report& report, const Room& /*room*/) {
+  Strings parts;
+  for (const EfficiencyFigure& figure : efficiency_figures(report))
+    parts.push_back(figure.name + " " + percent_text(figure.share));
+  if (parts.empty()) return {};
+  Strings lines = {fmt::format("P{} = {} x {}", parts[0].substr(1), parts[1], parts[2])};
+  if (parts.size() > 3) lines.push_back(fmt::format("  communication = {} x {}", parts[3], parts[4]));
+  return lines;
+}
+
+Strings wait_lines(const Report& report, const Room& room) { return table_lines(waits_table(report), room.costs); }
+
+template <Table (*make)(const Report&)>
+Strings detail_lines(const Report& report, const Room& room) {
+  return table_lines(make(report), room.details);
 }
 
 Strings finding_lines(const Report& report, const Room& room) {
@@ -188,11 +186,14 @@ Strings balance_lines(const Report& report, const Room& /*room*/) {
       percent_text(balance->mpi_share) + " of the time between MPI_Init and MPI_Finalize is spent in MPI";
   if (report.ranks.size() == 1) return {in_mpi};
   const auto line = [](std::string_view label, const RankTime& rank) {
-    return fmt::format("  {:13}{} outside MPI, {} in MPI: {}", label, format_seconds(rank.seconds_outside_mpi()),
-                       format_seconds(rank.mpi_seconds), describe_rank(rank));
+    return fmt::format("  {:13}{} outside MPI, {} in MPI: {}{}{}", label, format_seconds(rank.seconds_outside_mpi()),
+                       format_seconds(rank.mpi_seconds), describe_rank(rank),
+                       rank.threads && !rank.cpus.empty() ? ", CPUs " + clip(rank.cpus, 12) : "",
+                       rank.threads ? ", threads: " + describe_threads(rank) : "");
   };
-  return {fmt::format("Imbalance {}; {}", percent_text(balance->imbalance), in_mpi), line("busiest", balance->busiest),
-          line("least busy", balance->least_busy)};
+  const std::string imbalance =
+      report.efficiency ? "" : fmt::format("Imbalance {}; ", percent_text(balance->imbalance));
+  return {imbalance + in_mpi, line("busiest", balance->busiest), line("least busy", balance->least_busy)};
 }
 
 }  // namespace
@@ -201,8 +202,10 @@ std::string format_screen(const Report& report) {
   Strings lines;
   for (const Room& room : kRooms) {
     lines.clear();
-    for (const auto section : {outcome_lines, finding_lines, transport_lines, trial_lines, function_lines,
-                               call_site_lines, size_lines, balance_lines}) {
+    for (const auto section :
+         {outcome_lines, efficiency_lines, finding_lines, wait_lines, detail_lines<critical_path_table>,
+          detail_lines<phases_table>, transport_lines, trial_lines, detail_lines<collectives_table>, function_lines,
+          call_site_lines, detail_lines<files_table>, size_lines, balance_lines}) {
       const Strings more = section(report, room);
       if (!lines.empty() && !more.empty()) lines.emplace_back();
       append(lines, more);

@@ -4,12 +4,15 @@
 #include <map>
 #include <span>
 
+#include "tracing/analysis/advice.h"
+#include "tracing/analysis/sampled_timeline.h"
 #include "tracing/report/file.h"
 
 namespace mpitune {
 namespace {
 
 constexpr size_t kMostCallSites = 50;
+constexpr size_t kMostFiles = 50;
 constexpr size_t kMostPairs = size_t{1} << 20U;  // all those of 1,024 ranks
 
 double to_seconds(uint64_t ns) { return static_cast<double>(ns) / 1e9; }
@@ -45,7 +48,8 @@ report::JobSummary job_summary_of(const Job& job) {
   std::vector<int> recorded;
   recorded.reserve(job.ranks.size());
   for (const auto& rank : job.ranks) recorded.push_back(rank.first);
-  return {first.program, job.size, format_ranges(recorded), job.hosts, first.mpi, job.outcome, seconds_of(job)};
+  return {first.program, job.size,    format_ranges(recorded), job.hosts,
+          first.mpi,     job.outcome, seconds_of(job),         job.ranks.begin()->second.journal->host().settings};
 }
 
 std::vector<report::FindingEntry> findings_of(const Job& job) {
@@ -68,9 +72,10 @@ std::map<std::string, report::FunctionTotal> functions_of(const Job& job) {
 
 std::vector<report::CallSite> call_sites_of(const CallSites& sites) {
   std::vector<report::CallSite> entries;
-  for (const auto& [function, frame, total] :
+  for (const auto& [function, place, total] :
        std::span(sites.sites()).first(std::min(kMostCallSites, sites.sites().size()))) {
-    entries.push_back({function, frame.place(), frame.function, total.calls, to_seconds(total.ns), total.bytes});
+    entries.push_back({function, place.place, place.caller, total.calls, to_seconds(total.ns), total.bytes,
+                       place.address.empty() ? std::nullopt : std::optional(place.address)});
   }
   return entries;
 }
@@ -86,23 +91,6 @@ std::vector<report::SizeClass> message_sizes_of(const Job& job) {
   return sizes;
 }
 
-// Between MPI_Init and MPI_Finalize: all the time, and that in MPI. Threads' calls may overlap, hence the limit.
-std::pair<uint64_t, uint64_t> working_time(const RankMetadata& metadata) {
-  if (metadata.spans.empty() || metadata.spans[0].end == 0) return {0, 0};
-  uint64_t whole = metadata.last_seen - std::min(metadata.spans[0].end, metadata.last_seen);
-  uint64_t in_mpi = 0;
-  for (const auto& [function, total] : metadata.totals) {
-    if (function == "MPI_Finalize") {
-      whole -= std::min(total.ns, whole);
-    } else {
-      in_mpi += total.ns;
-    }
-  }
-  if (metadata.totals.contains(metadata.spans[0].name))
-    in_mpi -= std::min(in_mpi, metadata.spans[0].end - metadata.spans[0].begin);
-  return {whole, std::min(in_mpi, whole)};
-}
-
 std::vector<report::RankTime> ranks_of(const Job& job) {
   std::vector<report::RankTime> ranks;
   ranks.reserve(job.ranks.size());
@@ -110,8 +98,21 @@ std::vector<report::RankTime> ranks_of(const Job& job) {
     const auto [whole, in_mpi] = working_time(*rank.metadata);
     ranks.push_back({number, job.hosts[rank.host], rank.metadata->cpus, std::string(name_of(rank.metadata->exit_state)),
                      to_seconds(whole), to_seconds(in_mpi)});
+    const Profile& profile = rank.metadata->profile;
+    if (profile.paused_ns != 0) ranks.back().paused_seconds = to_seconds(std::min(profile.paused_ns, whole));
+    if (profile.cpu.threads != 0) ranks.back().threads = profile.cpu.threads;
+    if (profile.cpu.threads != 0) ranks.back().busy_threads = profile.cpu.busy_threads;
   }
   return ranks;
+}
+
+// Returns how many it has left out.
+size_t keep_heaviest(std::vector<report::Flow>& pairs) {
+  if (pairs.size() <= kMostPairs) return 0;
+  const size_t left_out = pairs.size() - kMostPairs;
+  std::ranges::stable_sort(pairs, std::greater(), &report::Flow::bytes);
+  pairs.resize(kMostPairs);
+  return left_out;
 }
 
 report::Traffic traffic_of(const Job& job) {
@@ -128,13 +129,54 @@ report::Traffic traffic_of(const Job& job) {
       pairs.push_back({number, to.peer, to.sent, to.sent_bytes, transport->second});
     }
   }
-  if (pairs.size() > kMostPairs) {
-    traffic.pairs_left_out = pairs.size() - kMostPairs;
-    std::stable_sort(pairs.begin(), pairs.end(),
-                     [](const report::Flow& one, const report::Flow& other) { return one.bytes > other.bytes; });
-    pairs.resize(kMostPairs);
+  for (const auto& [number, rank] : job.ranks) {
+    for (const AccessTotal& to : rank.metadata->profile.accesses) {
+      if (to.target >= 0 && to.target < job.size)
+        traffic.one_sided.push_back({number, to.target, to.calls, to.bytes, 0});
+    }
   }
+  traffic.pairs_left_out = keep_heaviest(pairs) + keep_heaviest(traffic.one_sided);
   return traffic;
+}
+
+// In the order in which they were first begun.
+std::vector<report::Phase> phases_of(const Job& job) {
+  constexpr size_t kMostPhases = 256;
+  std::vector<report::Phase> phases;
+  std::map<std::string_view, size_t> places;
+  for (const auto& [number, rank] : job.ranks) {
+    for (const PhaseTotal& phase : rank.metadata->profile.phases) {
+      const size_t place = places.try_emplace(phase.name, phases.size()).first->second;
+      if (place == kMostPhases) continue;
+      if (place == phases.size()) phases.push_back({phase.name});
+      phases[place].seconds += to_seconds(phase.ns);
+      phases[place].mpi_seconds += to_seconds(phase.mpi_ns);
+    }
+  }
+  return phases;
+}
+
+// The longest first.
+std::vector<report::File> files_of(const Job& job) {
+  std::map<std::string_view, report::File> by_name;
+  for (const auto& [number, rank] : job.ranks) {
+    for (const FileTotal& more : rank.metadata->profile.files) {
+      report::File& file = by_name[more.name];
+      file = {more.name,
+              file.ranks + 1,
+              file.accesses + more.accesses,
+              file.collective_accesses + more.collective_accesses,
+              file.bytes_read + more.bytes_read,
+              file.bytes_written + more.bytes_written,
+              file.seconds + to_seconds(more.ns),
+              std::max(file.longest_seconds, to_seconds(more.ns))};
+    }
+  }
+  std::vector<report::File> files;
+  files.reserve(by_name.size());
+  for (auto& entry : by_name) files.push_back(std::move(entry.second));
+  std::ranges::stable_sort(files, std::greater(), &report::File::seconds);
+  return files;
 }
 
 // Communicators of the same size that have come to the same choice are one entry.
@@ -156,17 +198,31 @@ std::vector<report::TunedCollective> collectives_of(const Job& job) {
 
 }  // namespace
 
-report::Report summarise(const Job& job, const CallSites& sites) {
-  return {.job = job_summary_of(job),
-          .transport = {{job.transport.intra_node.text()}, {job.transport.inter_node.text()}},
-          .tuning = tuning_of(job),
-          .findings = findings_of(job),
-          .functions = functions_of(job),
-          .call_sites = call_sites_of(sites),
-          .message_sizes = message_sizes_of(job),
-          .ranks = ranks_of(job),
-          .traffic = traffic_of(job),
-          .collectives = collectives_of(job)};
+report::Report summarise(const Job& job, const CallSites& sites, const std::optional<ExactWaits>& exact) {
+  report::Report report{.job = job_summary_of(job),
+                        .transport = {{job.transport.intra_node.text()}, {job.transport.inter_node.text()}},
+                        .tuning = tuning_of(job),
+                        .findings = findings_of(job),
+                        .functions = functions_of(job),
+                        .call_sites = call_sites_of(sites),
+                        .phases = phases_of(job),
+                        .files = files_of(job),
+                        .message_sizes = message_sizes_of(job),
+                        .ranks = ranks_of(job),
+                        .traffic = traffic_of(job),
+                        .collectives = collectives_of(job),
+                        .timeline = sampled_timeline(job)};
+  const std::optional<WaitTable> estimate = estimate_waits(job, sites);
+  const WaitTable* const waits = exact ? &exact->table : estimate ? &*estimate : nullptr;
+  if (waits != nullptr) report.waits = waits->longest(kMostCallSites);
+  if (exact) report.critical_path = exact->critical_path;
+  if (exact && estimate) report.estimated_wait_seconds = estimate->total();
+  if (const std::optional<TimeBudget> budget = time_budget(job, waits)) {
+    report.efficiency = efficiency_of(*budget);
+    append(report.findings, advise({job, sites, *budget, waits, report.files}));
+  }
+  report.files.resize(std::min(report.files.size(), kMostFiles));
+  return report;
 }
 
 }  // namespace mpitune

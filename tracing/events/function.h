@@ -46,6 +46,8 @@ struct Function {
   Form form = Form::kBlocking;
   AccessKind access = AccessKind::kFetchAndAccumulate;
   SyncCall sync = SyncCall::kWait;
+  bool is_test = false;  // it returns at once, whatever it finds
+  bool is_probe = false;
   bool has_target = false;  // it synchronises with one rank, as MPI_Win_lock does and MPI_Win_lock_all does not
 };
 

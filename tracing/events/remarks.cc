@@ -14,6 +14,12 @@ std::vector<TimedRemark> remarks_of(const Job& job, const Job::Rank& rank) {
     remarks.push_back(
         {time, {"mpitune finding", fmt::format("{}[{}]: {}", name_of(finding.severity), finding.id, finding.message)}});
   }
+  for (const CollectiveChoice& choice : metadata.collectives) {
+    remarks.push_back({std::max(choice.time, end_of_start_up(metadata)),
+                       {"tuned collective", fmt::format("{} on {} ranks, up to {}: {}, {:.1f} times as fast ({})",
+                                                        choice.function, choice.ranks, format_bytes(choice.up_to),
+                                                        choice.algorithm, choice.gain, choice.source)}});
+  }
   const auto add_after_init = [&](const char* name, const std::string& text) {
     if (!text.empty()) remarks.push_back({end_of_start_up(metadata), {name, text}});
   };

@@ -1,55 +1,109 @@
 #include "tracing/job/call_sites.h"
 
+#include "common/environment.h"
 #include "platform/inspect/symbols.h"
 
 namespace mpitune {
 namespace {
 
-void sort_by_cost(std::vector<CallSites::Site>& sites) {
-  std::stable_sort(sites.begin(), sites.end(),
+struct AddressTotal {
+  const SiteTotal* example = nullptr;
+  Total total;
+  const SiteCallers* callers = nullptr;  // of the rank that spent longest there
+  uint64_t callers_ns = 0;
+};
+
+template <class Map>
+auto costliest_first(Map sums) {
+  std::vector<typename Map::mapped_type> sorted;
+  sorted.reserve(sums.size());
+  for (auto& sum : sums) sorted.push_back(std::move(sum.second));
+  std::stable_sort(sorted.begin(), sorted.end(),
                    [](const auto& one, const auto& other) { return one.total.ns > other.total.ns; });
+  return sorted;
 }
 
-// Sums sites that have the same key.
-template <class Key>
-class SiteSums {
- public:
-  void add(const Key& key, const std::string& function, const Frame& frame, const Total& total) {
-    const size_t place = places_.try_emplace(key, sites_.size()).first->second;
-    if (place == sites_.size()) sites_.push_back({function, frame});
-    sites_[place].total += total;
+std::vector<AddressTotal> sum_by_address(const Job& job) {
+  std::map<std::tuple<uint64_t, std::string_view, std::string_view>, AddressTotal> sums;
+  const auto sum_for = [&](const SiteTotal& one) -> AddressTotal& {
+    return sums.try_emplace({one.site.offset, one.function, one.site.module}, AddressTotal{&one}).first->second;
+  };
+  for (const auto& [number, rank] : job.ranks) {
+    const std::vector<SiteTotal>& sites = rank.metadata->sites;
+    for (const SiteTotal& site : sites) sum_for(site).total += site.total;
+    for (const SiteCallers& callers : rank.metadata->profile.callers) {
+      if (callers.site >= sites.size()) continue;
+      AddressTotal& sum = sum_for(sites[callers.site]);
+      if (sites[callers.site].total.ns >= sum.callers_ns)
+        std::tie(sum.callers, sum.callers_ns) = std::pair(&callers, sites[callers.site].total.ns);
+    }
   }
-  std::vector<CallSites::Site> take() {
-    sort_by_cost(sites_);
-    return std::move(sites_);
+  return costliest_first(std::move(sums));
+}
+
+class TimedSymbols {
+ public:
+  explicit TimedSymbols(double seconds) : deadline_(cpu_seconds() + seconds) {}
+
+  // A line of Python needs no look-up.
+  const Frame& call_before(const CodeAddress& address) {
+    const auto [known, is_new] = frames_.try_emplace({address.module, address.offset}, Frame{address});
+    if (is_new && (address.is_python() || (cpu_seconds() < deadline_ && is_regular_file(address.module))))
+      known->second = symbols_.call_before(address);
+    return known->second;
   }
 
  private:
-  std::map<Key, size_t> places_;
-  std::vector<CallSites::Site> sites_;
+  static double cpu_seconds() { return static_cast<double>(clock_ns(CLOCK_THREAD_CPUTIME_ID)) * 1e-9; }
+
+  double deadline_;
+  Symbols symbols_;
+  std::map<std::pair<std::string, uint64_t>, Frame> frames_;
 };
+
+// A library of the program's own, built with debug information, is a place that its user can change.
+bool is_installed_library(const Frame& frame) {
+  return frame.line == 0 || starts_with_any(frame.address.module, {"/usr/", "/lib", "/opt/"});
+}
+
+CallSites::Place place_for(const Frame& frame, const SiteCallers* callers, TimedSymbols& symbols) {
+  CallSites::Place place{frame.place(), frame.function};
+  if (callers == nullptr) return place;
+  for (const CodeAddress& outer : callers->nearest) {
+    if (place.caller.empty()) place.caller = symbols.call_before(outer).function;
+  }
+  const Frame& own = symbols.call_before(callers->own);
+  if (place.caller.empty()) place.caller = own.function;
+  if (own.line > 0 && !is_installed_library(frame)) {
+    place.caller += ", from " + own.place();
+  } else if (own.line > 0) {
+    place.address = std::exchange(place.place, own.place());
+  } else if (frame.line == 0 && !place.caller.empty()) {
+    place.address = std::exchange(place.place, own.function.empty() ? base_name(frame.address.module) : own.function);
+  }
+  return place;
+}
 
 }  // namespace
 
 CallSites::CallSites(const Job& job, double seconds) {
-  SiteSums<std::tuple<uint64_t, std::string_view, std::string_view>> by_address;
-  for (const auto& rank : job.ranks) {
-    for (const auto& [function, address, total] : rank.second.metadata->sites)
-      by_address.add({address.offset, function, address.module}, function, {address}, total);
+  TimedSymbols symbols(seconds);
+  std::map<std::tuple<std::string, std::string, std::string, std::string>, Site> by_place;
+  for (const AddressTotal& sum : sum_by_address(job)) {
+    const CodeAddress& address = sum.example->site;
+    const auto [known, is_new] = sources_.try_emplace({address.module, address.offset});
+    Source& source = known->second;
+    if (is_new) {
+      const Frame& frame = symbols.call_before(address);
+      source = {static_cast<uint32_t>(sources_.size() - 1), frame, place_for(frame, sum.callers, symbols)};
+    }
+    const std::string& function = sum.example->function;
+    by_place
+        .try_emplace({function, source.frame.file, source.place.place, source.place.caller},
+                     Site{function, source.place})
+        .first->second.total += sum.total;
   }
-  Symbols symbols;
-  const auto cpu_seconds = [] { return static_cast<double>(clock_ns(CLOCK_THREAD_CPUTIME_ID)) * 1e-9; };
-  const double deadline = cpu_seconds() + seconds;
-  SiteSums<std::tuple<std::string, std::string, std::string>> by_line;
-  for (const Site& site : by_address.take()) {
-    const CodeAddress& address = site.frame.address;
-    const auto [known, is_new] = sources_.try_emplace({address.module, address.offset},
-                                                      Source{static_cast<uint32_t>(sources_.size()), site.frame});
-    Frame& frame = known->second.frame;
-    if (is_new && cpu_seconds() < deadline && is_regular_file(address.module)) frame = symbols.call_before(address);
-    by_line.add({site.function, frame.file, frame.text()}, site.function, frame, site.total);
-  }
-  sites_ = by_line.take();
+  sites_ = costliest_first(std::move(by_place));
 }
 
 const CallSites::Source* CallSites::source_at(const CodeAddress& address) const {

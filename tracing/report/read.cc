@@ -32,6 +32,11 @@ class LenientReader {
     if (json.is_number()) value = number_in(json, 1e19);
     return json.is_number();
   }
+  static bool read(const Json& json, bool& value) {
+    if (json.is_boolean()) value = json.get<bool>();
+    return json.is_boolean();
+  }
+
   static bool read(const Json& json, int& value) {
     if (json.is_number()) value = static_cast<int>(number_in(json, 1U << 30U));
     return json.is_number();

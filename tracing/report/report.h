@@ -35,7 +35,8 @@ struct JobSummary {
   std::string mpi;
   std::string outcome;
   double seconds = 0;
-  MPITUNE_FIELDS(program, ranks, recorded_ranks, hosts, mpi, outcome, seconds)
+  Variables settings;  // as given, on the first host
+  MPITUNE_FIELDS(program, ranks, recorded_ranks, hosts, mpi, outcome, seconds, settings)
 };
 
 struct TransportInUse {
@@ -76,7 +77,8 @@ struct FindingEntry {
   std::string remedy;
   std::vector<int> ranks;
   Strings hosts;
-  MPITUNE_FIELDS(id, severity, message, evidence, remedy, ranks, hosts)
+  std::optional<double> saves_seconds;  // of advice: by how much the run could be shorter
+  MPITUNE_FIELDS(id, severity, message, evidence, remedy, ranks, hosts, saves_seconds)
 };
 
 struct FunctionTotal {
@@ -95,7 +97,8 @@ struct CallSite {
   uint64_t calls = 0;
   double seconds = 0;
   uint64_t bytes = 0;
-  MPITUNE_FIELDS(function, place, caller, calls, seconds, bytes)
+  std::optional<std::string> address;  // where `place` is not the call's own line
+  MPITUNE_FIELDS(function, place, caller, calls, seconds, bytes, address)
 };
 
 struct SizeClass {
@@ -113,9 +116,14 @@ struct RankTime {
   std::string fate;  // its exit state
   double seconds = 0;
   double mpi_seconds = 0;
-  MPITUNE_FIELDS(rank, host, cpus, fate, seconds, mpi_seconds)
+  std::optional<double> paused_seconds;
+  std::optional<int> threads;
+  std::optional<int> busy_threads;
+  MPITUNE_FIELDS(rank, host, cpus, fate, seconds, mpi_seconds, paused_seconds, threads, busy_threads)
 
-  [[nodiscard]] double seconds_outside_mpi() const { return seconds - mpi_seconds; }
+  [[nodiscard]] double seconds_outside_mpi() const {
+    return std::max(seconds - mpi_seconds - paused_seconds.value_or(0), 0.0);
+  }
 };
 
 // What one rank sent to another.
@@ -133,7 +141,8 @@ struct Traffic {
   Strings transports;
   uint64_t pairs_left_out = 0;
   std::vector<Flow> pairs;
-  MPITUNE_FIELDS(transports, pairs_left_out, pairs)
+  std::vector<Flow> one_sided;  // from the origin to the target
+  MPITUNE_FIELDS(transports, pairs_left_out, pairs, one_sided)
 };
 
 // In the order of TimelineRow's members.
@@ -177,21 +186,82 @@ struct TunedCollective {
   MPITUNE_FIELDS(function, ranks, up_to, algorithm, gain, source)
 };
 
+struct Efficiency {
+  static constexpr Layout kLayout = Layout::kOneLine;
+  double parallel = 0;
+  double load_balance = 0;
+  double communication = 0;
+  std::optional<double> serialisation;
+  std::optional<double> transfer;
+  MPITUNE_FIELDS(parallel, load_balance, communication, serialisation, transfer)
+};
+
+struct Wait {
+  static constexpr Layout kLayout = Layout::kOneLine;
+  std::string kind;
+  std::string function;
+  std::string place;
+  std::string caller;
+  std::string communicator;
+  double seconds = 0;
+  std::vector<int> caused_by;
+  bool estimated = true;
+  MPITUNE_FIELDS(kind, function, place, caller, communicator, seconds, caused_by, estimated)
+};
+
+// The part of the critical path that ranks spent outside MPI, on their way to one call.
+struct PathStep {
+  static constexpr Layout kLayout = Layout::kOneLine;
+  std::string function;  // empty for the rest of the path: inside MPI, and between calls that follow at once
+  std::string place;
+  double seconds = 0;
+  std::vector<int> ranks;
+  MPITUNE_FIELDS(function, place, seconds, ranks)
+};
+
+struct Phase {
+  static constexpr Layout kLayout = Layout::kOneLine;
+  std::string name;
+  double seconds = 0;
+  double mpi_seconds = 0;
+  MPITUNE_FIELDS(name, seconds, mpi_seconds)
+};
+
+struct File {
+  static constexpr Layout kLayout = Layout::kOneLine;
+  std::string name;
+  int ranks = 0;
+  uint64_t accesses = 0;
+  uint64_t collective_accesses = 0;
+  uint64_t bytes_read = 0;
+  uint64_t bytes_written = 0;
+  double seconds = 0;
+  double longest_seconds = 0;  // of one rank
+  MPITUNE_FIELDS(name, ranks, accesses, collective_accesses, bytes_read, bytes_written, seconds, longest_seconds)
+};
+
 struct Report {
   int format = kFormat;
   JobSummary job;
   TransportInUse transport;
   Tuning tuning;
+  std::optional<Efficiency> efficiency;
   std::vector<FindingEntry> findings;
   std::map<std::string, FunctionTotal> functions;
   std::vector<CallSite> call_sites;
+  std::vector<Wait> waits;
+  std::optional<double> estimated_wait_seconds;  // beside exact waits: what the estimate would have come to
+  std::vector<PathStep> critical_path;
+  std::vector<Phase> phases;
+  std::vector<File> files;
   std::vector<SizeClass> message_sizes;
   std::vector<RankTime> ranks;
   Traffic traffic;
   std::vector<TunedCollective> collectives;
   std::optional<Timeline> timeline;
-  MPITUNE_FIELDS(format, job, transport, tuning, findings, functions, call_sites, message_sizes, ranks, traffic,
-                 collectives, timeline)
+  MPITUNE_FIELDS(format, job, transport, tuning, efficiency, findings, functions, call_sites, waits,
+                 estimated_wait_seconds, critical_path, phases, files, message_sizes, ranks, traffic, collectives,
+                 timeline)
 };
 
 }  // namespace mpitune::report

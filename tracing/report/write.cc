@@ -37,6 +37,7 @@ class JsonWriter {
     bool is_empty = true;
   };
 
+  void write(bool value) { write_plain(value); }
   void write(int value) { write_plain(value); }
   void write(uint64_t value) { write_plain(value); }
   void write(double value) { text_ += dump(value); }
