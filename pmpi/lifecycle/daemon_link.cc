@@ -57,6 +57,8 @@ void DaemonLink::connect(const Hello& hello, std::function<void(int)> end_job) {
     join(hello);
     start_listening(std::move(end_job));
   } catch (const std::exception& error) {
+    // Or the daemon would later take this rank's exit for a death.
+    send(Leave{ExitState::kWithdrawn});
     fail(error.what());
   }
 }
