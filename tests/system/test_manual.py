@@ -82,7 +82,7 @@ def test_every_command_runs_for_a_new_user(bed, own_prefix):
     assert start("mpicc app.c -o app; MPITUNE_DIR=ended mpitune run -- mpirun -n 2 ./app")().status == 0
     running = start("MPITUNE_DIR=running mpitune run -- mpirun -n 1 ./waits pause")
     bed.wait_for_output("@init")
-    places = {"PREFIX": str(own_prefix), "status DIR": "status running", "DIR": "ended"}
+    places = {"PREFIX": str(own_prefix), "status DIR": "status running", "DIR": "ended", "OTHER": "ended"}
     places |= {"FILE.otf2": "ended/traces.otf2", "FILE": "page.html", "LAUNCHER ARGS": "mpirun -n 2"}
     assert len(commands()) >= 20
     for command in commands():
