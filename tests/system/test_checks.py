@@ -109,7 +109,9 @@ def test_calls_before_the_init_after_the_finalize_and_no_finalize(misuse):
 
 def test_an_open_window_is_named_and_left_to_the_mpi(misuse):
     job = misuse.launch("open-window", STRICT | WRONG)
-    assert job.printed == ["left-open"] and "1 window is still open" in job.stderr, job
+    # MPICH aborts in MPI_Finalize, with or without mpitune.
+    assert job.printed == ["left-open", *([] if job.completed else ["rank-died"])], job
+    assert "1 window is still open" in job.stderr, job
     assert job.completed == misuse.launch("open-window", BASIC | WRONG, bare=True).completed
 
 

@@ -102,7 +102,7 @@ def test_srun_exports_and_its_queue_is_no_hang(bed):
 def test_stdin_the_status_and_the_default_folder(bed):
     piped = ["sh", "-c", 'echo words | "$@"', "sh"]
     job = bed.run([*piped, *run(bed, *bed.launcher(), "-n", "1", "sh", "-c", "cat; exit 7")])
-    assert (job.status, job.stdout, job.stderr) == (7, "words\n", ""), job
+    assert (job.status, job.stdout, job.printed) == (7, "words\n", ["launcher-failed"]), job
     assert bed.run(run(bed, "sh", "-c", "kill -USR2 $$")).status == -signal.SIGUSR2
     missing = bed.run(run(bed, "mpirnu", "-n", "2"))
     assert missing.status == 127 and "cannot run mpirnu" in missing.stderr, missing
