@@ -102,8 +102,8 @@ Table compare_call_sites(const ReportPair& reports) {
                            [](const Change& one) { return std::abs(one.second[1] - one.second[0]); });
   const auto cell = [](double time) { return time > 0 ? format_seconds(time) : ""; };
   for (const auto& [site, both] : changes) {
-    table.rows.push_back({site[0], cell(both[0]), cell(both[1]), change_in_seconds(both[0], both[1]),
-                          site[2].empty() ? site[1] : site[1] + " in " + site[2]});
+    table.rows.push_back(
+        {site[0], cell(both[0]), cell(both[1]), change_in_seconds(both[0], both[1]), describe_place(site[1], site[2])});
   }
   return table;
 }

@@ -124,6 +124,11 @@ std::string describe_threads(const RankTime& rank) {
   return rank.threads ? fmt::format("{} busy of {}", rank.busy_threads.value_or(0), *rank.threads) : "";
 }
 
+std::string describe_place(const std::string& place, const std::string& caller) {
+  if (place.empty() || caller.empty()) return place + caller;
+  return contains(place, ":") ? place + " in " + caller : fmt::format("{} ({})", caller, place);
+}
+
 std::string size_label(const SizeClass& size) {
   if (size.up_to == 0) return "empty";
   const uint64_t beyond = size.up_to + 1;

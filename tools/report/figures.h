@@ -41,6 +41,8 @@ Strings describe_settings(const Report& report);
 std::string describe_rank(const RankTime& rank);
 // "4 busy of 6", or nothing.
 std::string describe_threads(const RankTime& rank);
+// "app.c:12 in solve". Without a source line the function comes first, since the end may be cut off.
+std::string describe_place(const std::string& place, const std::string& caller);
 std::string size_label(const SizeClass& size);
 
 }  // namespace mpitune::report

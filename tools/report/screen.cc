@@ -132,12 +132,12 @@ Strings trial_lines(const Report& report, const Room& room) {
   return lines;
 }
 
-// If both do not fit, a file and line say more than the caller's name, and an address says less.
+// If both do not fit, a file and line say more than the caller's name, and a module says less.
 std::string short_place(const CallSite& site, size_t columns) {
   if (site.caller.empty()) return clip_start(site.place, columns);
-  std::string both = site.place + " in " + site.caller;
+  std::string both = describe_place(site.place, site.caller);
   if (!site.place.empty() && columns_of(both) <= columns) return both;
-  return clip_start(site.place.empty() || contains(site.place, "+0x") ? site.caller : site.place, columns);
+  return clip_start(contains(site.place, ":") ? site.place : site.caller, columns);
 }
 
 Strings cost_lines(const Report& report, std::string_view title, const std::vector<CallSite>& costs, size_t most) {

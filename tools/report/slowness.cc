@@ -1,5 +1,6 @@
 #include "tools/report/slowness.h"
 
+#include "tools/report/figures.h"
 #include "tools/report/wording.h"
 
 namespace mpitune::report {
@@ -33,8 +34,7 @@ Table waits_table(const Report& report) {
     const bool is_named = !wait.communicator.empty() && wait.communicator != "MPI_COMM_WORLD";
     table.rows.push_back({wait.function, format_seconds(wait.seconds), reason,
                           wait.caused_by.empty() ? "" : name_ranks(wait.caused_by),
-                          fmt::format("{}{}{}", wait.place, wait.caller.empty() ? "" : " in " + wait.caller,
-                                      is_named ? ", on " + wait.communicator : "")});
+                          describe_place(wait.place, wait.caller) + (is_named ? ", on " + wait.communicator : "")});
   }
   return table;
 }
@@ -52,7 +52,7 @@ Table critical_path_table(const Report& report) {
     if (step.seconds < whole / 200) continue;
     table.rows.push_back({step.function.empty() ? "(in MPI)" : step.function, format_seconds(step.seconds),
                           percent_text(share_of(step.seconds, whole)), step.ranks.empty() ? "" : name_ranks(step.ranks),
-                          step.place});
+                          describe_place(step.place, step.caller)});
   }
   return table;
 }

@@ -9,7 +9,7 @@ namespace mpitune {
 
 namespace {
 
-using PathSeconds = std::map<std::pair<std::string_view, std::string_view>, std::map<int, double>>;
+using PathSeconds = std::map<std::array<std::string_view, 3>, std::map<int, double>>;
 
 // Stretches must come from the latest to the earliest.
 void add_stretch(PathSeconds& seconds, int rank, std::vector<Work>& work, events::Time since, events::Time until) {
@@ -17,8 +17,9 @@ void add_stretch(PathSeconds& seconds, int rank, std::vector<Work>& work, events
   for (; !work.empty() && work.back().until > since; work.pop_back()) {
     const Work& last = work.back();
     if (const events::Time overlap = std::min(last.until, until) - std::max(last.since, since); overlap > 0) {
-      const std::string_view place = last.source != nullptr ? std::string_view(last.source->place.place) : "";
-      seconds[{last.function->name, place}][rank] += static_cast<double>(overlap) / 1e9;
+      static const CallSites::Place kUnknown;
+      const CallSites::Place& place = last.source != nullptr ? last.source->place : kUnknown;
+      seconds[{last.function->name, place.place, place.caller}][rank] += static_cast<double>(overlap) / 1e9;
       rest -= overlap;
     }
     if (last.since < since) break;
@@ -47,7 +48,7 @@ std::vector<report::PathStep> find_critical_path(std::vector<RankSpan> ranks) {
   }
   std::vector<report::PathStep> steps;
   for (const auto& [at, by_rank] : seconds) {
-    steps.push_back({std::string(at.first), std::string(at.second), 0, main_ranks(by_rank)});
+    steps.push_back({std::string(at[0]), std::string(at[1]), 0, main_ranks(by_rank), std::string(at[2])});
     for (const auto& share : by_rank) steps.back().seconds += share.second;
   }
   std::ranges::stable_sort(steps, std::greater(), &report::PathStep::seconds);

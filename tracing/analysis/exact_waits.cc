@@ -27,14 +27,14 @@ class WaitFinder::RankWaits final : public events::RankReader {
     thread.call = {call.function->info, call.source, at.time};
     thread.sends.clear();
     thread.meetings.clear();
-    if (at.thread == 0 && at.time - left_mpi_ > kShortestWorkNs && finder_.has_room())
+    if (ends_work(at, call) && at.time - left_mpi_ > kShortestWorkNs && finder_.has_room())
       own_.span.work.push_back({call.function->info, call.source, left_mpi_, at.time});
     if (call.function->info->name == "MPI_Finalize") own_.span.end = at.time;
   }
 
   void leave(events::At at, const events::Call& call) override {
     ThreadState& thread = threads_[at.thread];
-    if (at.thread == 0) left_mpi_ = at.time;
+    if (ends_work(at, call)) left_mpi_ = at.time;
     const bool depends = thread.call.communicator != nullptr || call.function->is_probe;
     if (call.depth != 0 || !depends || call.function->is_test || at.time - call.entered <= kQuickCallNs) return;
     if (!finder_.has_room()) return;
@@ -137,6 +137,11 @@ class WaitFinder::RankWaits final : public events::RankReader {
     events::Time time;
     bool as_root;
   };
+
+  // A call such as MPI_Comm_size is part of the work around it.
+  static bool ends_work(events::At at, const events::Call& call) {
+    return at.thread == 0 && call.function->info->role != Role::kLocal;
+  }
 
   void add_send(events::At at, const Send& send) {
     threads_[at.thread].sends.push_back(send.first);

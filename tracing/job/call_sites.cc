@@ -79,7 +79,7 @@ CallSites::Place place_for(const Frame& frame, const SiteCallers* callers, Timed
   } else if (own.line > 0) {
     place.address = std::exchange(place.place, own.place());
   } else if (frame.line == 0 && !place.caller.empty()) {
-    place.address = std::exchange(place.place, own.function.empty() ? base_name(frame.address.module) : own.function);
+    place.address = std::exchange(place.place, base_name(frame.address.module));
   }
   return place;
 }

@@ -12,7 +12,7 @@ namespace mpitune {
 class CallSites {
  public:
   // What a person can act on. For a call from a library, `place` is the program's own line that led there, or else the
-  // nearest function that has a name. It is an offset only where nothing better is known.
+  // library, and `caller` the nearest function that has a name. It is an offset only where no name is known.
   struct Place {
     std::string place;
     std::string caller;

@@ -216,7 +216,8 @@ struct PathStep {
   std::string place;
   double seconds = 0;
   std::vector<int> ranks;
-  MPITUNE_FIELDS(function, place, seconds, ranks)
+  std::string caller;
+  MPITUNE_FIELDS(function, place, caller, seconds, ranks)
 };
 
 struct Phase {
