@@ -60,10 +60,14 @@ def test_a_heavy_rank_that_changes_and_a_comparison(bed):
     even = slow_job(bed, "balanced", {"OMP_NUM_THREADS": "7"})
     assert not advice(even)
     shown = bed.tool("report", job.folder, even.folder).stdout
-    assert re.search(r"parallel efficiency .* \+\d+ points", shown) and re.search(r"OMP_NUM_THREADS +\(unset\) +7", shown)
+    assert re.search(r"parallel efficiency .* \+\d+ points", shown) and re.search(
+        r"OMP_NUM_THREADS +\(unset\) +7", shown
+    )
     assert place("barrier") in shown.partition("Call sites")[2].splitlines()[1]
     page = bed.tool("report", job.folder, even.folder, "--html").stdout.strip()
-    assert page == f"{even.folder}/comparison.html" and place("barrier") in (even.folder / "comparison.html").read_text()
+    assert (
+        page == f"{even.folder}/comparison.html" and place("barrier") in (even.folder / "comparison.html").read_text()
+    )
 
 
 @open_mpi
@@ -86,7 +90,9 @@ def test_small_writes_and_the_files_figures(bed):
     job = slow_job(bed, "small-writes")
     assert "field.dat is written" in advice(job)["small-io"]["message"]
     (file,) = job.report["files"]
-    assert file["bytes_written"] == 8 * printed_sum(job, "writes") == job.report["functions"]["MPI_File_write_at"]["bytes"]
+    assert (
+        file["bytes_written"] == 8 * printed_sum(job, "writes") == job.report["functions"]["MPI_File_write_at"]["bytes"]
+    )
     assert (file["ranks"], file["bytes_read"], file["collective_accesses"]) == (2, 16, 2)
 
 
