@@ -23,7 +23,8 @@ bool belongs_to(const std::string& folder, const std::string& run, int rank) {
 }
 
 void move_results_aside(const std::string& folder) {
-  Strings results = {"report.json", "traces.otf2", "traces.def", "traces.marker", "traces", "journals"};
+  Strings results = {"report.json", "traces.otf2",    "traces.def", "traces.marker",
+                     "traces",      "traces.pftrace", "journals"};
   std::erase_if(results, [&](const std::string& name) { return !exists(folder + "/" + name); });
   if (results.empty()) return;
   std::string earlier;
