@@ -77,7 +77,7 @@ struct CollectiveId {
   uint64_t number = 0;        // of the call on it; for a persistent collective, of the call that initialised it
   uint64_t start = 0;         // of a persistent collective, counted from 1
 
-  auto operator<=>(const CollectiveId&) const = default;
+  auto operator<=>(const CollectiveId&) const = default;  // NOLINT(modernize-use-nullptr): as above
 };
 
 // A root that is no rank of the communicator.
