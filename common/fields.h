@@ -10,9 +10,9 @@
 #define MPITUNE_FIELDS(...) MPITUNE_FIELDS_WITH_KEYS(#__VA_ARGS__, __VA_ARGS__)
 
 // For a struct whose stored keys differ from its members' names. `keys` is a list such as "a, b, c".
-#define MPITUNE_FIELDS_WITH_KEYS(keys, ...)                     \
-  static constexpr std::string_view kFieldNames{keys};          \
-  [[nodiscard]] auto fields() { return std::tie(__VA_ARGS__); } \
+#define MPITUNE_FIELDS_WITH_KEYS(keys, ...)                                                                          \
+  static constexpr std::string_view kFieldNames{keys}; /* NOLINT(readability-redundant-string-init): may be empty */ \
+  [[nodiscard]] auto fields() { return std::tie(__VA_ARGS__); }                                                      \
   [[nodiscard]] auto fields() const { return std::tie(__VA_ARGS__); }
 
 // Gives the enumerators of Type, in order, the names that users see.
