@@ -30,7 +30,7 @@ mpitune_add_layer(mpitune_checks checks LINK mpitune_api mpitune_protocol)
 mpitune_add_layer(mpitune_lifecycle lifecycle LINK mpitune_protocol)
 
 # One target, since the handlers inline code from all the other folders.
-set(folders checking handlers interception recording services startup state workarounds)
+set(folders checking collectives handlers interception recording services startup state workarounds)
 list(TRANSFORM folders PREPEND binding/)
 mpitune_glob(sources *.cc binding ${folders})
 mpitune_add_abi_modules(binding EXPORT mpitune_bind SOURCES ${sources} HEADERS binding ${folders}

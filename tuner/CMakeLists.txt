@@ -6,7 +6,10 @@ mpitune_add_layer(mpitune_vendors vendors LINK mpitune_model mpitune_observe)
 mpitune_add_layer(mpitune_rendezvous rendezvous LINK mpitune_platform)
 target_include_directories(mpitune_rendezvous SYSTEM PUBLIC ${PMIX_INCLUDE_DIRS})
 
-mpitune_add_layer(mpitune_policy cache policy LINK mpitune_vendors mpitune_rendezvous)
+# It runs inside the program's collective calls, so it is not cold.
+mpitune_add_layer(mpitune_collectives collectives LINK mpitune_common)
+
+mpitune_add_layer(mpitune_policy cache policy LINK mpitune_vendors mpitune_rendezvous mpitune_collectives)
 
 # All that a rank needs of the tuning, with the messages in protocol/, which has only headers.
 add_library(mpitune_tuner INTERFACE)

@@ -23,6 +23,14 @@ Strings describe(const CacheEntry& entry) {
     if (entry.decision.kind == DecisionKind::kInitTimedOut) verdict += " (no trial got through MPI_Init)";
     if (!entry.decision.window_workaround.name.empty()) verdict += ", " + entry.decision.window_workaround.name;
   }
+  if (entry.kind == EntryKind::kCollectives) {
+    const PlacementChoices& group = entry.collectives;
+    const auto tuned = std::count_if(group.choices.begin(), group.choices.end(), [](const StoredChoice& choice) {
+      return choice.algorithm != name_of(Algorithm::kDefault);
+    });
+    verdict = fmt::format("collectives of {} ranks on {} host(s): {} of {} size classes tuned", group.ranks,
+                          group.hosts, tuned, group.choices.size());
+  }
   const std::string until = has_expired(entry) ? "expired" : entry.expires == 0 ? "never" : date_of(entry.expires);
   return {entry.about, entry.hosts.empty() ? "-" : join_some(entry.hosts), verdict, date_of(entry.stored), until};
 }

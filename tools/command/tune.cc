@@ -13,6 +13,7 @@
 #include "tools/export/export.h"
 #include "tools/report/trials.h"
 #include "tools/report/wording.h"
+#include "tuner/collectives/plan.h"
 #include "tuner/model/candidate.h"
 #include "tuner/policy/compare.h"
 #include "tuner/protocol/assignment.h"
@@ -26,11 +27,13 @@ struct Options {
   std::string program;
   std::string library;
   std::string thread_level;
+  bool collectives = false;
 };
 
 struct Sweep {
   Trials trials;
   std::optional<SweepVerdict> verdict;
+  std::vector<SweptClass> collectives;
 };
 
 const Strings& thread_levels() {
@@ -38,8 +41,15 @@ const Strings& thread_levels() {
   return names;
 }
 
+// Collectives are measured on the transport that a job would get.
+Variables sweep_settings(const Options& options, const Settings& settings) {
+  if (!options.collectives) return {{"MPITUNE_TUNE", "force"}, {"MPITUNE_COLLECTIVES", "off"}, {kSweepVariable, "1"}};
+  return {{"MPITUNE_COLLECTIVES", std::string(name_of(std::max(settings.collectives, Collectives::kExact)))},
+          {kPlanModeVariable, std::string(name_of(PlanMode::kSweep))}};
+}
+
 // The ranks are a minimal MPI program, with the library preloaded. `env` carries the settings under any launcher.
-Command sweep_command(const Options& options, const std::string& output_folder) {
+Command sweep_command(const Options& options, const Settings& settings, const std::string& output_folder) {
   Command command{options.launcher, current_environment(), {}, SIGTERM};
   command.arguments[0] = find_program(options.launcher[0]);
   std::string library = options.library;
@@ -50,13 +60,9 @@ Command sweep_command(const Options& options, const std::string& output_folder) 
   remove_own_preload(forwarded);
   const std::string preload = std::string(trim(library_path() + " " + value_of(forwarded, "LD_PRELOAD")));
   std::erase_if(forwarded, [](const auto& variable) { return !variable.first.starts_with("MPITUNE_"); });
-  for (const auto& [name, value] : Variables{{"LD_PRELOAD", preload},
-                                             {"MPITUNE_MODE", "on"},
-                                             {"MPITUNE_TUNE", "force"},
-                                             {"MPITUNE_TRACE", "off"},
-                                             {kSweepVariable, "1"}}) {
-    forwarded[name] = value;
-  }
+  Variables own = sweep_settings(options, settings);
+  own.insert({{"LD_PRELOAD", preload}, {"MPITUNE_MODE", "on"}, {"MPITUNE_TRACE", "off"}});
+  for (const auto& [name, value] : own) forwarded[name] = value;
   forwarded.emplace("MPITUNE_DIR", output_folder);
   const auto level = std::find(thread_levels().begin(), thread_levels().end(), options.thread_level);
   command.arguments.emplace_back("env");
@@ -95,6 +101,11 @@ void read_line(const std::string& line, Sweep& sweep) {
   if (rest.starts_with("progress ")) log_line(describe_progress(decode<Trial>(body)));
   if (rest.starts_with("trial ")) sweep.trials.push_back(decode<Trial>(body));
   if (rest.starts_with("verdict ")) sweep.verdict = decode<SweepVerdict>(body);
+  if (!rest.starts_with("collective ")) return;
+  const auto row = decode<SweptClass>(body);
+  if (sweep.collectives.empty() || sweep.collectives.back().choice.function != row.choice.function)
+    log_line("measuring " + row.choice.function);
+  sweep.collectives.push_back(row);
 }
 
 std::string describe_row(const Trial& trial, const report::TrialRow& row) {
@@ -143,13 +154,29 @@ Strings remarks_on(const SweepVerdict& verdict) {
   return remarks;
 }
 
+void print_collectives(const std::vector<SweptClass>& classes, int status) {
+  if (status != 0) throw Error("the job that measures the collectives ended with " + describe_status(status));
+  if (classes.empty())
+    throw Error("no collective was measured: that needs at least two ranks, and algorithms that no variable fixes");
+  std::vector<Strings> rows = {{"function", "up to bytes", "default", "chosen", "gain"}};
+  for (const auto& [choice, default_us] : classes) {
+    const bool is_default = choice.algorithm == name_of(Algorithm::kDefault);
+    rows.push_back({choice.function + (choice.inexact ? ", floating-point" : ""), std::to_string(choice.up_to),
+                    report::measure_text(default_us, "us"), choice.algorithm,
+                    is_default ? "-" : fmt::format("{:.1f}x", choice.gain)});
+  }
+  fmt::print("\n{}\nJobs with this MPI and placement use these choices if MPITUNE_COLLECTIVES is exact or all.\n",
+             format_table(rows));
+}
+
 void tune(const Options& options) {
   const Settings settings = load_sound_config().settings;
   // Beside the user's work, where the hosts are likeliest to share it.
   const TemporaryFolder output(access(".", W_OK) == 0 ? absolute_path(".") : temporary_folder(current_environment()));
   Sweep sweep;
-  const int status = run_reading_lines(sweep_command(options, output.path()),
+  const int status = run_reading_lines(sweep_command(options, settings, output.path()),
                                        [&](const std::string& line) { read_line(line, sweep); });
+  if (options.collectives) return print_collectives(sweep.collectives, status);
   if (!sweep.verdict || sweep.trials.empty())
     throw Error("the job ran no trials; its launcher ended with " + describe_status(status));
   const SweepVerdict& verdict = *sweep.verdict;
@@ -183,6 +210,10 @@ void add_tune_command(CLI::App& app) {
       ->excludes(program);
   command->add_option("--thread-level", options->thread_level, "For programs that call MPI_Init_thread")
       ->transform(CLI::IsMember(thread_levels(), CLI::ignore_case));
+  command
+      ->add_flag("--collectives", options->collectives,
+                 "Measure the algorithms of collective calls instead, for this placement of the ranks")
+      ->excludes("--format");
   command->add_option("LAUNCHER", "After --, the launcher with its arguments, and no program")->required();
   command->callback([options] {
     options->launcher = launcher_words();

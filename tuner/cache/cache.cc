@@ -37,6 +37,10 @@ std::string mark_name(const std::string& entry, const BadMark& mark) {
   return entry + "-bad-" + digest(mark.candidate);
 }
 
+std::string collectives_name(const std::string& job, const std::string& placement) {
+  return fmt::format("collectives-{}-{}", job, placement);
+}
+
 std::string entry_path(const std::string& folder, const std::string& name) {
   return fmt::format("{}/{}.verdict.json", folder, name);
 }
@@ -265,6 +269,32 @@ void Cache::mark_bad(const std::string& entry, const BadMark& mark) {
 }
 
 void Cache::unmark(const std::string& entry, const BadMark& mark) { remove(mark_name(entry, mark)); }
+
+std::vector<PlacementChoices> Cache::collective_choices(const std::string& job) {
+  std::vector<PlacementChoices> found;
+  Strings seen;
+  for (const auto& folder : {settings_.cache, settings_.site_cache}) {
+    for (const auto& name : with_time_limit(folder, [folder] { return list_folder(folder); })) {
+      if (found.size() == kMostPlacementsKept) return found;
+      if (!name.starts_with(collectives_name(job, "")) || !is_cache_file(name) || has(seen, name)) continue;
+      if (auto entry = load(folder, name.substr(0, name.find('.')))) {
+        found.push_back(std::move(entry->collectives));
+        seen.push_back(name);
+      }
+    }
+  }
+  return found;
+}
+
+void Cache::store_collective_choices(const std::string& job, const std::string& about, const PlacementChoices& made) {
+  const std::string name = collectives_name(job, made.placement);
+  auto stored = load(settings_.cache, name);
+  if (!stored) stored = load(settings_.site_cache, name);
+  PlacementChoices merged = made;
+  if (stored) merged.choices = std::move(stored->collectives.choices);
+  for (const StoredChoice& choice : made.choices) merged.put(choice);
+  save(name, {.kind = EntryKind::kCollectives, .about = about, .collectives = std::move(merged)}, 0);
+}
 
 bool Cache::is_partial_job(const std::string& job) {
   return load(settings_.cache, "partial-" + digest(job)).has_value();

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "tuner/cache/trial_lock.h"
+#include "tuner/collectives/plan.h"
 #include "tuner/model/situation.h"
 #include "tuner/model/verdict.h"
 
@@ -14,8 +15,8 @@ namespace mpitune {
 constexpr int kCacheFormat = 1;
 constexpr size_t kLargestCacheEntry = size_t{1} << 20U;
 
-enum class EntryKind { kDecision, kBadMark, kPartialJob };
-MPITUNE_ENUM_NAMES(EntryKind, "decision", "bad-mark", "partial-job")
+enum class EntryKind { kDecision, kBadMark, kPartialJob, kCollectives };
+MPITUNE_ENUM_NAMES(EntryKind, "decision", "bad-mark", "partial-job", "collectives")
 
 struct CacheEntry {
   EntryKind kind = EntryKind::kDecision;
@@ -25,7 +26,8 @@ struct CacheEntry {
   Strings hosts;        // if it is tied to them
   Decision decision;
   BadMark mark;
-  MPITUNE_FIELDS(kind, stored, expires, about, hosts, decision, mark)
+  PlacementChoices collectives;
+  MPITUNE_FIELDS(kind, stored, expires, about, hosts, decision, mark, collectives)
 };
 
 // The names of the cache files for a situation. They change with anything that could change the decision.
@@ -69,6 +71,13 @@ class Cache {
   // Jobs in which some ranks turned out to lack the library.
   bool is_partial_job(const std::string& job);
   void set_partial_job(const std::string& job, const std::string& about, bool partial);
+
+  // The algorithms of collectives. `job` is a digest of the MPI, the transport and the placement of the job's ranks.
+  // The user's entry for a placement hides the site's.
+  std::vector<PlacementChoices> collective_choices(const std::string& job);
+  // Adds to those that are stored for the same placement. They never expire, since a new choice may change a sum's
+  // bits.
+  void store_collective_choices(const std::string& job, const std::string& about, const PlacementChoices& made);
 
   [[nodiscard]] const Findings& findings() const { return findings_; }
   [[nodiscard]] bool has_hung() const { return !hung_folders_.empty(); }

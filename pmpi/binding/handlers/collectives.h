@@ -4,6 +4,7 @@
 #include "pmpi/binding/checking/balances.h"
 #include "pmpi/binding/checking/collective_arguments.h"
 #include "pmpi/binding/checking/compare_collectives.h"
+#include "pmpi/binding/collectives/redirect.h"
 #include "pmpi/binding/recording/communicators.h"
 #include "pmpi/binding/recording/messages.h"
 #include "pmpi/binding/state/requests.h"
@@ -52,12 +53,14 @@ class EnteredCollective {
   uint32_t journal_;
 };
 
-MPITUNE_HOT int run_collective(Call& call, const CommunicatorEntry& entry, const Collective& collective) {
-  const Arguments& arguments = call.arguments();
+MPITUNE_HOT int run_collective(Call& call, Arguments& arguments, const CommunicatorEntry& entry,
+                               const Collective& collective) {
   Communicator& communicator = *entry.object;
   const bool has_routes = has_blocks_by_rank(arguments) && !is_neighbourly(arguments.function->role);
   const EnteredCollective entered(call, communicator, collective, has_routes ? find_routes : nullptr);
   if (!arguments.has(Kind::kRequest)) {
+    if (tuned_function_of(*arguments.function) && tunes_collectives) [[unlikely]]
+      arguments.next = redirect_to_tuning(arguments, communicator);
     const int status = entered.forward(call);
     call.count_bytes(collective.sent + collective.received);
     return call.leave(status, entered.journal(), collective.sent, collective.received);
@@ -95,8 +98,8 @@ MPITUNE_HOT int handle_collective(Arguments arguments) {
   if (const Violation violation = check_root(arguments, communicator))
     return pass_invalid_collective(call, communicator, violation);
   if (!is_regular(arguments, communicator)) [[unlikely]]
-    return run_collective(call, entry, read_irregular(arguments, call.thread(), communicator));
-  return run_collective(call, entry, read_regular(call, communicator));
+    return run_collective(call, arguments, entry, read_irregular(arguments, call.thread(), communicator));
+  return run_collective(call, arguments, entry, read_regular(call, communicator));
 }
 
 }  // namespace mpitune

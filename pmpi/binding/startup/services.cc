@@ -1,11 +1,13 @@
 // Defines what services/ declares, by way of the rank's Lifecycle.
 #include <vector>
 
+#include "pmpi/binding/services/collective_cache.h"
 #include "pmpi/binding/services/finding_sink.h"
 #include "pmpi/binding/services/journal_sink.h"
 #include "pmpi/binding/services/rank.h"
 #include "pmpi/binding/services/window_verdict.h"
 #include "pmpi/binding/startup/rank_lifecycle.h"
+#include "pmpi/lifecycle/collective_plan.h"
 #include "protocol/announcement.h"
 #include "tracing/journal/event_buffer.h"
 #include "tracing/journal/metadata.h"
@@ -40,6 +42,19 @@ void journal_sink::set_held_communicators(const HeldCommunicators& held) {
 
 void journal_sink::set_collectives(const std::vector<CollectiveChoice>& choices) {
   rank_lifecycle->self().update({.collectives = choices});
+}
+
+std::string collective_cache::job_key(const RankPlacement& world) {
+  return collective_job_key(rank_lifecycle->self(), rank_lifecycle->agreement(), world);
+}
+
+CollectivePlan collective_cache::make_plan(const std::string& job) {
+  return make_collective_plan(rank_lifecycle->self(), job);
+}
+
+void collective_cache::store(const std::string& job, const RankPlacement& world,
+                             const std::vector<PlacementChoices>& choices) {
+  store_in_collective_cache(rank_lifecycle->self(), job, world, choices);
 }
 
 bool window_verdict::pads_empty_windows() {

@@ -17,6 +17,8 @@
 #include "pmpi/binding/checking/leftovers.h"
 #include "pmpi/binding/checking/options.h"
 #include "pmpi/binding/checking/private_messages.h"
+#include "pmpi/binding/collectives/job.h"
+#include "pmpi/binding/collectives/sweep.h"
 #include "pmpi/binding/handlers/plain.h"
 #include "pmpi/binding/interception/callers.h"
 #include "pmpi/binding/interception/direct_calls.h"
@@ -86,6 +88,7 @@ int after_last_call(MPI_Comm /*comm*/, int /*key*/, void* /*value*/, void* /*sta
   mpi_state.finalizing = is_last;
   // Whatever sessions this rank still has, the others wait for it here.
   if (check_options.compares_calls) or_nothing([] { compare_for_the_last_time(finalize_call); });
+  stop_tuning_collectives();
   if (is_last) or_nothing(send_final_metadata);
   return MPI_SUCCESS;
 }
@@ -121,6 +124,23 @@ void begin(bool has_world) noexcept {
   } catch (const std::exception& error) {
     lifecycle.self().announce({feature_off("recording", error.what())});
   }
+}
+
+// A rank that cannot watch its calls must still tell the others so.
+void tune_collectives(Lifecycle& lifecycle, int size) noexcept {
+  const Settings& settings = lifecycle.settings();
+  if (settings.collectives == Collectives::kOff || settings.mode != Mode::kOn || size == 1) return;
+  if (!lifecycle.is_together()) {
+    lifecycle.self().guarded(kCollectiveTuning, [&] {
+      lifecycle.self().announce_for_job(
+          feature_off(kCollectiveTuning, "not every rank is known to have the library, with the same settings"));
+    });
+    return;
+  }
+  const auto& place = lifecycle.agreement().place();
+  const bool can_tune = is_watching() && place && !place->ranks.empty();
+  start_tuning_collectives(settings.collectives == Collectives::kAll, can_tune ? place->ranks[0] : kCannotTune);
+  sweep_collectives_if_asked();
 }
 
 void finish_at_exit(int exit_status) {
@@ -181,6 +201,7 @@ int handle_init(Arguments arguments) {
   if (!lifecycle.after_init(size)) return status;
   lifecycle.must_show_transport() ? connect_two_hosts(lifecycle) : lifecycle.note_transport(true);
   begin(true);
+  tune_collectives(lifecycle, size);
   return status;
 }
 
@@ -230,6 +251,7 @@ int handle_finalize(Arguments arguments) {
   } else {
     status = arguments.forward();  // the launcher must still be told that this rank has finished
   }
+  store_collective_choices();
   if (mpi_state.sessions != 0) return status;
   stop_watching();
   rank_lifecycle->finish(ExitState::kFinalized);

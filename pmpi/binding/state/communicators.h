@@ -13,6 +13,7 @@
 namespace mpitune {
 
 struct Comparison;
+class TunedCommunicator;
 
 // What becomes of an error, by the handler that the program has set.
 enum class ErrorHandling : uint8_t { kNotSet, kFatal, kReturn, kOwnHandler };
@@ -22,6 +23,14 @@ struct Membership {
   std::vector<int> peers;  // the group that a message can go to
   std::string members;     // as ranges
   std::string remote;
+};
+
+// Where the tuning of a communicator's collectives stands. It is the same on all members.
+struct CollectiveTuning {
+  uint32_t weight = 0;  // of its calls so far, until they are enough to begin
+  bool has_tried_cache = false;
+  bool is_refused = false;
+  std::shared_ptr<TunedCommunicator> tuned;
 };
 
 struct Communicator : std::enable_shared_from_this<Communicator> {
@@ -48,6 +57,7 @@ struct Communicator : std::enable_shared_from_this<Communicator> {
   // The standard lets one thread at a time make collective calls on it, but any number send and receive.
   alignas(64) Tally collectives;
   Balance balance;
+  CollectiveTuning tuning;
 };
 
 struct CommunicatorEntry {
