@@ -81,10 +81,11 @@ void Composition::broadcast(const TypedBuffer& data, int root, [[maybe_unused]] 
 #endif
 }
 
+// Intel MPI may use the receive buffer of MPI_Reduce on every rank, so each gives one that may be overwritten.
 void Composition::allreduce_by_host() {
   const auto& [result, count, type] = call_.receive;
   void* const own = is_leader_ && call_.send.address == result ? MPI_IN_PLACE : call_.send.address;
-  step(PMPI_Reduce, own, is_leader_ ? result : nullptr, count, type, call_.op, 0, space_.local);
+  step(PMPI_Reduce, own, result, count, type, call_.op, 0, space_.local);
   if (is_leader_) step(PMPI_Allreduce, MPI_IN_PLACE, result, count, type, call_.op, space_.across);
   step(PMPI_Bcast, result, count, type, 0, space_.local);
 }

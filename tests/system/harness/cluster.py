@@ -125,6 +125,15 @@ class Cluster:
             )
             self._await_link(host, name)
 
+    def limit_rate(self, name, rate):
+        """Of what each host sends through this interface, such as "200mbit"."""
+        for host in self.hosts:
+            self.sh(f"tc qdisc replace dev {name} root tbf rate {rate} burst 32k latency 400ms", host)
+
+    def bytes_sent(self, name):
+        """By the first host."""
+        return int(self.sh(f"cat /sys/class/net/{name}/statistics/tx_bytes"))
+
     def firewall(self, subnet, rule="drop", hosts=None):
         for host in hosts or self.hosts:
             self.sh(
