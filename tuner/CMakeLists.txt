@@ -1,15 +1,13 @@
 # From the bottom up. Each layer can include only those that it links.
+mpitune_add_layer(mpitune_collectives collectives LINK mpitune_common)
 mpitune_add_layer(mpitune_model model LINK mpitune_platform)
 mpitune_add_layer(mpitune_observe observe LINK mpitune_platform)
-mpitune_add_layer(mpitune_vendors vendors LINK mpitune_model mpitune_observe)
+mpitune_add_layer(mpitune_vendors vendors LINK mpitune_model mpitune_observe mpitune_collectives)
 
 mpitune_add_layer(mpitune_rendezvous rendezvous LINK mpitune_platform)
 target_include_directories(mpitune_rendezvous SYSTEM PUBLIC ${PMIX_INCLUDE_DIRS})
 
-# It runs inside the program's collective calls, so it is not cold.
-mpitune_add_layer(mpitune_collectives collectives LINK mpitune_common)
-
-mpitune_add_layer(mpitune_policy cache policy LINK mpitune_vendors mpitune_rendezvous mpitune_collectives)
+mpitune_add_layer(mpitune_policy cache policy LINK mpitune_vendors mpitune_rendezvous)
 
 # All that a rank needs of the tuning, with the messages in protocol/, which has only headers.
 add_library(mpitune_tuner INTERFACE)

@@ -19,7 +19,7 @@ std::vector<TunedFunction> functions_set_by_user(const OwnRank& self) {
   settings.merge(vendor.file_settings(self.mpi, self.environment));
   std::vector<TunedFunction> functions;
   for (const TunedFunction function : kTunedFunctions) {
-    const std::string collective = lower(name_of(function).substr(std::string_view("MPI_").size()));
+    const std::string collective = lower(short_name_of(function));
     for (const std::string& variable : vendor.algorithm_selectors(collective)) {
       if (value_of(settings, variable).empty()) continue;
       log_info("{} is not tuned, since {} is set", name_of(function), variable);
@@ -47,7 +47,8 @@ CollectivePlan make_collective_plan(OwnRank& self, const std::string& job) {
   const SpareDescriptors spare;
   CollectivePlan plan{
       .mode = enum_named<PlanMode>(value_of(self.environment, kPlanModeVariable)).value_or(PlanMode::kTune),
-      .left_alone = functions_set_by_user(self)};
+      .left_alone = functions_set_by_user(self),
+      .own = vendor_of(self.mpi.family).own_algorithms()};
   if (plan.mode != PlanMode::kTune) return plan;
   Cache cache(self.settings());
   plan.cached = cache.collective_choices(job);

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 
 import pytest
 
@@ -19,6 +20,12 @@ EVERY_ALGORITHM = {
     "MPI_Allgather": {"by host", "pairwise"},
     "MPI_Alltoall": {"by host", "pairwise"},
     "MPI_Barrier": {"by host"},
+}
+THE_MPIS_OWN = {
+    "MPI_Allreduce": {"recursive doubling", "reduce-scatter", "ring"},
+    "MPI_Bcast": {"ring"},
+    "MPI_Allgather": {"ring", "Bruck"},
+    "MPI_Alltoall": {"Bruck", "scattered"},
 }
 
 
@@ -55,13 +62,20 @@ def algorithms(job):
 def test_every_algorithm_gives_the_mpis_own_result(bed):
     on_hosts(bed, 3)
     job = run(bed, "compare", EXACT | ROTATE | {"SEED": os.environ.get("TEST_SEED", "1")}, ranks=7)
-    assert job.quiet and algorithms(job) == EVERY_ALGORITHM, job
+    own = THE_MPIS_OWN if bed.mpi.name in ("mpich5", "mvapich") else {}
+    expected = {
+        function: names | {f"the MPI's {name}" for name in own.get(function, ())}
+        for function, names in EVERY_ALGORITHM.items()
+    }
+    assert job.quiet and algorithms(job) == expected, job
 
 
+@pytest.mark.mpis(*DEBIAN, "mpich5")
 def test_threads_tune_their_own_communicators(bed):
     on_hosts(bed)
     job = run(bed, "threads", EXACT | ROTATE | {"THREAD_LEVEL": "multiple"})
     assert job.quiet and "by host" in algorithms(job)["MPI_Allreduce"], job
+    assert "the MPI's" not in str(algorithms(job)), "their variables are shared by the threads"
 
 
 def test_errors_reach_the_programs_handler_once(bed):
@@ -70,11 +84,13 @@ def test_errors_reach_the_programs_handler_once(bed):
 
 
 @one_mpi
-@pytest.mark.parametrize("lack", ["no-communicators", "no-memory"])
-def test_all_keep_the_default_if_one_rank_lacks_something(bed, lack):
+@pytest.mark.parametrize(
+    ("lack", "left"), [("no-communicators", {}), ("no-memory", {"MPI_Reduce": {"reduce-scatter"}})]
+)
+def test_no_rank_uses_an_algorithm_for_which_one_lacks_something(bed, lack, left):
     on_hosts(bed)
     job = run(bed, lack, EXACT | ROTATE, ranks=3)
-    assert "lacks memory or communicators" in job.finding("feature-off")["message"] and not algorithms(job)
+    assert "lacks memory or communicators" in job.finding("feature-off")["message"] and algorithms(job) == left
 
 
 @one_mpi
@@ -132,3 +148,27 @@ def test_tune_measures_them_without_a_program(bed):
     for function in EVERY_ALGORITHM:
         assert re.search(rf"^{function} +\d+ +[\d.,]+ us +\w", tuned.stdout, re.MULTILINE), tuned
     assert "collectives of 3 ranks on 2 host(s)" in bed.tool("cache", "list").stdout
+
+
+@pytest.mark.mpis("ompi4")
+def test_lammps_and_hpcc_compute_the_same_with_every_algorithm(bed):
+    on_hosts(bed)
+    shutil.copy("/usr/share/doc/hpcc/examples/_hpccinf.txt", bed.scratch / "hpccinf.txt")
+
+    def results(env, bare=False):
+        bed.app = "lmp"
+        arguments = "-in /usr/share/lammps/examples/melt/in.melt -log none"
+        lammps = bed.launch(arguments, yielding(bed) | env, 4, bare=bare)
+        bed.app = "hpcc"
+        hpcc = bed.launch("", yielding(bed) | env, 4, bare=bare)
+        assert lammps.status == hpcc.status == 0, (lammps, hpcc)
+        assert bare or "by host" in algorithms(lammps)["MPI_Allreduce"] & algorithms(hpcc)["MPI_Alltoall"]
+        output = bed.scratch / "hpccoutf.txt"
+        checks = r"^(Success|HPL_[ABX]?norm\w*|HPL_RnormI|PTRANS_residual|MPIFFT_maxErr|MPIRandomAccess\w*_Errors)=(.*)"
+        found = dict(re.findall(checks, output.read_text(), re.MULTILINE))
+        output.unlink()
+        return re.findall(r"^ +\d+ +[-\d. ]+$", lammps.stdout, re.MULTILINE), found
+
+    steps, checked = results({}, bare=True)
+    assert len(steps) == 6 and checked["Success"] == "1"
+    assert results(EXACT | ROTATE) == (steps, checked)

@@ -6,6 +6,7 @@ namespace mpitune {
 namespace {
 
 constexpr uint64_t kLargestElement = 32;
+constexpr uint64_t kLargestBruckBlock = 4096;
 
 // Every slice must hold an element, whichever size and type a call of the class has.
 bool can_slice(const CallClass& calls, int slices) {
@@ -23,7 +24,7 @@ uint64_t scratch_for(Algorithm algorithm, const CallClass& calls, const RankPlac
   return 2 * calls.up_to * placement.ranks() * placement.most_on_a_host();
 }
 
-Alternatives alternatives_for(const CallClass& calls, const RankPlacement& placement) {
+Alternatives alternatives_for(const CallClass& calls, const RankPlacement& placement, AlgorithmSet own) {
   Alternatives found;
   const auto offer = [&](Algorithm algorithm, bool applies) {
     if (applies && scratch_for(algorithm, calls, placement) <= kMostScratchForOneCall)
@@ -35,6 +36,15 @@ Alternatives alternatives_for(const CallClass& calls, const RankPlacement& place
   offer(Algorithm::kReduceScatter, is_reduction(calls.function) && can_slice(calls, placement.ranks()));
   offer(Algorithm::kBinomialTree, calls.function == TunedFunction::kBcast && placement.ranks() > 2);
   offer(Algorithm::kPairwise, has_block_for_each_rank(calls.function));
+  for (size_t number = 0; number < kAlgorithms; ++number) {
+    const auto algorithm = static_cast<Algorithm>(number);
+    const bool slices = algorithm == Algorithm::kOwnReduceScatter ||
+                        (algorithm == Algorithm::kOwnRing && !has_block_for_each_rank(calls.function));
+    // Bruck's algorithm copies all blocks, to memory that the MPI allocates.
+    const bool is_too_large = algorithm == Algorithm::kOwnBruck && calls.up_to > kLargestBruckBlock;
+    offer(algorithm,
+          (own & bit_of(algorithm)) != 0 && !is_too_large && (!slices || can_slice(calls, placement.ranks())));
+  }
   return found;
 }
 

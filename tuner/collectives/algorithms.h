@@ -19,6 +19,10 @@ MPITUNE_ENUM_NAMES(TunedFunction, "MPI_Allreduce", "MPI_Reduce", "MPI_Bcast", "M
 constexpr std::array kTunedFunctions = {TunedFunction::kAllreduce, TunedFunction::kReduce,   TunedFunction::kBcast,
                                         TunedFunction::kAllgather, TunedFunction::kAlltoall, TunedFunction::kBarrier};
 
+// Such as "Allreduce".
+constexpr std::string_view short_name_of(TunedFunction function) {
+  return name_of(function).substr(std::string_view("MPI_").size());
+}
 constexpr bool is_reduction(TunedFunction function) {
   return function == TunedFunction::kAllreduce || function == TunedFunction::kReduce;
 }
@@ -27,8 +31,29 @@ constexpr bool has_block_for_each_rank(TunedFunction function) {
 }
 
 // The names are stored in the cache.
-enum class Algorithm : uint8_t { kDefault, kByHost, kByHostInSlices, kReduceScatter, kBinomialTree, kPairwise };
-MPITUNE_ENUM_NAMES(Algorithm, "default", "by host", "by host in slices", "reduce-scatter", "binomial tree", "pairwise")
+enum class Algorithm : uint8_t {
+  kDefault,
+  kByHost,
+  kByHostInSlices,
+  kReduceScatter,
+  kBinomialTree,
+  kPairwise,
+  kOwnRecursiveDoubling,
+  kOwnReduceScatter,
+  kOwnRing,
+  kOwnBruck,
+  kOwnScattered,
+};
+MPITUNE_ENUM_NAMES(Algorithm, "default", "by host", "by host in slices", "reduce-scatter", "binomial tree", "pairwise",
+                   "the MPI's recursive doubling", "the MPI's reduce-scatter", "the MPI's ring", "the MPI's Bruck",
+                   "the MPI's scattered")
+constexpr size_t kAlgorithms = enum_names(Algorithm{}).size();
+
+// Whether the MPI itself runs it, when a control variable tells it to.
+constexpr bool is_mpis_own(Algorithm algorithm) { return algorithm >= Algorithm::kOwnRecursiveDoubling; }
+
+using AlgorithmSet = uint32_t;
+constexpr AlgorithmSet bit_of(Algorithm algorithm) { return 1U << static_cast<unsigned>(algorithm); }
 
 // No buffer of a tuned call is larger, so every count fits an int.
 constexpr uint64_t kLargestTunedBuffer = uint64_t{1} << 30U;
@@ -66,14 +91,15 @@ struct CallClass {
 
 // The alternatives to the MPI's default, the most promising first.
 struct Alternatives {
-  std::array<Algorithm, 3> algorithms{};
+  std::array<Algorithm, kAlgorithms> algorithms{};
   size_t count = 0;
 
   [[nodiscard]] bool has(Algorithm algorithm) const {
     return std::count(algorithms.begin(), algorithms.begin() + count, algorithm) != 0;
   }
 };
-Alternatives alternatives_for(const CallClass& calls, const RankPlacement& placement);
+// `own` are those that the MPI offers for the function.
+Alternatives alternatives_for(const CallClass& calls, const RankPlacement& placement, AlgorithmSet own = 0);
 // The most memory that the algorithm needs on any rank, beside the program's buffers.
 uint64_t scratch_for(Algorithm algorithm, const CallClass& calls, const RankPlacement& placement);
 

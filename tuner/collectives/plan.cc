@@ -1,5 +1,7 @@
 #include "tuner/collectives/plan.h"
 
+#include "common/text.h"
+
 namespace mpitune {
 
 StoredChoice StoredChoice::of(const CallClass& calls, const AlgorithmChoice& choice) {
@@ -16,6 +18,16 @@ void PlacementChoices::put(const StoredChoice& choice) {
     return old.function == choice.function && old.inexact == choice.inexact && old.up_to == choice.up_to;
   });
   choices.push_back(choice);
+}
+
+std::optional<int> number_of_value(std::string_view description, std::string_view value) {
+  const Strings lines = split(description, "\n");
+  for (size_t line = 1; line < lines.size(); ++line) {
+    const Strings words = split(lines[line], " ");
+    if (words.size() < 2 || words[1] != "-" || (line == 1 && words[0] != "auto")) break;
+    if (words[0] == value) return static_cast<int>(line) - 1;
+  }
+  return std::nullopt;
 }
 
 std::optional<AlgorithmChoice> CollectivePlan::choice_for(const std::string& placement, const CallClass& calls) const {

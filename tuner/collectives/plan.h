@@ -46,11 +46,25 @@ MPITUNE_ENUM_NAMES(PlanMode, "tune", "sweep", "rotate")
 // Rank 0 takes the mode from this variable.
 constexpr const char* kPlanModeVariable = "_MPITUNE_COLLECTIVES_MODE";
 
+// How to make the MPI run one of its own algorithms, through MPI_T. Both variables are global to the process.
+struct OwnAlgorithm {
+  TunedFunction function = TunedFunction::kBarrier;
+  Algorithm algorithm = Algorithm::kDefault;
+  std::string variable;
+  std::string value;            // a name that the variable's description lists
+  std::string device_variable;  // it must be 0 meanwhile
+  MPITUNE_FIELDS(function, algorithm, variable, value, device_variable)
+};
+// The number of a value, which differs between releases. A description lists them in order after its first line, as
+// "name - meaning" and beginning with "auto". Nothing if it does not.
+std::optional<int> number_of_value(std::string_view description, std::string_view value);
+
 struct CollectivePlan {
   PlanMode mode = PlanMode::kTune;
   std::vector<TunedFunction> left_alone;  // the user has chosen their algorithms
   std::vector<PlacementChoices> cached;
-  MPITUNE_FIELDS(mode, left_alone, cached)
+  std::vector<OwnAlgorithm> own;
+  MPITUNE_FIELDS(mode, left_alone, cached, own)
 
   // Neither allocates.
   [[nodiscard]] std::optional<AlgorithmChoice> choice_for(const std::string& placement, const CallClass& calls) const;

@@ -35,14 +35,34 @@ class Composition {
   void receive(const TypedBuffer& data, int from, MPI_Comm comm) {
     step(PMPI_Recv, data.address, data.count, data.type, from, 0, comm, MPI_STATUS_IGNORE);
   }
+  // Every send of an exchange starts before its receives. Otherwise the peer is told to send before it hears of our
+  // message, and its permission for ours queues behind its data: over TCP the two directions then take turns.
+  void start_send(const TypedBuffer& data, int to, MPI_Comm comm) {
+    step(PMPI_Isend, data.address, data.count, data.type, to, 0, comm, &space_.requests[started_]);
+    if (status_ == MPI_SUCCESS) ++started_;
+  }
+  void start_receive(const TypedBuffer& data, int from, MPI_Comm comm) {
+    step(PMPI_Irecv, data.address, data.count, data.type, from, 0, comm, &space_.requests[started_]);
+    if (status_ == MPI_SUCCESS) ++started_;
+  }
+  void complete() {
+    for (int index = 0; index < started_; ++index) {
+      MPI_Request& request = space_.requests[index];
+      step(PMPI_Wait, &request, MPI_STATUS_IGNORE);
+      if (request != MPI_REQUEST_NULL) PMPI_Request_free(&request);
+    }
+    started_ = 0;
+  }
   void exchange(const TypedBuffer& out, int to, const TypedBuffer& in, int from, MPI_Comm comm) {
-    step(PMPI_Sendrecv, out.address, out.count, out.type, to, 0, in.address, in.count, in.type, from, 0, comm,
-         MPI_STATUS_IGNORE);
+    start_send(out, to, comm);
+    receive(in, from, comm);
+    complete();
   }
   // Open MPI lets a program pass its own block of the result instead of MPI_IN_PLACE.
   void copy(const TypedBuffer& from, const TypedBuffer& to) {
-    const bool is_same = from.address == to.address && from.type == to.type;
-    if (!is_same) exchange(from, space_.rank, to, space_.rank, space_.whole);
+    if (from.address == to.address && from.type == to.type) return;
+    step(PMPI_Sendrecv, from.address, from.count, from.type, space_.rank, 0, to.address, to.count, to.type, space_.rank,
+         0, space_.whole, MPI_STATUS_IGNORE);
   }
   void binomial_tree(const TypedBuffer& data, int root, int rank, int size, MPI_Comm comm);
   void broadcast(const TypedBuffer& data, int root, int rank, int size, MPI_Comm comm);
@@ -50,7 +70,9 @@ class Composition {
     broadcast(data, root, space_.local_rank, placement_.ranks_on(space_.host), space_.local);
   }
   TypedBuffer slice(int slices, int ranks, int own);
-  MPI_Datatype blocks_of_hosts(int first, int hosts);
+  std::span<const MPI_Aint> blocks_of_hosts(int first, int hosts);
+  MPI_Datatype type_of_hosts(int first, int hosts);
+  void exchange_hosts_blocks(int distance);
   void exchange_among_leaders(char* from, char* to);
 
   const TunedCall& call_;
@@ -58,6 +80,7 @@ class Composition {
   const RankPlacement& placement_;
   bool is_leader_;
   int status_ = MPI_SUCCESS;
+  int started_ = 0;  // requests
 };
 
 void Composition::binomial_tree(const TypedBuffer& data, int root, int rank, int size, MPI_Comm comm) {
@@ -152,7 +175,7 @@ void Composition::bcast_by_host() {
 }
 
 // Where in the result the blocks of so many hosts lie, counting round the ring from `first`.
-MPI_Datatype Composition::blocks_of_hosts(int first, int hosts) {
+std::span<const MPI_Aint> Composition::blocks_of_hosts(int first, int hosts) {
   const MPI_Aint extent = call_.receive.extent();
   int blocks = 0;
   for (int index = 0; index < hosts; ++index) {
@@ -160,10 +183,37 @@ MPI_Datatype Composition::blocks_of_hosts(int first, int hosts) {
     for (int local = 0; local < placement_.ranks_on(host); ++local)
       space_.offsets[blocks++] = extent * placement_.rank_at(host, local);
   }
+  return {space_.offsets.data(), static_cast<size_t>(blocks)};
+}
+
+MPI_Datatype Composition::type_of_hosts(int first, int hosts) {
+  const auto blocks = blocks_of_hosts(first, hosts);
   MPI_Datatype type = MPI_DATATYPE_NULL;
-  step(PMPI_Type_create_hindexed_block, blocks, call_.receive.count, space_.offsets.data(), call_.receive.type, &type);
+  step(PMPI_Type_create_hindexed_block, static_cast<int>(blocks.size()), call_.receive.count, blocks.data(),
+       call_.receive.type, &type);
   step(PMPI_Type_commit, &type);
   return type;
+}
+
+// Large blocks travel one by one, since an MPI may be slow with a large message that is not contiguous.
+void Composition::exchange_hosts_blocks(int distance) {
+  constexpr uint64_t kLargeBlock = 16 << 10;
+  const int hosts = placement_.hosts();
+  const int count = std::min(distance, hosts - distance);
+  const int to = (space_.host - distance + hosts) % hosts;
+  const int from = (space_.host + distance) % hosts;
+  if (call_.bytes >= kLargeBlock) {
+    for (const MPI_Aint block : blocks_of_hosts(space_.host, count))
+      start_send(call_.receive.shifted(block), to, space_.across);
+    for (const MPI_Aint block : blocks_of_hosts(from, count))
+      start_receive(call_.receive.shifted(block), from, space_.across);
+    return complete();
+  }
+  std::array types = {type_of_hosts(space_.host, count), type_of_hosts(from, count)};
+  exchange({call_.receive.address, 1, types[0]}, to, {call_.receive.address, 1, types[1]}, from, space_.across);
+  for (MPI_Datatype& type : types) {
+    if (type != MPI_DATATYPE_NULL) PMPI_Type_free(&type);
+  }
 }
 
 // The leaders double what they hold in each round, as in Bruck's algorithm, but every block goes straight to its place.
@@ -177,17 +227,7 @@ void Composition::allgather_by_host() {
   if (!call_.is_in_place) copy(call_.send, own_place);
   for (int local = 1; local < placement_.ranks_on(space_.host); ++local)
     receive(call_.receive.shifted(extent * placement_.rank_at(space_.host, local)), local, space_.local);
-  const int hosts = placement_.hosts();
-  for (int held = 1; held < hosts; held *= 2) {
-    const int from = (space_.host + held) % hosts;
-    std::array types = {blocks_of_hosts(space_.host, std::min(held, hosts - held)),
-                        blocks_of_hosts(from, std::min(held, hosts - held))};
-    exchange({call_.receive.address, 1, types[0]}, (space_.host - held + hosts) % hosts,
-             {call_.receive.address, 1, types[1]}, from, space_.across);
-    for (MPI_Datatype& type : types) {
-      if (type != MPI_DATATYPE_NULL) PMPI_Type_free(&type);
-    }
-  }
+  for (int held = 1; held < placement_.hosts(); held *= 2) exchange_hosts_blocks(held);
   broadcast_on_host(call_.receive.times(placement_.ranks()), 0);
 }
 

@@ -115,6 +115,7 @@ void start_tuning_collectives(bool tunes_inexact, int host) noexcept {
     return;
   }
   job->tunes_inexact = tunes_inexact;
+  job->own.find(job->plan.own);
   PMPI_Comm_dup(MPI_COMM_WORLD, &job->parent);
   PMPI_Comm_set_errhandler(job->parent, MPI_ERRORS_RETURN);
   PMPI_Comm_group(job->parent, &job->group);
@@ -133,6 +134,7 @@ void stop_tuning_collectives() noexcept {
   tunes_collectives = false;
   auto group = collective_job->group;
   auto parent = collective_job->parent;
+  collective_job->own.close();
   PMPI_Group_free(&group);
   PMPI_Comm_free(&parent);
 }

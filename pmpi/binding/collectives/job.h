@@ -1,7 +1,7 @@
 // What the tuning of collectives keeps for the whole job: where the ranks are, rank 0's plan, and the choices made.
 #pragma once
 
-#include "pmpi/binding/abi.h"
+#include "pmpi/binding/collectives/own_algorithms.h"
 #include "tuner/collectives/plan.h"
 
 namespace mpitune {
@@ -14,6 +14,7 @@ struct CollectiveJob {
   bool tunes_inexact = false;
   std::string key;  // in the cache
   CollectivePlan plan;
+  OwnAlgorithms own;
   MPI_Comm parent = MPI_COMM_NULL;  // a copy of MPI_COMM_WORLD whose errors are returned
   MPI_Group group = MPI_GROUP_NULL;
   int keyval = MPI_KEYVAL_INVALID;  // of the attribute that tells when a tuned communicator is freed

@@ -55,7 +55,7 @@ int TunedCommunicator::when_freed(MPI_Comm /*comm*/, int /*keyval*/, void* value
   const std::unique_ptr<std::weak_ptr<Communicator>> owner(static_cast<std::weak_ptr<Communicator>*>(value));
   if (const auto communicator = owner->lock()) {
     if (communicator->tuning.tuned && communicator->tuning.tuned->is_early_) ++early_and_freed;
-    communicator->tuning = {};
+    communicator->tuning = {.is_refused = true};  // other attributes' callbacks may still make calls on it
   }
   return MPI_SUCCESS;
 }
@@ -65,12 +65,16 @@ const Selection* TunedCommunicator::selection(const CallClass& calls) const {
   return state ? &state->selection : nullptr;
 }
 
+Alternatives TunedCommunicator::alternatives_of(const CallClass& calls) const {
+  return alternatives_for(calls, space_.placement, collective_job->own.offered_for(calls.function));
+}
+
 TunedCommunicator::ClassState& TunedCommunicator::state_of(const TunedCall& call) {
   auto& known = classes_[call.calls.index()];
   if (known) return *known;
   const CollectivePlan& plan = collective_job->plan;
   ClassState& state = known.emplace(
-      ClassState{Selection(call.calls, alternatives_for(call.calls, space_.placement),
+      ClassState{Selection(call.calls, alternatives_of(call.calls),
                            plan.choice_for(space_.placement.signature(), call.calls), plan.mode == PlanMode::kTune)});
   const AlgorithmChoice& cached = state.selection.choice();
   if (cached.algorithm != Algorithm::kDefault && prepare(state, cached.algorithm, call) && space_.rank == 0)
@@ -80,10 +84,12 @@ TunedCommunicator::ClassState& TunedCommunicator::state_of(const TunedCall& call
 
 // If it fails, the class has gone back to the default.
 bool TunedCommunicator::prepare(ClassState& state, Algorithm algorithm, const TunedCall& call) {
-  const uint32_t bit = 1U << static_cast<unsigned>(algorithm);
+  const AlgorithmSet bit = bit_of(algorithm);
   if (algorithm == Algorithm::kDefault || (state.acquired & bit) != 0) return true;
   const uint64_t began = clock_ns();
-  if (space_.acquire(scratch_for(algorithm, call.calls, space_.placement), goes_straight_to_mpi(call))) {
+  const bool is_willing = goes_straight_to_mpi(call);
+  if (is_mpis_own(algorithm) ? holds_on_all(is_willing, call.comm)
+                             : space_.acquire(scratch_for(algorithm, call.calls, space_.placement), is_willing)) {
     state.acquired |= bit;
     state.times.back() += clock_ns() - began;
     return true;
@@ -97,15 +103,16 @@ bool TunedCommunicator::prepare(ClassState& state, Algorithm algorithm, const Tu
 
 int TunedCommunicator::run_with(Algorithm algorithm, const TunedCall& call) {
   if (algorithm == Algorithm::kDefault) return call.run_default();
+  if (is_mpis_own(algorithm)) return collective_job->own.run(algorithm, call);
   const int status = run_composition(algorithm, call, space_);
   if (status != MPI_SUCCESS) PMPI_Comm_call_errhandler(call.comm, status);
   return status;
 }
 
 int TunedCommunicator::rotate(ClassState& state, const TunedCall& call) {
-  const Alternatives alternatives = alternatives_for(call.calls, space_.placement);
+  const Alternatives alternatives = alternatives_of(call.calls);
   if (alternatives.count == 0) return call.run_default();
-  const Algorithm algorithm = alternatives.algorithms.at(state.done++ % alternatives.count);
+  const Algorithm algorithm = alternatives.algorithms.at((call.calls.index() + state.done++) % alternatives.count);
   if (!prepare(state, algorithm, call)) return call.run_default();
   if (space_.rank == 0) record_choice(space_.placement, {call.calls.function}, {algorithm}, ChoiceSource::kRotation);
   return run_with(algorithm, call);

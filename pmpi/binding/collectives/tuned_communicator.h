@@ -45,10 +45,11 @@ class TunedCommunicator {
     uint64_t done = 0;  // calls of the stretch
     uint64_t bytes = 0;
     Times times{};
-    uint32_t acquired = 0;  // a bit for each Algorithm
+    AlgorithmSet acquired = 0;
     int verdicts_recorded = 0;
   };
 
+  [[nodiscard]] Alternatives alternatives_of(const CallClass& calls) const;
   ClassState& state_of(const TunedCall& call);
   bool prepare(ClassState& state, Algorithm algorithm, const TunedCall& call);
   int run_with(Algorithm algorithm, const TunedCall& call);

@@ -51,6 +51,7 @@ Workspace::Workspace(MPI_Comm comm, int own_rank, std::span<const int> world_ran
       counts(world_ranks.size()),
       displacements(world_ranks.size()),
       offsets(world_ranks.size()),
+      requests(world_ranks.size()),
       comm_(comm),
       world_ranks_(world_ranks.begin(), world_ranks.end()) {}
 

@@ -40,6 +40,7 @@ class Workspace {
   std::vector<int> counts;
   std::vector<int> displacements;
   std::vector<MPI_Aint> offsets;
+  std::vector<MPI_Request> requests;
 
  private:
   bool reserve_scratch(uint64_t bytes);

@@ -283,7 +283,7 @@ static void no_memory(void) {
   require(statm && fgets(pages, sizeof pages, statm) && fclose(statm) == 0, "reading statm", 0);
   const struct rlimit tight = {strtoul(pages, NULL, 10) * getpagesize() + (30U << 20), limit.rlim_max};
   if (rank == 0) setrlimit(RLIMIT_AS, &tight);
-  MPI_Reduce(out, in, kCount, MPI_INT64_T, MPI_SUM, 1, WORLD);
+  for (int call = 0; call < 2; call++) MPI_Reduce(out, in, kCount, MPI_INT64_T, MPI_SUM, 1, WORLD);
   setrlimit(RLIMIT_AS, &limit);
   for (int at = 0; rank == 1 && at < kCount; at++) require(in[at] == (int64_t)at * size, "MPI_Reduce", at);
 }
