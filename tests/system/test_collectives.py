@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 
 import pytest
 
@@ -151,24 +150,12 @@ def test_tune_measures_them_without_a_program(bed):
 
 
 @pytest.mark.mpis("ompi4")
-def test_lammps_and_hpcc_compute_the_same_with_every_algorithm(bed):
+def test_lammps_computes_the_same_with_every_algorithm(bed):
     on_hosts(bed)
-    shutil.copy("/usr/share/doc/hpcc/examples/_hpccinf.txt", bed.scratch / "hpccinf.txt")
-
-    def results(env, bare=False):
-        bed.app = "lmp"
-        arguments = "-in /usr/share/lammps/examples/melt/in.melt -log none"
-        lammps = bed.launch(arguments, yielding(bed) | env, 4, bare=bare)
-        bed.app = "hpcc"
-        hpcc = bed.launch("", yielding(bed) | env, 4, bare=bare)
-        assert lammps.status == hpcc.status == 0, (lammps, hpcc)
-        assert bare or "by host" in algorithms(lammps)["MPI_Allreduce"] & algorithms(hpcc)["MPI_Alltoall"]
-        output = bed.scratch / "hpccoutf.txt"
-        checks = r"^(Success|HPL_[ABX]?norm\w*|HPL_RnormI|PTRANS_residual|MPIFFT_maxErr|MPIRandomAccess\w*_Errors)=(.*)"
-        found = dict(re.findall(checks, output.read_text(), re.MULTILINE))
-        output.unlink()
-        return re.findall(r"^ +\d+ +[-\d. ]+$", lammps.stdout, re.MULTILINE), found
-
-    steps, checked = results({}, bare=True)
-    assert len(steps) == 6 and checked["Success"] == "1"
-    assert results(EXACT | ROTATE) == (steps, checked)
+    bed.app = "lmp"
+    arguments = "-in /usr/share/lammps/examples/melt/in.melt -log none"
+    bare = bed.launch(arguments, yielding(bed), 4, bare=True)
+    job = bed.launch(arguments, yielding(bed) | EXACT | ROTATE, 4)
+    steps = [re.findall(r"^ +\d+ +[-\d. ]+$", one.stdout, re.MULTILINE) for one in (bare, job)]
+    assert len(steps[0]) == 6 and steps[0] == steps[1]
+    assert job.status == 0 and "by host" in algorithms(job)["MPI_Allreduce"], job

@@ -7,6 +7,7 @@ namespace {
 
 constexpr uint64_t kLightCallsPerAgreement = 256;  // an agreement costs about as much as one of them
 constexpr double kMarginToStay = 1.05;
+constexpr double kSecondLookWithin = 1.3;
 
 uint64_t timed_calls(uint32_t weight) { return std::clamp<uint64_t>(64 / weight, 2, kMostTimedCalls); }
 
@@ -112,7 +113,8 @@ void Selection::judge_alternative() {
     choice_ = {*challenger_, choice_.gain * gain};
     return conclude();
   }
-  const bool is_hopeless = challenger_least * kMargin >= incumbent_least || losses > 2;
+  const bool gets_second_look = round_count_ == 1 && challenger_least < kSecondLookWithin * incumbent_least;
+  const bool is_hopeless = (challenger_least * kMargin >= incumbent_least && !gets_second_look) || losses > 2;
   is_hopeless || round_count_ == kMostRounds ? conclude() : time(Stage::kIncumbent);
 }
 

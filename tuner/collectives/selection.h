@@ -22,7 +22,8 @@ struct Stretch {
   bool is_timed = false;
 };
 
-// Of a timed stretch, in seconds. A call's time is its mean over the ranks.
+// Of a timed stretch, in seconds. A call's time is its mean over the ranks. `mean` includes the wait for the slowest
+// rank after the last call.
 struct Timing {
   double least = 0;
   double mean = 0;

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "common/clock.h"
+#include "common/debug_log.h"
 #include "pmpi/binding/collectives/compositions.h"
 #include "pmpi/binding/collectives/job.h"
 #include "pmpi/binding/interception/callers.h"
@@ -23,6 +24,14 @@ std::atomic<int> early_and_freed = 0;
 // Another PMPI tool would no longer see the call.
 bool goes_straight_to_mpi(const TunedCall& call) {
   return call.original == nullptr || or_nothing([&] { return is_inside_mpi(call.original->next); });
+}
+
+void log_timing(const CallClass& calls, const Stretch& stretch, const Timing& timing) {
+  or_nothing([&] {
+    log_debug("{} of up to {} bytes, {} calls with \"{}\": at least {:.1f} us, on average {:.1f}",
+              name_of(calls.function), calls.up_to, stretch.calls, name_of(stretch.algorithm), timing.least * 1e6,
+              timing.mean * 1e6);
+  });
 }
 
 }  // namespace
@@ -135,21 +144,29 @@ int TunedCommunicator::run(const TunedCall& call) {
   return status;
 }
 
-// The reduction also waits for the stretch's last messages, so that they do not count against the next algorithm.
+// The wait for the slowest rank counts, or else an algorithm would win by letting most ranks go early. It also keeps
+// the stretch's last messages from counting against the next algorithm.
+Timing TunedCommunicator::agree_on_timing(ClassState& state, const TunedCall& call) const {
+  const uint64_t began = clock_ns();
+  PMPI_Barrier(call.comm);
+  const uint64_t drained = clock_ns();
+  state.times.at(state.done) = drained - began;
+  Times sums{};
+  PMPI_Allreduce(state.times.data(), sums.data(), static_cast<int>(sums.size()), MPI_UINT64_T, MPI_SUM, call.comm);
+  state.times = {};
+  state.times.back() = 2 * (clock_ns() - drained);  // the barrier itself costs about as much
+
+  const auto seconds = [&](uint64_t sum) { return static_cast<double>(sum) * 1e-9 / space_.placement.ranks(); };
+  const auto calls = static_cast<double>(state.done);
+  const Timing timing{seconds(*std::min_element(sums.begin(), sums.begin() + state.done)),
+                      seconds(std::accumulate(sums.begin(), sums.end() - 1, uint64_t{0})) / calls,
+                      static_cast<double>(state.bytes) / calls, seconds(sums.back())};
+  if (space_.rank == 0) log_timing(call.calls, state.selection.stretch(), timing);
+  return timing;
+}
+
 void TunedCommunicator::end_stretch(ClassState& state, const TunedCall& call) {
-  Timing timing;
-  if (state.selection.stretch().is_timed) {
-    const uint64_t began = clock_ns();
-    Times sums{};
-    PMPI_Allreduce(state.times.data(), sums.data(), static_cast<int>(sums.size()), MPI_UINT64_T, MPI_SUM, call.comm);
-    const auto seconds = [&](uint64_t sum) { return static_cast<double>(sum) * 1e-9 / space_.placement.ranks(); };
-    const auto calls = static_cast<double>(state.done);
-    timing = {seconds(*std::min_element(sums.begin(), sums.begin() + state.done)),
-              seconds(std::accumulate(sums.begin(), sums.begin() + state.done, uint64_t{0})) / calls,
-              static_cast<double>(state.bytes) / calls, seconds(sums.back())};
-    state.times = {};
-    state.times.back() = clock_ns() - began;
-  }
+  const Timing timing = state.selection.stretch().is_timed ? agree_on_timing(state, call) : Timing();
   state.done = state.bytes = 0;
   const Algorithm before = state.selection.choice().algorithm;
   state.selection.advance(timing);

@@ -37,8 +37,9 @@ class TunedCommunicator {
   [[nodiscard]] const Selection* selection(const CallClass& calls) const;
 
  private:
-  // In nanoseconds: each call of a timed stretch, and last the overhead. Integers give all ranks the same sums.
-  using Times = std::array<uint64_t, kMostTimedCalls + 1>;
+  // In nanoseconds: each call of a timed stretch, the wait after them, and at the very end the overhead. Integers give
+  // all ranks the same sums.
+  using Times = std::array<uint64_t, kMostTimedCalls + 2>;
 
   struct ClassState {
     Selection selection;
@@ -54,6 +55,7 @@ class TunedCommunicator {
   bool prepare(ClassState& state, Algorithm algorithm, const TunedCall& call);
   int run_with(Algorithm algorithm, const TunedCall& call);
   int rotate(ClassState& state, const TunedCall& call);
+  Timing agree_on_timing(ClassState& state, const TunedCall& call) const;
   void end_stretch(ClassState& state, const TunedCall& call);
   void pass_plain_calls(ClassState& state, const CallClass& calls);
 
