@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+import collectives
 import per_call
 import scale
 import start_up
@@ -18,6 +19,10 @@ PARTS = {
     "ranks": scale.real_ranks,
     "daemons": scale.real_daemons,
     "offline": scale.offline,
+    "collective-gains": collectives.gains,
+    "collective-costs": collectives.costs,
+    "collective-noise": collectives.noise,
+    "collective-programs": collectives.programs,
 }
 
 
