@@ -65,9 +65,8 @@ class Composition {
          0, space_.whole, MPI_STATUS_IGNORE);
   }
   void binomial_tree(const TypedBuffer& data, int root, int rank, int size, MPI_Comm comm);
-  void broadcast(const TypedBuffer& data, int root, int rank, int size, MPI_Comm comm);
   void broadcast_on_host(const TypedBuffer& data, int root) {
-    broadcast(data, root, space_.local_rank, placement_.ranks_on(space_.host), space_.local);
+    binomial_tree(data, root, space_.local_rank, placement_.ranks_on(space_.host), space_.local);
   }
   TypedBuffer slice(int slices, int ranks, int own);
   std::span<const MPI_Aint> blocks_of_hosts(int first, int hosts);
@@ -83,6 +82,8 @@ class Composition {
   int started_ = 0;  // requests
 };
 
+// It stands in for MPI_Bcast on the private communicators. Open MPI 5's gives wrong results for some placements if the
+// ranks' types differ. MPICH 5's moves to shared memory after a few calls, which is slow on busy cores.
 void Composition::binomial_tree(const TypedBuffer& data, int root, int rank, int size, MPI_Comm comm) {
   const int place = (rank - root + size) % size;
   int distance = 1;
@@ -91,17 +92,6 @@ void Composition::binomial_tree(const TypedBuffer& data, int root, int rank, int
   for (distance /= 2; distance > 0; distance /= 2) {
     if (place + distance < size) send(data, (rank + distance) % size, comm);
   }
-}
-
-// Some of Open MPI's algorithms cut a message by its count and type, and fail if those differ between the ranks. It may
-// pick such a one for a private communicator although it picks none for the program's.
-void Composition::broadcast(const TypedBuffer& data, int root, [[maybe_unused]] int rank, [[maybe_unused]] int size,
-                            MPI_Comm comm) {
-#ifdef OPEN_MPI
-  binomial_tree(data, root, rank, size, comm);
-#else
-  step(PMPI_Bcast, data.address, data.count, data.type, root, comm);
-#endif
 }
 
 // Intel MPI may use the receive buffer of MPI_Reduce on every rank, so each gives one that may be overwritten.
@@ -170,7 +160,7 @@ void Composition::bcast_by_host() {
   const bool begins_on_host = space_.host == roots_host && carrier != local_root;
   if (begins_on_host) broadcast_on_host(call_.receive, local_root);
   if (space_.local_rank == carrier)
-    broadcast(call_.receive, roots_host, space_.host, placement_.hosts(), space_.across);
+    binomial_tree(call_.receive, roots_host, space_.host, placement_.hosts(), space_.across);
   if (!begins_on_host) broadcast_on_host(call_.receive, carrier);
 }
 
