@@ -106,15 +106,15 @@ def costs(setup: Setup) -> None:
 
 
 def noise(setup: Setup) -> None:
-    """of 10 first runs on busy cores, those that leave the default of an Allgather of 1 MiB between two ranks"""
+    """of 5 first runs on busy cores, those that leave the default of an Allgather of 1 MiB between two ranks"""
     row("", "idle cores", "busy cores")
     tuned = setup.preloaded(tune="off", collectives="exact")
 
     def winners(bed: Bed) -> int:
         count = 0
-        for _ in range(10):
+        for _ in range(5):
             forget(bed)
-            job = bed.launch(f"Allgather {1 << 20} 1500", tuned, bare=True, limit=300)
+            job = bed.launch(f"Allgather {1 << 20} 1000", tuned, bare=True, limit=300)
             count += any(choice["algorithm"] != "default" for choice in job.report["collectives"])
             shutil.rmtree(job.folder)
         return count
