@@ -134,10 +134,22 @@ constexpr CatalogueEntry kEntries[] = {
      "were sent and never received are counted when the job ends.",
      "Use the same type signature on both sides, make the receive buffer large enough, and post a receive for every "
      "send."},
-    {"left-open", "Requests or windows were still open at MPI_Finalize, or a rank exited without calling it.",
-     "The standard requires every operation to be complete by then. The finding names the call that started the "
-     "operation.",
-     "Wait for the request, or free the window."},
+    {"left-open", "Requests, windows or other objects were left at MPI_Finalize, or a rank exited without calling it.",
+     "The standard requires every operation to be complete by then. With MPITUNE_CHECK=strict, communicators, groups, "
+     "datatypes, operations and persistent requests that were never freed are a note, and a warning from 100 for one "
+     "line. The finding names the call that made them.",
+     "Wait for the request, or free the object."},
+    {"latent-deadlock", "The job would deadlock if standard sends were not buffered, or if collectives synchronised.",
+     "It completed only because of choices that the MPI is free to make otherwise, as it does for larger messages. "
+     "MPITUNE_CHECK=strict finds this by replaying the recorded calls when the job has ended.",
+     "Post receives before the sends that they answer, use MPI_Sendrecv, and keep collectives and messages in one "
+     "order."},
+    {"data-race", "Memory is used while a pending operation owns it, or one-sided accesses conflict.",
+     "MPITUNE_CHECK=strict finds a send buffer that changes before its request completes, buffers of pending "
+     "operations "
+     "that overlap, one-sided accesses to the same bytes within an epoch, and false assertions to MPI_Win_fence. The "
+     "result depends on timing, even if this run was right.",
+     "Complete the first operation before its buffer is used again, or give each operation memory of its own."},
     {"deadlock", "Ranks wait for each other in a cycle.",
      "No pending operation can complete their calls, so with MPITUNE_ON_HANG=auto the job is ended with status 87. A "
      "blocked send counts as waiting for its receive, since the MPI evidently has not buffered it.",

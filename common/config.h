@@ -19,6 +19,7 @@ struct Config {
   std::map<std::string, Value, std::less<>> values;  // by key
   Strings files;                                     // those that were read
   Strings rule_origins;                              // in the order of settings.rules
+  Strings suppression_origins;
   // What was wrong, each with its place. A value that was wrong is left as it was.
   Strings problems;
 

@@ -139,6 +139,28 @@ SiteRule read_rule(const toml::node& table) {
   return rule;
 }
 
+Suppression read_suppression(const toml::node& table) {
+  Suppression suppression;
+  const std::map<std::string, std::string*> globs = {{"id", &suppression.id},
+                                                     {"place", &suppression.place},
+                                                     {"function", &suppression.function},
+                                                     {"module", &suppression.module}};
+  for (const auto& [spelt, node] : table_of(table, "suppress")) {
+    const std::string key = usual_spelling(spelt);
+    if (!globs.contains(key)) unknown_key(node, key, "a key of a suppression", {"id", "place", "function", "module"});
+    std::string& glob = *globs.at(key) = trim(scalar_text(node, key));
+    if (glob.empty()) throw Mistake(node, fmt::format("{} is empty; leave it out, or write \"*\"", key));
+    if (key != "id") continue;
+    glob = lower(glob);
+    Strings ids;
+    for (const CatalogueEntry& entry : catalogue()) ids.emplace_back(entry.id);
+    if (!any(ids, [&](const std::string& id) { return matches_glob(glob, id); }))
+      unknown_key(node, glob, "the id of a finding", ids);
+  }
+  if (suppression.id.empty()) throw Mistake(table, "a suppression needs an id, which may be \"*\"");
+  return suppression;
+}
+
 class FileReader {
  public:
   FileReader(Config& config, const std::string& path, bool is_site_file)
@@ -169,13 +191,22 @@ class FileReader {
       for (const auto& table : tables_of(node, "rule")) noting_mistakes([&] { add_rule(table); });
       return;
     }
+    if (key == "suppress") {
+      for (const auto& table : tables_of(node, "suppress")) noting_mistakes([&] { add_suppression(table); });
+      return;
+    }
     if (key == "trust" && !is_site_file_) throw Mistake(node, "only the site's file may set trust");
-    Strings known = {"rule", "format"};
+    Strings known = {"rule", "suppress", "format"};
     for (const auto& row : setting_rows()) {
       if (row.key == key) return config_.assign(row, join(list_of(node, key)), place(node.source().begin.line));
       known.emplace_back(row.key);
     }
     unknown_key(node, key, "a setting", known);
+  }
+
+  void add_suppression(const toml::node& table) {
+    config_.settings.suppressions.push_back(read_suppression(table));
+    config_.suppression_origins.push_back(place(table.source().begin.line));
   }
 
   void add_rule(const toml::node& table) {

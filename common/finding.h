@@ -17,6 +17,15 @@ constexpr int kExitHang = 87;
 enum class Severity { kNote, kWarning, kError };
 MPITUNE_ENUM_NAMES(Severity, "note", "warning", "error")
 
+// A call that a finding is about. What debug information does not tell is empty.
+struct SourcePlace {
+  std::string file;
+  int line = 0;
+  std::string function;  // the one that makes the call
+  std::string module;
+  MPITUNE_FIELDS(file, line, function, module)
+};
+
 struct Finding {
   std::string id;
   Severity severity = Severity::kWarning;
@@ -27,7 +36,8 @@ struct Finding {
   Strings hosts;
   // Findings with the same id and subject are one: they are printed once, and their ranks are merged.
   std::string subject;
-  MPITUNE_FIELDS(id, severity, message, evidence, remedy, ranks, hosts, subject)
+  std::vector<SourcePlace> places;  // the one at fault comes first
+  MPITUNE_FIELDS(id, severity, message, evidence, remedy, ranks, hosts, subject, places)
 };
 using Findings = std::vector<Finding>;
 

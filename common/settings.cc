@@ -123,6 +123,9 @@ constexpr std::array kRows = {
                "`flight` is a flight recorder of bounded size: it keeps the start-up, totals for every function and "
                "each thread's latest events. `full` keeps every event. `off` writes only the report.",
                assign_choice<&Settings::trace>},
+    SettingRow{"keep", "all, findings", "all",
+               "`findings` leaves no output unless there is a warning or an error, or the job did not complete.",
+               assign_choice<&Settings::keep>},
     SettingRow{"pcontrol", "pause, phases", "pause",
                "`MPI_Pcontrol(0)` pauses the recording, and a level above 0 resumes it. `phases` also reads "
                "`MPI_Pcontrol(1, \"name\")` and `(-1, \"name\")` as the start and the end of a phase, as IPM does.",

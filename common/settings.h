@@ -8,6 +8,7 @@
 #include "common/debug_log.h"
 #include "common/fields.h"
 #include "common/site_rule.h"
+#include "common/suppression.h"
 
 namespace mpitune {
 
@@ -22,6 +23,8 @@ MPITUNE_ENUM_NAMES(OnHang, "auto", "report", "abort")
 enum class Trace { kFlight, kFull, kOff };
 MPITUNE_ENUM_NAMES(Trace, "flight", "full", "off")
 
+enum class Keep { kAll, kFindings };
+MPITUNE_ENUM_NAMES(Keep, "all", "findings")
 enum class Pcontrol { kPause, kPhases };
 MPITUNE_ENUM_NAMES(Pcontrol, "pause", "phases")
 enum class Collectives { kOff, kExact, kAll };
@@ -46,9 +49,11 @@ struct Settings {
   DebugLevel debug = DebugLevel::kOff;
   Collectives collectives = Collectives::kOff;
   Pcontrol pcontrol = Pcontrol::kPause;
+  Keep keep = Keep::kAll;
+  std::vector<Suppression> suppressions;
   std::vector<SiteRule> rules;
   MPITUNE_FIELDS(mode, dir, tune, cache, site_cache, trial_timeout, forbid, check, init_timeout, stall_timeout, on_hang,
-                 trace, papi, trust, ports, debug, collectives, pcontrol, rules)
+                 trace, papi, trust, ports, debug, collectives, pcontrol, keep, suppressions, rules)
 
   // `observe` overrides both settings.
   [[nodiscard]] bool traces_in_full() const { return trace == Trace::kFull && mode == Mode::kOn; }

@@ -4,6 +4,7 @@
 #include <sys/syscall.h>
 
 #include "common/debug_log.h"
+#include "daemon/diagnosis/buffer_fit.h"
 #include "daemon/diagnosis/source_lines.h"
 #include "daemon/guard.h"
 
@@ -127,6 +128,7 @@ void RankService::handle(WatchedRank& rank, const UpdateMetadata& update) {
   take(metadata.balances, update.balances);
   take(metadata.has_unrecorded_thread, update.has_unrecorded_thread);
   take(metadata.held_communicators, update.held_communicators);
+  take(metadata.fenced_accesses, update.fenced_accesses);
   take(metadata.collectives, update.collectives);
 }
 
@@ -137,6 +139,19 @@ void RankService::handle(WatchedRank& rank, const DefineCommunicator& message) {
 void RankService::handle(WatchedRank& rank, const RaiseFinding& message) {
   const auto finding = host_.watchdog->corrected(rank, with_source_lines(message.announcement, symbols_));
   rank.channel.send(FindingToPrint{finding && host_.recorder->add_finding(rank, *finding) ? finding : std::nullopt});
+}
+
+void RankService::handle(WatchedRank& rank, const CheckBuffer& message) {
+  const BufferUse& use = message.use;
+  const std::optional<Variable> variable =
+      find_variable(symbols_.module(use.scope.module), use.scope.offset - 1, use.is_on_stack, use.offset);
+  const auto announcement = variable ? explain_misfit(use, *variable, rank.metadata.rank) : std::nullopt;
+  announcement ? handle(rank, RaiseFinding{*announcement}) : rank.channel.send(FindingToPrint());
+}
+
+void RankService::handle(WatchedRank& rank, const AskIfSuppressed& message) {
+  rank.channel.send(Suppressed{
+      is_suppressed(with_source_lines(message.announcement, symbols_), host_.recorder->job().settings.suppressions)});
 }
 
 void RankService::handle(WatchedRank& rank, const AskForRanks& message) {

@@ -38,6 +38,8 @@ class RankService {
   static void handle(WatchedRank& rank, const UpdateMetadata& update);
   void handle(WatchedRank& rank, const DefineCommunicator& message);
   void handle(WatchedRank& rank, const RaiseFinding& message);
+  void handle(WatchedRank& rank, const CheckBuffer& message);
+  void handle(WatchedRank& rank, const AskIfSuppressed& message);
   void handle(WatchedRank& rank, const AskForRanks& message);
   void handle(WatchedRank& rank, const AskForFolder& message);
   void handle(WatchedRank& rank, const Leave& message);

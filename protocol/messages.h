@@ -12,6 +12,7 @@
 #include "common/settings.h"
 #include "platform/launcher.h"
 #include "protocol/announcement.h"
+#include "protocol/buffer_use.h"
 #include "protocol/snapshot.h"
 #include "tracing/journal/metadata.h"
 #include "tuner/model/situation.h"
@@ -138,8 +139,9 @@ struct UpdateMetadata {
   std::optional<bool> has_unrecorded_thread;
   std::optional<HeldCommunicators> held_communicators;
   std::optional<std::vector<CollectiveChoice>> collectives;
+  std::optional<std::vector<FencedAccess>> fenced_accesses;
   MPITUNE_MESSAGE(UpdateMetadata, ranks, tuning, settings, transport, trial_transport, peer_transports, cpus, counters,
-                  code, balances, has_unrecorded_thread, held_communicators, collectives)
+                  code, balances, has_unrecorded_thread, held_communicators, collectives, fenced_accesses)
 };
 
 // The answer is a FindingToPrint.
@@ -150,6 +152,22 @@ struct RaiseFinding {
 struct FindingToPrint {
   std::optional<Finding> finding;  // nothing if another rank has printed it
   MPITUNE_MESSAGE(FindingToPrint, finding)
+};
+
+// The answer is a FindingToPrint, which has a finding if the buffer does not fit its variable.
+struct CheckBuffer {
+  BufferUse use;
+  MPITUNE_MESSAGE(CheckBuffer, use)
+};
+
+// Whether the finding would be suppressed. It is not recorded. The answer is a Suppressed.
+struct AskIfSuppressed {
+  Announcement announcement;
+  MPITUNE_MESSAGE(AskIfSuppressed, announcement)
+};
+struct Suppressed {
+  bool is_suppressed = false;
+  MPITUNE_MESSAGE(Suppressed, is_suppressed)
 };
 
 // Whether any of these ranks has reached a daemon that this one knows of. The answer is a RanksSeen.
@@ -178,8 +196,9 @@ struct ResultsWritten {
   MPITUNE_MESSAGE(ResultsWritten)
 };
 
-using RankMessage = std::variant<Hello, OpenOrders, AddEventBuffer, RankState, RecordSpan, DefineCommunicator,
-                                 UpdateMetadata, RaiseFinding, AskForRanks, AskForFolder, Leave>;
+using RankMessage =
+    std::variant<Hello, OpenOrders, AddEventBuffer, RankState, RecordSpan, DefineCommunicator, UpdateMetadata,
+                 RaiseFinding, CheckBuffer, AskIfSuppressed, AskForRanks, AskForFolder, Leave>;
 
 template <class Type>
 constexpr bool has_descriptor =

@@ -96,6 +96,10 @@ Conversion convert_folder(const std::string& folder, bool at_job_end, const Exam
   Conversion conversion;
   if (examine) conversion.examined = examine(job);
   for (const auto& finding : conversion.examined) job.add_finding(finding);
+  std::erase_if(conversion.examined, [&](const Finding& finding) { return job.suppresses(finding); });
+  conversion.is_unwanted =
+      at_job_end && job.first_host().keeps_only_findings && job.outcome == "completed" &&
+      all(job.findings, [](const Finding& finding) { return finding.severity == Severity::kNote; });
   if (wanted && !makes_trace) job.add_finding(too_large(folder, bytes));
   if (!at_job_end) report_missing_ranks(job);
   const CallSites sites(job, at_job_end ? symbol_seconds_at_job_end(job) : std::numeric_limits<double>::infinity());
@@ -104,7 +108,7 @@ Conversion convert_folder(const std::string& folder, bool at_job_end, const Exam
   std::vector<int> ranks;
   for (const auto& rank : job.ranks) ranks.push_back(rank.first);
   if (at_job_end) OutputFolder::mark_finished(folder, ranks);
-  if (makes_trace) write_report(job, sites, replace_trace(job, sites, folder), folder);
+  if (makes_trace && !conversion.is_unwanted) write_report(job, sites, replace_trace(job, sites, folder), folder);
   std::copy_if(job.findings.begin(), job.findings.end(), std::back_inserter(conversion.losses),
                [](const Finding& finding) { return finding.id == "trace-incomplete"; });
   return conversion;

@@ -14,8 +14,9 @@ struct Job;
 using Examine = std::function<Findings(const Job&)>;
 
 struct Conversion {
-  Findings losses;    // what the journals lacked, or why there is no trace
-  Findings examined;  // what `examine` found
+  Findings losses;           // what the journals lacked, or why there is no trace
+  Findings examined;         // what `examine` found, unless it is suppressed
+  bool is_unwanted = false;  // by MPITUNE_KEEP=findings; there is then no trace
 };
 
 // With `at_job_end`, no trace is made if the settings want none or if it would keep the job waiting. The findings of

@@ -12,11 +12,14 @@ std::string notice_path(const std::string& folder) { return OutputFolder::exchan
 
 }  // namespace
 
-void print_or_leave_for_run(const Findings& examined, const std::string& folder) {
+bool run_will_read(const std::string& folder) {
   const std::string run_host = value_of(current_environment(), kRunHostVariable);
-  const bool run_will_read = !run_host.empty() && (run_host == host_name({}) || !is_on_local_file_system(folder));
+  return !run_host.empty() && (run_host == host_name({}) || !is_on_local_file_system(folder));
+}
+
+void print_or_leave_for_run(const Findings& examined, const std::string& folder) {
   for (const Finding& finding : examined) {
-    if (finding.subject == kEndingSubject && run_will_read) {
+    if (finding.subject == kEndingSubject && run_will_read(folder)) {
       replace_file(notice_path(folder), encode(finding));
     } else if (finding.subject != kEndingSubject || finding.severity != Severity::kNote) {
       print_finding(finding);  // whoever has cancelled or aborted a job knows it

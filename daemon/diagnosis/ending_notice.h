@@ -9,6 +9,9 @@ namespace mpitune {
 // `mpitune run` sets it to the name of its host.
 constexpr const char* kRunHostVariable = "_MPITUNE_RUN_HOST";
 
+// Whether a `mpitune run` has started this job and can read that folder.
+bool run_will_read(const std::string& folder);
+
 // For the converter at the job's end, with what it has found.
 void print_or_leave_for_run(const Findings& examined, const std::string& folder);
 // What the converter has left, if anything.

@@ -1,6 +1,8 @@
 #include "daemon/diagnosis/final_checks.h"
 
 #include "daemon/diagnosis/ending.h"
+#include "daemon/diagnosis/fenced_races.h"
+#include "daemon/diagnosis/latent_deadlock.h"
 #include "daemon/diagnosis/source_lines.h"
 #include "protocol/collective_mismatch.h"
 
@@ -84,15 +86,40 @@ Announcement explain_unbalanced(const Unbalanced& unbalanced, const CollectiveCa
   return announcement;
 }
 
-std::optional<Finding> find_unreceived(const Job& job) {
+// The latest send to that rank among the events that were kept. With one message under way, it must have its tag.
+std::optional<CodeAddress> site_of_send(const Job& job, std::pair<int, int> route, const UnderWay& messages) {
+  const Job::Rank& sender = job.ranks.at(route.first);
+  std::map<uint32_t, std::vector<int>> peers;
+  for (const CommunicatorMetadata& one : sender.journal->communicators()) {
+    if (one.rank == route.first) peers[one.number] = ranks_in(one.remote.empty() ? one.members : one.remote, job.size);
+  }
+  std::optional<CodeAddress> site;
+  for (const uint32_t event_buffer : sender.journal->event_buffers(route.first)) {
+    uint64_t caller = 0;
+    sender.journal->read_records(route.first, event_buffer, [&](const EventBuffer::Slice& slice) {
+      for (const Record& record : slice.records) {
+        if (record.kind == RecordKind::kEnter) caller = record.first;
+        if (record.kind != RecordKind::kSend || caller == 0) continue;
+        const std::vector<int>& ranks = peers[record.communicator];
+        if (record.peer >= 0 && record.peer < std::ssize(ranks) && ranks[record.peer] == route.second &&
+            (messages.count > 1 || record.tag == tag_in(messages.envelopes)))
+          site = locate(sender.metadata->code, caller);
+      }
+    });
+  }
+  return site;
+}
+
+std::optional<Announcement> find_unreceived(const Job& job) {
   std::map<std::pair<int, int>, UnderWay> left;  // by sender and receiver
   for (const auto& [number, rank] : job.ranks) {
     for (const auto& total : rank.metadata->traffic)
       total.count_in(left[{number, total.peer}], left[{total.peer, number}]);
   }
-  Finding finding{.id = "message-mismatch",
-                  .message = "some messages were sent and never received",
-                  .remedy = "give each send a receive with the same communicator and tag"};
+  Announcement announcement{{.id = "message-mismatch",
+                             .message = "some messages were sent and never received",
+                             .remedy = "give each send a receive with the same communicator and tag"}};
+  Finding& finding = announcement.finding;
   for (const auto& [route, messages] : left) {
     if (messages.count < 0) return std::nullopt;  // some sends went past the wrappers
     if (messages.count == 0) continue;
@@ -101,8 +128,10 @@ std::optional<Finding> find_unreceived(const Job& job) {
     finding.evidence.push_back(
         fmt::format("{} from rank {} to rank {}{}", messages.count, route.first, route.second,
                     messages.count == 1 ? fmt::format(", with tag {}", tag_in(messages.envelopes)) : ""));
+    if (const auto site = site_of_send(job, route, messages))
+      finding.evidence.back() += "; the latest such send was at " + announcement.mention(*site);
   }
-  return finding.ranks.empty() ? std::nullopt : std::optional(finding);
+  return finding.ranks.empty() ? std::nullopt : std::optional(announcement);
 }
 
 MpiIdentity mpi_named(const std::string& name) {
@@ -142,14 +171,18 @@ Findings check_across_ranks(const Job& job, bool mismatch_is_known) {
   Findings findings;
   if (!all(job.ranks, [](const auto& rank) { return rank.second.metadata->checks; })) return findings;
   const bool whole = has_every_balance(job);
-  if (const auto unreceived = whole ? find_unreceived(job) : std::nullopt) findings.push_back(*unreceived);
+  Symbols symbols;
+  if (const auto unreceived = whole ? find_unreceived(job) : std::nullopt)
+    findings.push_back(with_source_lines(*unreceived, symbols));
+  for (const Announcement& race : find_fenced_races(job)) findings.push_back(with_source_lines(race, symbols));
+  if (const auto latent = whole && job.first_host().is_strict ? find_latent_deadlock(job) : std::nullopt)
+    findings.push_back(with_source_lines(*latent, symbols));
   const auto unbalanced = whole ? find_unbalanced(job) : std::nullopt;
   const bool known = mismatch_is_known ||
                      any(job.findings, [](const Finding& finding) { return finding.id == "collective-mismatch"; });
   if (known || (!unbalanced && job.outcome == "completed")) return findings;
   const CollectiveCalls calls = latest_collective_calls(job);
   const auto mismatches = find_mismatches(calls);
-  Symbols symbols;
   if (!mismatches.empty()) {
     findings.push_back(with_source_lines(mismatches[0].announcement, symbols));
   } else if (unbalanced) {

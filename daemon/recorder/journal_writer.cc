@@ -50,7 +50,10 @@ JournalWriter::JournalWriter(const Hello& job, std::list<WatchedRank>& ranks, Fi
             .wall_offset_ns = wall_offset_ns(),
             .wants_trace = job.settings.trace != Trace::kOff,
             .functions = job.table.functions,
-            .tunes_collectives = job.settings.collectives != Collectives::kOff},
+            .tunes_collectives = job.settings.collectives != Collectives::kOff,
+            .is_strict = job.settings.is_strict(),
+            .keeps_only_findings = job.settings.keep == Keep::kFindings,
+            .suppressions = job.settings.suppressions},
       files_(files) {
   read_clocks();
 }

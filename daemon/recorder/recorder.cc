@@ -77,6 +77,7 @@ bool Recorder::add_finding(WatchedRank& rank, const Finding& finding) {
   has_new_finding_ = true;
   rank.metadata.findings.push_back({clock_ns(), finding});
   rank.metadata_changed = true;
+  if (is_suppressed(finding, job_.settings.suppressions)) return false;
   const std::string key = "said-" + digest(finding.id + finding.subject);
   return announced_.insert(key).second && (!claim_ || claim_(key));
 }

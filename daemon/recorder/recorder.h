@@ -39,7 +39,8 @@ class Recorder {
   void add_communicator(WatchedRank& rank, const CommunicatorMetadata& metadata);
   // `claim` is true for one host of the job, of those that ask with the same key.
   void claim_findings_with(std::function<bool(const std::string& key)> claim) { claim_ = std::move(claim); }
-  // Keeps the finding, and returns whether this is the first time in the job that it is raised.
+  // Keeps the finding, and returns whether this is the first time in the job that it is raised. A
+  // suppressed one is kept too, to be counted, and is never the first.
   bool add_finding(WatchedRank& rank, const Finding& finding);
   void announce(WatchedRank& rank, const Finding& finding);
   // Whether there has been one since the last call.

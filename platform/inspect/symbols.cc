@@ -95,17 +95,21 @@ CodeAddress locate_in(Dwfl* session, uint64_t address) {
 
 Frame Symbols::call_before(const CodeAddress& address) { return at({address.module, address.offset - 1}); }
 
+Dwfl* Symbols::module(const std::string& path) {
+  auto& session = modules_[path];
+  if (!session) {
+    session = open_session();
+    if (is_regular_file(path)) dwfl_report_elf(session.get(), "", path.c_str(), -1, 0, true);
+    dwfl_report_end(session.get(), nullptr, nullptr);
+  }
+  return session.get();
+}
+
 Frame Symbols::at(const CodeAddress& address) {
   if (address.is_python())
     return {address, address.python_function(), address.python_file(), static_cast<int>(address.offset)};
   Frame frame{.address = address};
-  auto& session = modules_[address.module];
-  if (!session) {
-    session = open_session();
-    if (is_regular_file(address.module)) dwfl_report_elf(session.get(), "", address.module.c_str(), -1, 0, true);
-    dwfl_report_end(session.get(), nullptr, nullptr);
-  }
-  Dwfl_Module* module = dwfl_addrmodule(session.get(), address.offset);
+  Dwfl_Module* module = dwfl_addrmodule(this->module(address.module), address.offset);
   if (module == nullptr) return frame;
   GElf_Off inside = 0;
   GElf_Sym symbol{};
@@ -115,6 +119,9 @@ Frame Symbols::at(const CodeAddress& address) {
   if (Dwfl_Line* line = dwfl_module_getsrc(module, address.offset)) {
     const char* file = dwfl_lineinfo(line, nullptr, &frame.line, nullptr, nullptr, nullptr);
     frame.file = file != nullptr ? file : "";
+    const char* const compiled_in = dwfl_line_comp_dir(line);
+    if (file != nullptr && file[0] != '/' && compiled_in != nullptr && compiled_in[0] == '/')
+      frame.file = fmt::format("{}/{}", compiled_in, file);
   }
   return frame;
 }

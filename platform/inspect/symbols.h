@@ -18,6 +18,8 @@ class Symbols {
   // Describes the call that would return to `address`.
   Frame call_before(const CodeAddress& address);
   Frame at(const CodeAddress& address);
+  // The file as elfutils has read it, at the addresses of its own symbol table.
+  Dwfl* module(const std::string& path);
 
  private:
   std::map<std::string, std::shared_ptr<Dwfl>> modules_;

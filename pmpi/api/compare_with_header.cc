@@ -34,6 +34,8 @@ constexpr bool fits_kind(Kind kind, bool large) {
       return kPointsTo<Parameter, MPI_Comm>;
     case kGroup:
       return std::is_same_v<Parameter, MPI_Group>;
+    case kGroupPointer:
+      return kPointsTo<Parameter, MPI_Group>;
     case kSendCount:
     case kRecvCount:
     case kTargetCount:

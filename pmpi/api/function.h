@@ -16,6 +16,7 @@ enum class Kind : uint8_t {
   kCommPointer,
   kNewComm,
   kGroup,
+  kGroupPointer,
   kSendBuffer,
   kSendCount,
   kSendCounts,

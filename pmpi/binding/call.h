@@ -9,6 +9,8 @@
 #include "pmpi/binding/admission.h"
 #include "pmpi/binding/checking/error_handlers.h"
 #include "pmpi/binding/checking/findings.h"
+#include "pmpi/binding/checking/options.h"
+#include "pmpi/binding/checking/strict_calls.h"
 #include "pmpi/binding/recording/calls.h"
 #include "pmpi/binding/recording/waits.h"
 #include "pmpi/binding/state/gate.h"
@@ -60,6 +62,8 @@ class Call {
   }
 
   MPITUNE_HOT void enter(uint32_t communicator = 0, int peer = kNoPeer, int tag = 0, uint64_t number = 0) {
+    if (check_options.is_strict) [[unlikely]]
+      before_strict_call(arguments_, *thread_);
     site_ = &site();
     entered_ = time_ = event_buffer_->now();
     if (involves_others()) {
@@ -99,6 +103,8 @@ class Call {
     if (involves_others()) event_buffer_->progress().add(1);
     if (status != MPI_SUCCESS) [[unlikely]]
       after_failure(arguments_);
+    if (check_options.is_strict && status == MPI_SUCCESS) [[unlikely]]
+      after_strict_call(arguments_, *thread_);
     return status;
   }
   // Enters, forwards and leaves a call that has no records of its own.

@@ -33,6 +33,9 @@ class Epochs {
   // Records that the step has been taken. `group` is for kStart, in ranks of the window's group.
   void advance(Sync step, int target, std::vector<int> group = {});
 
+  // Whether the next fence has accesses of this rank to complete.
+  [[nodiscard]] bool has_fenced_accesses() const { return accessed_in_fence_; }
+
  private:
   [[nodiscard]] bool is_locked(int target) const { return locked_all_ || locked_.contains(target); }
   [[nodiscard]] bool is_passive() const { return locked_all_ || !locked_.empty(); }

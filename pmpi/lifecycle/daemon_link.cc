@@ -175,6 +175,15 @@ bool DaemonLink::announce(const Announcement& announcement) {
   return answer->finding.has_value();
 }
 
+void DaemonLink::check_buffer(const BufferUse& use) {
+  const auto answer = ask<FindingToPrint>(CheckBuffer{use}, true);
+  if (answer && answer->finding) print_finding(*answer->finding);
+}
+
+bool DaemonLink::is_suppressed(const Announcement& announcement) {
+  return ask<Suppressed>(AskIfSuppressed{announcement}).value_or(Suppressed()).is_suppressed;
+}
+
 bool DaemonLink::announce_alone(const Announcement& announcement) {
   Finding finding = announcement.finding;
   // Without a daemon, nothing keeps every rank from saying that the same part is off.

@@ -33,6 +33,9 @@ class DaemonLink {
   bool has_seen(const std::vector<int>& ranks);
   // Records the finding, and prints it unless another rank has. Returns whether this one did.
   bool announce(const Announcement& announcement);
+  // Prints a finding if the buffer does not fit its variable.
+  void check_buffer(const BufferUse& use);
+  bool is_suppressed(const Announcement& announcement);
   // After either the link is closed, and the daemon may go on to write the results.
   void finish(ExitState exit_state) { leave({exit_state}); }
   void end_all(ExitState exit_state) { leave({exit_state, true}); }

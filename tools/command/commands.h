@@ -5,6 +5,7 @@
 
 #include "common/config.h"
 #include "common/error.h"
+#include "common/finding.h"
 
 namespace mpitune {
 
@@ -22,6 +23,9 @@ class Subcommand {
  public:
   Subcommand(int place, void (*add)(CLI::App&));
 };
+
+// Adds --fail-on. What it returns gives the severity once the command line has been parsed.
+std::function<std::optional<Severity>()> add_fail_on_option(CLI::App& command, const std::string& help);
 
 // Throws UsageError, naming every problem, if there is any.
 void require_sound(const Config& config);

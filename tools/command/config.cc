@@ -34,6 +34,13 @@ void show_config() {
   fmt::print("{}", format_table(rows));
   for (size_t i = 0; i < config.settings.rules.size(); ++i)
     print_rule(config.settings.rules[i], config.rule_origins[i]);
+  for (size_t i = 0; const Suppression& one : config.settings.suppressions) {
+    const auto part = [](const char* label, const std::string& glob) { return glob.empty() ? "" : label + glob; };
+    fmt::print("{}suppress {} ({})\n", i == 0 ? "\n" : "",
+               printable(one.id + part(" at ", one.place) + part(" in ", one.function) + part(" of ", one.module)),
+               printable(config.suppression_origins[i]));
+    ++i;
+  }
   require_sound(config);
 }
 

@@ -48,6 +48,12 @@ Subcommand::Subcommand(int place, void (*add)(CLI::App&)) { subcommands().emplac
 
 const Strings& launcher_words() { return words_for_launcher(); }
 
+std::function<std::optional<Severity>()> add_fail_on_option(CLI::App& command, const std::string& help) {
+  const CLI::Option* option =
+      command.add_option("--fail-on")->description(help)->check(CLI::IsMember({"note", "warning", "error"}));
+  return [option] { return option->count() != 0 ? enum_named<Severity>(option->as<std::string>()) : std::nullopt; };
+}
+
 void require_sound(const Config& config) {
   if (!config.problems.empty()) throw UsageError(join(config.problems, "\n"));
 }

@@ -1,12 +1,15 @@
-// mpitune report DIR [OTHER] [--html [FILE]]
+// mpitune report DIR [OTHER] [--html [FILE] | --format sarif] [--fail-on SEVERITY]
 #include <utility>
 
 #include "common/files.h"
+#include "common/log.h"
 #include "daemon/diagnosis/final_checks.h"
 #include "tools/command/commands.h"
 #include "tools/report/comparison.h"
+#include "tools/report/fail_on.h"
 #include "tools/report/load.h"
 #include "tools/report/page.h"
+#include "tools/report/sarif.h"
 #include "tools/report/screen.h"
 #include "tracing/convert.h"
 
@@ -51,6 +54,15 @@ void write_page(const Strings& places, const Strings& sources, std::string targe
   fmt::print("{}", target == "-" ? page : target + "\n");
 }
 
+void fail_on_findings(const std::string& source, Severity least) {
+  const report::Report report = read_report(source);
+  const std::string faults = report::findings_that_fail(report.findings, least);
+  if (faults.empty() && report.job.outcome == "completed") return;
+  std::fflush(stdout);
+  log_line(faults.empty() ? "the job did not complete: " + report.job.outcome : "the job has " + faults);
+  throw CLI::RuntimeError(kExitError);
+}
+
 void add_report_command(CLI::App& app) {
   CLI::App* command =
       app.add_subcommand("report", "Summarise a finished job or compare two, on one screen or as an HTML page");
@@ -63,7 +75,13 @@ void add_report_command(CLI::App& app) {
               "Write a page to FILE instead: by default DIR/report.html or OTHER/comparison.html, - for stdout")
           ->expected(0, 1)
           ->type_name("[FILE]");
-  command->callback([folder, other, html] {
+  CLI::Option* format = command->add_option("--format", "text, the default, or sarif for the findings alone")
+                            ->check(CLI::IsMember({"text", "sarif"}))
+                            ->excludes(html)
+                            ->excludes(other);
+  const auto fail_on =
+      add_fail_on_option(*command, "Exit with 86 if the job, or OTHER, has a finding this severe or did not complete");
+  command->callback([=] {
     Strings places = folder->results();
     append(places, other->results());
     std::string target = html->count() != 0 ? html->results()[0] : "";
@@ -72,8 +90,14 @@ void add_report_command(CLI::App& app) {
     if (places.empty()) throw UsageError("report needs the job's output folder");
     Strings sources;
     for (const std::string& place : places) sources.push_back(find_report(place));
-    if (html->count() != 0) return write_page(places, sources, target);
-    fmt::print("{}", format_reports(places, sources, false));
+    if (html->count() != 0) {
+      write_page(places, sources, target);
+    } else if (format->count() != 0 && format->as<std::string>() == "sarif") {
+      fmt::print("{}", report::format_sarif(read_report(sources[0]), real_path(".")));
+    } else {
+      fmt::print("{}", format_reports(places, sources, false));
+    }
+    if (const auto least = fail_on()) fail_on_findings(sources.back(), *least);
   });
 }
 

@@ -16,6 +16,7 @@
 #include "daemon/recorder/cpu_tree_reader.h"
 #include "daemon/watchdog/views.h"
 #include "tracing/convert.h"
+#include "tracing/journal/output_folder.h"
 #include "tuner/agent/agent.h"
 #include "tuner/trial/discovery.h"
 #include "tuner/trial/stand_in.h"
@@ -28,11 +29,15 @@ int convert_at_job_end(const std::string& folder) {
   try {
     const Conversion conversion = convert_folder(folder, true, [&](const Job& job) {
       Findings examined = examine_job(job);
-      print_or_leave_for_run(examined, folder);
+      Findings shown = examined;
+      std::erase_if(shown, [&](const Finding& finding) { return job.suppresses(finding); });
+      print_or_leave_for_run(shown, folder);
       return examined;
     });
     log_info("converted the journals in {}", folder);
     std::for_each(conversion.losses.begin(), conversion.losses.end(), print_finding);
+    // The launcher may yet fail, and `mpitune run` then needs the results.
+    if (conversion.is_unwanted && !run_will_read(folder)) OutputFolder::discard(folder);
     return 0;
   } catch (const std::exception& error) {
     print_finding(feature_off("the trace", error.what()));

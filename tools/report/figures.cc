@@ -100,6 +100,16 @@ Strings describe_exits(const Report& report) {
   return lines;
 }
 
+std::string describe_suppressed(const Report& report) {
+  Strings parts;
+  uint64_t all = 0;
+  for (const auto& [id, count] : report.suppressed) {
+    parts.push_back(fmt::format("{} {}", count, id));
+    all += count;
+  }
+  return parts.empty() ? "" : fmt::format("{} suppressed: {}", all, join_some(parts));
+}
+
 std::string describe_tuning(const Report& report) {
   const std::string& source = report.tuning.source;
   if (!report.tuning.candidate) return source == "trials" ? "no trial passed" : source;

@@ -35,6 +35,8 @@ TrafficMatrix traffic_matrix(const Report& report, int most_blocks, size_t most_
 std::string describe_job(const Report& report);
 // Which ranks did not finish or left no record, a line for each exit state.
 Strings describe_exits(const Report& report);
+// "3 suppressed: 2 left-open, 1 data-race", or nothing.
+std::string describe_suppressed(const Report& report);
 std::string describe_tuning(const Report& report);
 // "NAME=VALUE" or "NAME (unset)" for each variable that mpitune changed.
 Strings describe_settings(const Report& report);

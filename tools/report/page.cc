@@ -64,6 +64,7 @@ Markup findings_section(const Report& report) {
     (i < kShownAtFirst ? cards : rest) += finding_card(report.findings[i]);
   if (!rest.empty())
     cards += Markup("<details><summary>{} more</summary>{}</details>", report.findings.size() - kShownAtFirst, rest);
+  if (!report.suppressed.empty()) cards += Markup(R"(<p class="remark">{}</p>)", describe_suppressed(report));
   return section("findings", "Findings", "", cards);
 }
 

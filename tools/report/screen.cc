@@ -64,8 +64,9 @@ Strings detail_lines(const Report& report, const Room& room) {
 }
 
 Strings finding_lines(const Report& report, const Room& room) {
-  if (report.findings.empty()) return {"No findings"};
-  Strings lines = {heading("Findings", room.findings, report.findings.size())};
+  const std::string suppressed = report.suppressed.empty() ? "" : "; " + describe_suppressed(report);
+  if (report.findings.empty()) return {"No findings" + suppressed};
+  Strings lines = {heading("Findings", room.findings, report.findings.size()) + suppressed};
   Strings others;
   std::set<std::string_view> seen;
   for (size_t number = 0; const FindingEntry& finding : report.findings) {

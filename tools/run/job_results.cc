@@ -129,6 +129,10 @@ std::vector<report::FindingEntry> JobResults::reported() const {
   return text ? report::parse_report(*text, printable).findings : std::vector<report::FindingEntry>();
 }
 
+void JobResults::discard() const {
+  if (const std::string folder = ranks_folder(); !folder.empty()) OutputFolder::discard(folder);
+}
+
 void JobResults::record(const LauncherRecord& launcher) const {
   if (launcher.findings.empty()) return;
   std::string folder = ranks_folder();

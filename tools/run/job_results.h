@@ -28,6 +28,8 @@ class JobResults {
   [[nodiscard]] Findings complete() const;
   // The findings of the job's report. None if it has none.
   [[nodiscard]] std::vector<report::FindingEntry> reported() const;
+  // Removes the results, if there are any.
+  void discard() const;
   // Adds these to the results.
   void record(const LauncherRecord& launcher) const;
 

@@ -8,12 +8,14 @@
 #include "common/files.h"
 #include "common/hash.h"
 #include "common/layout.h"
+#include "common/log.h"
 #include "common/soft_limits.h"
 #include "daemon/diagnosis/ending_notice.h"
 #include "platform/host.h"
 #include "platform/inspect/programs.h"
 #include "tools/launcher/watch.h"
 #include "tools/launcher/workarounds.h"
+#include "tools/report/fail_on.h"
 #include "tools/run/failure.h"
 #include "tools/run/foreground.h"
 #include "tools/run/job_results.h"
@@ -103,6 +105,25 @@ class Run {
     launcher.step_back();
     finish(*status, launcher.asked_to_end() != 0);
     return *status;
+  }
+
+  // Gives the wait status for a command that has succeeded, and removes results that are not to be kept.
+  int judge(std::optional<Severity> fail_on) {
+    if (!fail_on && settings_.keep == Keep::kAll) return 0;
+    std::vector<report::FindingEntry> findings;
+    try {
+      findings = results_.reported();
+    } catch (const Error& error) {
+      print_finding(feature_off("the report", error.what()));
+      return fail_on ? W_EXITCODE(kExitError, 0) : 0;
+    }
+    if (const std::string faults = fail_on ? report::findings_that_fail(findings, *fail_on) : ""; !faults.empty()) {
+      log_line(fmt::format("the job has {}; see {}", faults, results_.ranks_folder()));
+      return W_EXITCODE(kExitError, 0);
+    }
+    if (settings_.keep == Keep::kFindings && report::findings_that_fail(findings, Severity::kWarning).empty())
+      results_.discard();
+    return 0;
   }
 
  private:
@@ -238,7 +259,7 @@ class Run {
 
 }  // namespace
 
-void run_job(const Strings& words) {
+void run_job(const Strings& words, std::optional<Severity> fail_on) {
   const Variables environment = current_environment();
   const CommandLine line = read_command_line(words, environment);
   Variables for_ranks = settings_on_command_line(line);
@@ -251,8 +272,10 @@ void run_job(const Strings& words) {
   } catch (const std::exception& error) {
     print_finding(feature_off("mpitune", error.what()));
   }
+  if (!run && fail_on) throw Error("--fail-on cannot judge a job that runs without mpitune");
   if (!run) become({words, environment});
-  const int status = run->carry_out();
+  int status = run->carry_out();
+  if (status == 0) status = run->judge(fail_on);
   run.reset();
   exit_like(status);
 }

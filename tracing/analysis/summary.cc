@@ -56,7 +56,8 @@ std::vector<report::FindingEntry> findings_of(const Job& job) {
   std::vector<report::FindingEntry> entries;
   entries.reserve(job.findings.size());
   for (const Finding& one : job.findings)
-    entries.push_back({one.id, one.severity, one.message, one.evidence, one.remedy, one.ranks, one.hosts});
+    entries.push_back(
+        {one.id, one.severity, one.message, one.evidence, one.remedy, one.ranks, one.hosts, {}, one.places});
   return entries;
 }
 
@@ -219,8 +220,15 @@ report::Report summarise(const Job& job, const CallSites& sites, const std::opti
   if (exact && estimate) report.estimated_wait_seconds = estimate->total();
   if (const std::optional<TimeBudget> budget = time_budget(job, waits)) {
     report.efficiency = efficiency_of(*budget);
-    append(report.findings, advise({job, sites, *budget, waits, report.files}));
+    for (report::FindingEntry& advice : advise({job, sites, *budget, waits, report.files})) {
+      if (job.suppresses({advice.id, advice.severity, advice.message, advice.evidence})) {
+        ++report.suppressed[advice.id];
+      } else {
+        report.findings.push_back(std::move(advice));
+      }
+    }
   }
+  for (const auto& finding : job.suppressed) ++report.suppressed[finding.first];
   report.files.resize(std::min(report.files.size(), kMostFiles));
   return report;
 }

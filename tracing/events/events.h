@@ -36,8 +36,9 @@ struct Call {
   const Function* function = nullptr;
   const CallSites::Source* source = nullptr;  // null if it is unknown
   Time entered = 0;
-  size_t depth = 0;            // above 0 where a callback calls MPI
-  bool is_unfinished = false;  // on leaving: it never returned
+  size_t depth = 0;               // above 0 where a callback calls MPI
+  bool is_unfinished = false;     // on leaving: it never returned
+  bool takes_any_source = false;  // of a blocking receive or a probe
 };
 
 // MPI_Init, or one of mpitune's steps inside it.
@@ -69,6 +70,7 @@ struct Message {
   int tag = 0;
   uint64_t bytes = 0;
   RequestId request = 0;
+  bool was_for_any_source = false;  // of a receive with a request
 };
 
 // The same on all members for one execution of a collective, and for no other of the job.

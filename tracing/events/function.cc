@@ -88,6 +88,8 @@ Function classify(uint16_t index, const FunctionInfo& info) {
                     .sync = sync_of(name)};
   if ((is_collective(info.role) && name.starts_with('I')) || name.starts_with("Comm_idup"))
     function.form = Form::kNonBlocking;
+  function.waits_for_any = name == "Waitany" || name == "Waitsome";
+  function.is_standard_send = name.starts_with("Send") || name.starts_with("Isend");
   function.is_probe = name.ends_with("robe");
   function.is_test = name.starts_with("Test") || (function.is_probe && name.starts_with('I'));
   if (is_persistent) function.form = Form::kPersistent;

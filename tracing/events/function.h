@@ -48,7 +48,9 @@ struct Function {
   SyncCall sync = SyncCall::kWait;
   bool is_test = false;  // it returns at once, whatever it finds
   bool is_probe = false;
-  bool has_target = false;  // it synchronises with one rank, as MPI_Win_lock does and MPI_Win_lock_all does not
+  bool waits_for_any = false;     // of its requests
+  bool is_standard_send = false;  // the MPI may buffer its message or not
+  bool has_target = false;        // it synchronises with one rank, as MPI_Win_lock does and MPI_Win_lock_all does not
 };
 
 Function classify(uint16_t index, const FunctionInfo& info);

@@ -33,12 +33,13 @@ void MessageEvents::send(uint32_t thread, const Record& record) {
 void MessageEvents::post(uint32_t thread, const Record& record) {
   const bool is_kept = next_entry().state != LogEntry::State::kDropped;
   requests_.open(record.second, {next_, false, is_kept});
+  if (record.peer == kAny) for_any_source_.insert(next_);
   if (is_kept) context_.emit(&RankReader::post_receive, context_.at(thread, record), next_);
 }
 
 void MessageEvents::receive(uint32_t thread, const Record& record) {
   const LogEntry& entry = next_entry();
-  const auto request = record.second != 0 ? requests_.close(record) : std::nullopt;
+  const RequestId request = record.second != 0 ? requests_.close(record).value_or(OpenRequests::Request{}).index : 0;
   const auto on = context_.communicator(record.communicator);
   if (!on || entry.state != LogEntry::State::kKept) return;
   const auto sent_at = static_cast<Time>(entry.other_time);
@@ -51,7 +52,8 @@ void MessageEvents::receive(uint32_t thread, const Record& record) {
                         .world_peer = entry.peer,
                         .tag = record.tag,
                         .bytes = entry.bytes,
-                        .request = request ? request->index : 0});
+                        .request = request,
+                        .was_for_any_source = for_any_source_.erase(request) != 0});
 }
 
 // Nobody sees the end of a receive that is freed while it is active, so that request stays open.

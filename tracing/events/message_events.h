@@ -2,6 +2,8 @@
 // leaves out the messages that matching has dropped.
 #pragma once
 
+#include <unordered_set>
+
 #include "tracing/events/rank_context.h"
 
 namespace mpitune::events {
@@ -23,6 +25,7 @@ class MessageEvents {
   MessageLog& log_;
   uint64_t next_ = 0;  // one more than the index of the latest entry, and so the id of a request that it begins
   OpenRequests requests_;
+  std::unordered_set<RequestId> for_any_source_;
 };
 
 }  // namespace mpitune::events

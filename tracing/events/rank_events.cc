@@ -131,6 +131,7 @@ class RankEvents {
     std::vector<OpenCall>& calls = threads_[thread].calls;
     calls.push_back(
         {{&context_.function(record.function), context_.source(record.first), at.time, calls.size()}, {record}});
+    calls.back().event.takes_any_source = record.peer == kAny;
     emit_counters(at);
     context_.emit(&RankReader::enter, at, calls.back().event);
   }

@@ -95,7 +95,7 @@ CallSites::CallSites(const Job& job, double seconds) {
     Source& source = known->second;
     if (is_new) {
       const Frame& frame = symbols.call_before(address);
-      source = {static_cast<uint32_t>(sources_.size() - 1), frame, place_for(frame, sum.callers, symbols)};
+      source = {static_cast<uint32_t>(sources_.size() - 1), frame, place_for(frame, sum.callers, symbols), address};
     }
     const std::string& function = sum.example->function;
     by_place

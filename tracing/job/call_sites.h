@@ -27,6 +27,7 @@ class CallSites {
     uint32_t index;  // counts from 0, for tables
     Frame frame;
     Place place;
+    CodeAddress address;  // the return address
   };
 
   // Debug information can be vast, so source lines are looked up for about this much CPU time, the costliest first.

@@ -157,6 +157,10 @@ Job::Job(const std::string& folder) {
     rank.host = host_numbers.emplace(host.name, hosts.size()).first->second;
     if (rank.host == hosts.size()) hosts.push_back(host.name);
     for (const auto& timed : rank.metadata->findings) {
+      if (is_suppressed(timed.finding, host.suppressions)) {
+        suppressed.emplace(timed.finding.id, timed.finding.subject);
+        continue;
+      }
       by_time.emplace(static_cast<int64_t>(timed.time) + host.wall_offset_ns, &timed.finding);
       moments.emplace(number, timed);
     }
@@ -167,7 +171,10 @@ Job::Job(const std::string& folder) {
   outcome = outcome_of(*this);
 }
 
+bool Job::suppresses(const Finding& finding) const { return is_suppressed(finding, first_host().suppressions); }
+
 void Job::add_finding(const Finding& finding) {
+  if (suppresses(finding)) return void(suppressed.emplace(finding.id, finding.subject));
   merge_finding(findings, finding);
   auto rank = finding.ranks.empty() ? ranks.end() : ranks.find(finding.ranks[0]);
   if (rank == ranks.end()) rank = ranks.begin();

@@ -4,6 +4,7 @@
 
 #include <deque>
 #include <map>
+#include <set>
 #include <string>
 
 #include "common/files.h"
@@ -24,6 +25,8 @@ struct Job {
   Job& operator=(const Job&) = delete;
   ~Job() = default;
 
+  [[nodiscard]] const HostMetadata& first_host() const { return ranks.begin()->second.journal->host(); }
+  [[nodiscard]] bool suppresses(const Finding& finding) const;
   // Adds a finding made after the job ended. The trace shows it at the end of the first rank at fault.
   void add_finding(const Finding& finding);
   // The transport to each peer in the rank's `traffic`, in the same order.
@@ -36,8 +39,9 @@ struct Job {
   Strings hosts;
   Transport transport;
   std::string outcome;
-  Findings findings;                         // merged, in the order of their time
-  std::multimap<int, TimedFinding> moments;  // by rank, each time that one was raised
+  Findings findings;                                         // merged, in the order of their time
+  std::set<std::pair<std::string, std::string>> suppressed;  // the id and the subject of each
+  std::multimap<int, TimedFinding> moments;                  // by rank, each time that one was raised
 };
 
 // Expands ranges such as "0-3,7". Empty if the text is malformed or names a rank outside the job.

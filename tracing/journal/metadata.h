@@ -9,6 +9,7 @@
 #include "common/environment.h"
 #include "common/finding.h"
 #include "common/span.h"
+#include "common/suppression.h"
 #include "common/transport.h"
 #include "platform/modules.h"
 #include "platform/topology.h"
@@ -28,8 +29,11 @@ struct HostMetadata {
   std::vector<Link> links;   // on rank 0's host, if the job has others
   bool tunes_collectives = false;
   Variables settings;  // on rank 0's host: those of the user that bear on speed
+  bool is_strict = false;
+  bool keeps_only_findings = false;
+  std::vector<Suppression> suppressions;
   MPITUNE_FIELDS(name, run, wall_offset_ns, wants_trace, functions, cpu_tree, in_step, links, tunes_collectives,
-                 settings)
+                 settings, is_strict, keeps_only_findings, suppressions)
 };
 
 enum class ExitState { kRunning, kFinalized, kKilled, kAborted, kHung, kWithdrawn };
@@ -126,6 +130,24 @@ struct CollectiveChoice {
   MPITUNE_FIELDS(time, function, ranks, up_to, algorithm, gain, source)
 };
 
+// A one-sided access between two fences, or a rank's promise that there is none that writes to it.
+struct FencedAccess {
+  uint64_t epoch = 0;  // the same on all ranks for one window and fence
+  int target = 0;      // in MPI_COMM_WORLD
+  uint64_t first = 0;  // the bytes of the target's window
+  uint64_t end = 0;
+  bool writes = false;
+  bool is_atomic = false;
+  std::string function;
+  CodeAddress site;
+  MPITUNE_FIELDS(epoch, target, first, end, writes, is_atomic, function, site)
+
+  [[nodiscard]] bool conflicts_with(const FencedAccess& other) const {
+    return std::max(first, other.first) < std::min(end, other.end) && (writes || other.writes) &&
+           !(is_atomic && other.is_atomic);
+  }
+};
+
 struct RankMetadata {
   int rank = 0;
   int ranks = 1;
@@ -144,6 +166,7 @@ struct RankMetadata {
   CodeMap code;                               // for the return addresses in its records
   std::vector<CommunicatorBalance> balances;  // at MPI_Finalize
   std::vector<CollectiveChoice> collectives;  // on the first rank of each tuned communicator
+  std::vector<FencedAccess> fenced_accesses;  // in strict mode, at MPI_Finalize
   bool checks = false;
   bool has_unrecorded_thread = false;
   ExitState exit_state = ExitState::kRunning;
@@ -160,10 +183,10 @@ struct RankMetadata {
   MPITUNE_FIELDS_WITH_KEYS(
       "rank, ranks, program, mpi, spans, findings, tuning, settings, transport, trial_transport, peer_transports, "
       "cpus, counters, code, balances, checks, has_unrecorded_thread, fate, last_seen, totals, sites, sizes, traffic, "
-      "held_communicators, keeps_last_state, last_state, collectives, profile",
+      "held_communicators, keeps_last_state, last_state, collectives, profile, fenced_accesses",
       rank, ranks, program, mpi, spans, findings, tuning, settings, transport, trial_transport, peer_transports, cpus,
       counters, code, balances, checks, has_unrecorded_thread, exit_state, last_seen, totals, sites, sizes, traffic,
-      held_communicators, keeps_last_state, last_state, collectives, profile)
+      held_communicators, keeps_last_state, last_state, collectives, profile, fenced_accesses)
 };
 
 // One communicator may be defined again under another number, and with another name, of which the last counts.

@@ -22,9 +22,12 @@ bool belongs_to(const std::string& folder, const std::string& run, int rank) {
          !has(parse_ranges(read_fact(in_exchange(folder, "finished"))), rank);
 }
 
+Strings result_names() {
+  return {"report.json", "traces.otf2", "traces.def", "traces.marker", "traces", "traces.pftrace", "journals"};
+}
+
 void move_results_aside(const std::string& folder) {
-  Strings results = {"report.json", "traces.otf2",    "traces.def", "traces.marker",
-                     "traces",      "traces.pftrace", "journals"};
+  Strings results = result_names();
   std::erase_if(results, [&](const std::string& name) { return !exists(folder + "/" + name); });
   if (results.empty()) return;
   std::string earlier;
@@ -102,6 +105,13 @@ bool OutputFolder::has_other_journals() const {
 void OutputFolder::seal() {
   open_marker_.reset();  // first, or NFS would keep the name until it is closed
   unlink(exchange_path(std::string(kOpenPrefix) + name_).c_str());
+}
+
+void OutputFolder::discard(const std::string& folder) {
+  for (const auto& name : result_names()) remove_tree(fmt::format("{}/{}", folder, name));
+  // Another job may be using the lock for a subfolder of its own.
+  if (list_folder(folder) == Strings{".lock"}) unlink((folder + "/.lock").c_str());
+  rmdir(folder.c_str());
 }
 
 void OutputFolder::mark_finished(const std::string& folder, const std::vector<int>& ranks) {

@@ -33,6 +33,8 @@ class OutputFolder {
   // Lets a later start with the same run name know that these ranks' results are an earlier run's.
   static void mark_finished(const std::string& folder, const std::vector<int>& ranks);
 
+  // Removes a finished job's results, and the folder too if nothing else is in it.
+  static void discard(const std::string& folder);
   // Keeps other processes out of a folder's results, where the file system has locks.
   [[nodiscard]] static Fd lock(const std::string& folder);
 

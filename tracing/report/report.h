@@ -78,7 +78,8 @@ struct FindingEntry {
   std::vector<int> ranks;
   Strings hosts;
   std::optional<double> saves_seconds;  // of advice: by how much the run could be shorter
-  MPITUNE_FIELDS(id, severity, message, evidence, remedy, ranks, hosts, saves_seconds)
+  std::vector<SourcePlace> places;
+  MPITUNE_FIELDS(id, severity, message, evidence, remedy, ranks, hosts, saves_seconds, places)
 };
 
 struct FunctionTotal {
@@ -248,6 +249,7 @@ struct Report {
   Tuning tuning;
   std::optional<Efficiency> efficiency;
   std::vector<FindingEntry> findings;
+  std::map<std::string, int> suppressed;  // by id
   std::map<std::string, FunctionTotal> functions;
   std::vector<CallSite> call_sites;
   std::vector<Wait> waits;
@@ -260,7 +262,7 @@ struct Report {
   Traffic traffic;
   std::vector<TunedCollective> collectives;
   std::optional<Timeline> timeline;
-  MPITUNE_FIELDS(format, job, transport, tuning, efficiency, findings, functions, call_sites, waits,
+  MPITUNE_FIELDS(format, job, transport, tuning, efficiency, findings, suppressed, functions, call_sites, waits,
                  estimated_wait_seconds, critical_path, phases, files, message_sizes, ranks, traffic, collectives,
                  timeline)
 };

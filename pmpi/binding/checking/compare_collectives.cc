@@ -13,6 +13,7 @@
 #include "pmpi/binding/checking/error_handlers.h"
 #include "pmpi/binding/checking/options.h"
 #include "pmpi/binding/checking/private_messages.h"
+#include "pmpi/binding/checking/rounds.h"
 #include "pmpi/binding/interception/callers.h"
 #include "pmpi/binding/interception/direct_calls.h"
 #include "pmpi/binding/services/finding_sink.h"
@@ -23,26 +24,6 @@
 
 namespace mpitune {
 namespace {
-
-// Summed over the members before each blocking call. It is done with point-to-point messages, since a member that
-// stops can then send all its part at once, and need not wait for the others.
-struct Round {
-  uint64_t shape = 0;
-  uint64_t types = 0;
-  uint64_t members_stopped = 0;
-};
-
-Round sum_over_members(Round sum, const Comparison& comparison) {
-  const auto peer = [](int rank) { return rank == kNoPeer ? MPI_PROC_NULL : rank; };
-  for (const SumStep& step : comparison.steps) {
-    Round other;
-    PMPI_Sendrecv(&sum, sizeof sum, MPI_BYTE, peer(step.to), comparison.tag, &other, sizeof other, MPI_BYTE,
-                  peer(step.from), comparison.tag, private_communicator(), MPI_STATUS_IGNORE);
-    if (step.receives_total) sum = {};
-    sum = {sum.shape + other.shape, sum.types + other.types, sum.members_stopped + other.members_stopped};
-  }
-  return sum;
-}
 
 // The tags of the communicators whose collectives this rank compares.
 class Tags {
@@ -209,6 +190,7 @@ void start_comparing(MPI_Comm handle, Communicator& communicator) {
 void stop_comparing_collectives(Communicator& communicator) noexcept {
   if (!communicator.comparison || !communicator.comparison->compares_collectives) return;
   Comparison& comparison = *communicator.comparison;
+  if (or_nothing([&] { return finish_rounds(communicator.comparison); })) return end_rounds(comparison);
   or_nothing([&] {
     const Round last{.members_stopped = 1};
     for (const SumStep& step : comparison.steps) {
@@ -230,10 +212,18 @@ void compare_collectives(Arguments arguments, Communicator& communicator, const 
     return;
   }
   comparison.latest = step;
-  const Round sum = sum_over_members({communicator.balance.shape, communicator.balance.types}, comparison);
-  if (sum.members_stopped != 0) return end_rounds(comparison);
-  if ((sum.shape | sum.types) != 0)
-    or_nothing([&] { explain_nonzero_sum(arguments, communicator, routes, sum.shape != 0); });
+  const Role role = arguments.function->role;
+  const bool need_not_wait = is_rooted(role) || role == Role::kScan || role == Role::kExscan;
+  const Round own{communicator.balance.shape, communicator.balance.types, 0, communicator.balance.untyped ? 1U : 0U,
+                  has_unseen_calls() ? 1U : 0U};
+  const std::optional<Round> sum =
+      or_nothing([&] { return sum_over_members(own, communicator.comparison, need_not_wait); });
+  if (!sum) return;
+  if (sum->members_stopped != 0) return end_rounds(comparison);
+  // Explaining takes all members, and from such a call some may have gone on. So it must be a mistake for certain.
+  const bool is_certain = sum->members_unsure == 0 && (sum->shape != 0 || sum->members_untyped == 0);
+  if ((sum->shape | sum->types) != 0 && (is_certain || !need_not_wait))
+    or_nothing([&] { explain_nonzero_sum(arguments, communicator, routes, sum->shape != 0); });
   comparison.latest_nonblocking.function = nullptr;
   comparison.nonblocking_errors_are_fatal = true;
 }

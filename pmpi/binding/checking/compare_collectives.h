@@ -10,8 +10,9 @@ namespace mpitune {
 
 // All members call it together. The communicator may be left without a Comparison.
 void start_comparing(MPI_Comm handle, Communicator& communicator);
-// This rank compares no more collective calls on it, and the others stop at their next. It waits for nobody, so any
-// member may call it alone. All must have done so before the private communicator is closed.
+// This rank compares no more collective calls on it, and the others stop at their next. It waits only for rounds that
+// this rank has left early, so any member may call it alone. All must have done so before the private communicator is
+// closed.
 MPITUNE_COLD void stop_comparing_collectives(Communicator& communicator) noexcept;
 
 // For a call with a count for each rank: what this one sends to each and expects from each.

@@ -171,7 +171,7 @@ void report_mismatch(const Communicator& communicator, const Receipt& receipt, c
                   announcement.mention({described.substr(sizeof sent), sent.offset})),
       fmt::format("rank {}: {} of {}, at {}", receiver, receipt.function.name, text_of(receipt.expected),
                   announcement.mention(site_of(receipt.site)))};
-  raise_finding(std::move(announcement), receipt.site, receipt.ends_job);
+  raise_suppressible(std::move(announcement), receipt.site, receipt.ends_job);
 }
 
 void compare_message(Communicator& communicator, const Receipt& receipt) {

@@ -32,10 +32,31 @@ struct PostedReceive {
   bool overtaken = false;
 };
 
+// What the members sum before each blocking call.
+struct Round {
+  uint64_t shape = 0;
+  uint64_t types = 0;
+  uint64_t members_stopped = 0;
+  uint64_t members_untyped = 0;
+  uint64_t members_unsure = 0;  // they may have missed calls
+};
+
+// The rounds that this rank has begun and not finished, the oldest first. Only that one has messages under way.
+struct OpenRounds {
+  std::deque<Round> sums;
+  size_t step = 0;
+  bool is_posted = false;
+  bool has_left_one = false;
+  Round incoming;
+  std::array<MPI_Request, 2> requests{};
+  Round latest_result;
+};
+
 struct Comparison {
   int tag = 0;                 // on the private communicator
   std::vector<SumStep> steps;  // in ranks of MPI_COMM_WORLD
   bool compares_collectives = false;
+  OpenRounds open_rounds;
   CollectiveStep latest;
   // A non-blocking call cannot wait for the others, and is compared at the next call that can.
   CollectiveStep latest_nonblocking;

@@ -28,6 +28,16 @@ bool is_first_time(const void* site, const std::string& id) {
   return seen->emplace(site, id).second;
 }
 
+// A finding that is suppressed does not end the job, and the call goes on to the MPI.
+bool is_excused(const Announcement& announcement, const void* site) {
+  static auto* const lock = new std::mutex;
+  static auto* const excused = new std::set<std::pair<const void*, std::string>>;
+  const std::lock_guard held(*lock);
+  if (!excused->contains({site, announcement.finding.id}) && !finding_sink::is_suppressed(announcement)) return false;
+  excused->emplace(site, announcement.finding.id);
+  return true;
+}
+
 // The program's signals may cut a sleep short.
 void pause_for(double seconds) {
   for (const double end = now_seconds() + seconds; now_seconds() < end;) sleep_seconds(0.01);
@@ -37,7 +47,7 @@ void raise_invalid_argument(const Arguments& arguments, const std::string& fault
   Announcement announcement{{.id = "invalid-argument", .remedy = "correct the call"}};
   announcement.finding.message = fmt::format("{} on rank {}: {}, at {}", arguments.function->name, own_world_rank(),
                                              fault, announcement.mention(site_of(arguments.caller)));
-  raise_finding(std::move(announcement), arguments.caller, ends_job);
+  raise_suppressible(std::move(announcement), arguments.caller, ends_job);
 }
 
 }  // namespace
@@ -50,15 +60,20 @@ void raise_finding(Announcement announcement, const void* site, bool ends_job) {
   const bool is_new = is_first_time(site, finding.id);
   // What mpitune remembers of handles and messages may then be out of date, and the fault its own.
   if ((is_new || ends_job) && has_unseen_calls()) return;
-  finding.severity = ends_job ? Severity::kError : Severity::kWarning;
+  if (ends_job) finding.severity = Severity::kError;
   if (finding.ranks.empty()) finding.ranks = {own_world_rank()};
   if (finding.subject.empty()) finding.subject = site_of(site).text();
   const bool printed = is_new && finding_sink::announce(announcement);
   // The MPI may abort next, and the launcher then drops what has not been printed and passed on, by any rank.
-  if (is_new && !ends_job) pause_for(printed ? 0.05 : 0.25);
+  if (is_new && finding.severity == Severity::kWarning) pause_for(printed ? 0.05 : 0.25);
   if (!ends_job) return;
   if (!printed) pause_for(1);  // the rank that prints it most likely ends the job too
   finding_sink::end_job();
+}
+
+void raise_suppressible(Announcement announcement, const void* site, bool ends_job) {
+  ends_job = ends_job && !is_excused(announcement, site);
+  raise_finding(std::move(announcement), site, ends_job);
 }
 
 void report_misuse(Arguments arguments, const std::string& fault) noexcept {

@@ -23,6 +23,9 @@ bool ends_job_at(const Communicator& communicator);
 // Prints it once for each `site`, as an error if it ends the job. It does neither if has_unseen_calls().
 void raise_finding(Announcement announcement, const void* site, bool ends_job);
 
+// The same where this rank alone can go on. A finding that is suppressed then does not end the job.
+void raise_suppressible(Announcement announcement, const void* site, bool ends_job);
+
 // For a call that has returned an error. It ends the job if strict mode has held back a fatal truncation.
 MPITUNE_COLD void after_failure(Arguments arguments) noexcept;
 

@@ -23,7 +23,7 @@ void report_leftovers(const Leftovers& leftovers, const char* what, const char* 
     announcement.finding.message =
         fmt::format("MPI_Finalize on rank {}: {} {}{} still open, from {}, at {}", own_world_rank(), count, what,
                     count == 1 ? " is" : "s are", origin.second->name, announcement.mention(site_of(origin.first)));
-    raise_finding(std::move(announcement), origin.first, ends_job);
+    raise_suppressible(std::move(announcement), origin.first, ends_job);
   }
 }
 

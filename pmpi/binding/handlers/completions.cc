@@ -4,6 +4,7 @@
 
 #include "common/text.h"
 #include "pmpi/binding/checking/compare_messages.h"
+#include "pmpi/binding/checking/pending_memory.h"
 #include "pmpi/binding/checking/point_to_point.h"
 #include "pmpi/binding/recording/messages.h"
 
@@ -58,6 +59,8 @@ void finish_requests(const Call& call, const Completed& completed, size_t first,
         result_class == MPI_ERR_IN_STATUS ? error_class_of(completed.status(index).MPI_ERROR) : result_class;
     const bool has_ended = error == MPI_SUCCESS || error == MPI_ERR_TRUNCATE || now[place] == MPI_REQUEST_NULL;
     if (handle == word_of(MPI_REQUEST_NULL) || !has_ended) continue;
+    if (check_options.is_strict) [[unlikely]]
+      release_pending_memory(handle);
     const auto request = take_request(handle, call.thread(), now[place] != MPI_REQUEST_NULL);
     if (request && request->active) finish_request(call, *request, completed.status(index), error);
   }

@@ -48,6 +48,7 @@ void bind(void** slots) {
   if (rank_lifecycle == nullptr) return;
   const Settings& settings = rank_lifecycle->settings();
   check_options.enabled = settings.check != Check::kOff;
+  check_options.seconds_for_late_members = std::min(settings.stall_timeout / 4, 5.0);
   check_options.is_strict = settings.is_strict();
   recording_options.has_phases = settings.pcontrol == Pcontrol::kPhases;
   recording_options.folds_polls = !settings.traces_in_full();

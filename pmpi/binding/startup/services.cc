@@ -18,6 +18,12 @@ int own_world_rank() { return rank_lifecycle->rank(); }
 
 bool finding_sink::announce(const Announcement& announcement) { return rank_lifecycle->self().announce(announcement); }
 
+bool finding_sink::is_suppressed(const Announcement& announcement) {
+  return !rank_lifecycle->settings().suppressions.empty() && rank_lifecycle->link().is_suppressed(announcement);
+}
+
+void finding_sink::check_buffer(const BufferUse& use) { rank_lifecycle->link().check_buffer(use); }
+
 bool finding_sink::prepare_outside_mpi() {
   if (rank_lifecycle->is_starting()) return false;
   rank_lifecycle->prepare_to_announce();

@@ -13,7 +13,9 @@
 #include "pmpi/binding/checking/balances.h"
 #include "pmpi/binding/checking/compare_collectives.h"
 #include "pmpi/binding/checking/error_handlers.h"
+#include "pmpi/binding/checking/fenced_accesses.h"
 #include "pmpi/binding/checking/findings.h"
+#include "pmpi/binding/checking/leaks.h"
 #include "pmpi/binding/checking/leftovers.h"
 #include "pmpi/binding/checking/options.h"
 #include "pmpi/binding/checking/private_messages.h"
@@ -85,6 +87,11 @@ void send_final_metadata() {
 int after_last_call(MPI_Comm /*comm*/, int /*key*/, void* /*value*/, void* /*state*/) {
   const bool is_last = is_watching() && finalize_call != nullptr && mpi_state.sessions == 0;
   if (is_last && check_options.enabled) or_nothing([] { check_leftovers(*finalize_call); });
+  if (is_last && check_options.is_strict) {
+    or_nothing(report_leaks);
+    if (!has_unseen_calls())
+      or_nothing([] { rank_lifecycle->self().update({.fenced_accesses = take_fenced_accesses()}); });
+  }
   mpi_state.finalizing = is_last;
   // Whatever sessions this rank still has, the others wait for it here.
   if (check_options.compares_calls) or_nothing([] { compare_for_the_last_time(finalize_call); });
