@@ -68,8 +68,22 @@ void JournalWriter::open(const std::string& path) {
   path_ = path;
 }
 
-void JournalWriter::add_communicator(const CommunicatorMetadata& metadata) {
+void JournalWriter::add_communicator(WatchedRank& rank, const CommunicatorMetadata& metadata) {
   if (file_) pending_ += journal_chunk(metadata);
+  constexpr size_t kMostNames = 512;
+  if (rank.communicator_names.size() < kMostNames)
+    rank.communicator_names[communicator_label(metadata.members, metadata.remote, metadata.name)] = metadata.name;
+  rank.communicators[metadata.number] = metadata;
+  if (rank.communicators.size() > kCommunicatorsKept) rank.communicators.erase(rank.communicators.begin());
+}
+
+void JournalWriter::take_queued_communicators(WatchedRank& rank) {
+  if (rank.event_buffers.empty()) return;
+  NewCommunicators& queue = rank.event_buffers[0].event_buffer.new_communicators();
+  CommunicatorMetadata metadata{.rank = rank.metadata.rank};
+  // A rank may make them as fast as they are taken.
+  for (size_t taken = 0; taken < NewCommunicators::kCapacity && queue.pop(metadata); ++taken)
+    add_communicator(rank, metadata);
 }
 
 void JournalWriter::set_cpu_tree(CpuTree tree) {
@@ -165,6 +179,7 @@ std::string JournalWriter::latest(uint64_t records, bool is_brief) {
   for (auto& rank : ranks_) {
     if (!rank.greeted) continue;
     const std::vector<uint64_t> ends = refresh(rank);
+    take_queued_communicators(rank);
     std::set<uint32_t> used;
     for (uint32_t number = 0; host_.wants_trace && number < ends.size(); ++number) {
       const EventBuffer& event_buffer = rank.event_buffers[number].event_buffer;
@@ -216,6 +231,7 @@ void JournalWriter::append_new(bool all_metadata) {
     if (!rank.greeted) continue;
     const bool with_metadata = all_metadata || rank.metadata_changed;
     const std::vector<uint64_t> ends = with_metadata ? refresh(rank) : ends_of(rank.all_event_buffers());
+    take_queued_communicators(rank);
     read_clocks();
     for (uint32_t number = 0; number < ends.size(); ++number) {
       EventBuffer& event_buffer = rank.event_buffers[number].event_buffer;

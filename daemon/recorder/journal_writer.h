@@ -15,7 +15,9 @@ class JournalWriter {
 
   // For a full trace, whose journal is a file that grows.
   void open(const std::string& path);
-  void add_communicator(const CommunicatorMetadata& metadata);
+  void add_communicator(WatchedRank& rank, const CommunicatorMetadata& metadata);
+  // Those that the rank has defined through shared memory.
+  void take_queued_communicators(WatchedRank& rank);
   void set_cpu_tree(CpuTree tree);
   // To be called about once a second, so that ticks can be turned into time.
   void read_clocks() { scale_.add(TickScale::read_both()); }

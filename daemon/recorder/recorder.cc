@@ -65,12 +65,8 @@ void Recorder::turn_off(const std::string& cause) {
 }
 
 void Recorder::add_communicator(WatchedRank& rank, const CommunicatorMetadata& metadata) {
-  journal_.add_communicator(metadata);
-  constexpr size_t kMostNames = 512;
-  if (rank.communicator_names.size() < kMostNames)
-    rank.communicator_names[communicator_label(metadata.members, metadata.remote, metadata.name)] = metadata.name;
-  rank.communicators[metadata.number] = metadata;
-  if (rank.communicators.size() > kCommunicatorsKept) rank.communicators.erase(rank.communicators.begin());
+  journal_.take_queued_communicators(rank);
+  journal_.add_communicator(rank, metadata);
 }
 
 bool Recorder::add_finding(WatchedRank& rank, const Finding& finding) {
@@ -106,6 +102,7 @@ Recorder::Filling Recorder::visit_event_buffers() {
   uint64_t activity = 0;
   uint64_t fullest = 0;
   for (auto& rank : ranks_) {
+    journal_.take_queued_communicators(rank);
     for (auto& watched : rank.event_buffers) {
       EventBuffer& event_buffer = watched.event_buffer;
       if (event_buffer.clock() == EventBuffer::Clock::kCoarse) event_buffer.tell_time();

@@ -10,6 +10,7 @@
 #include "pmpi/binding/recording/calls.h"
 #include "pmpi/binding/recording/rank_tallies.h"
 #include "pmpi/binding/state/gate.h"
+#include "pmpi/binding/state/requests.h"
 #include "pmpi/binding/state/tracking.h"
 #include "pmpi/binding/workarounds/yielding.h"
 #include "tracing/journal/event_buffer.h"
@@ -29,6 +30,7 @@ Admission admit_watched(Arguments& arguments) {
     follow_pause(thread);
     const bool yields = tell_yield_policy(*arguments.function);
     if (!check_thread_level(arguments, thread) && !yields && !uses_mpi4py()) thread.epoch = epoch;
+    if (!check_options.is_strict && thread.counters == nullptr) thread.plain_epoch = thread.epoch;
   }
   return {&thread, origin.is_incidental ? &unrecorded_buffer_of(thread) : thread.event_buffer, arguments.caller,
           origin.next};
@@ -49,6 +51,7 @@ void start_watching(EventBuffer* first) {
   start_rank_tallies(*this_thread->own_buffer);
   tally_pause(recording_options.paused);
   follow_python();
+  find_shared_request_handle();
   // A forked child shares the event buffers, and must not write to them.
   pthread_atfork(nullptr, nullptr, [] {
     check_options.enabled = false;

@@ -1,10 +1,19 @@
-// The slow path into a wrapped call. It decides whether the call is watched, and brings the thread up to date.
+// The ways into a wrapped call. The slow path decides whether the call is watched, and brings the thread up to date.
 #pragma once
 
+#include "pmpi/binding/interception/fortran.h"
+#include "pmpi/binding/state/gate.h"
 #include "pmpi/binding/state/thread.h"
 #include "tracing/journal/event_buffer.h"
 
 namespace mpitune {
+
+// The fast path, for a thread whose `epoch` is up to date and that is in no other call.
+MPITUNE_HOT bool admit_quickly(Arguments& arguments, uint64_t Thread::*epoch) {
+  const Thread* const thread = this_thread;
+  return thread != nullptr && thread->*epoch == gate.epoch.load(std::memory_order_relaxed) &&
+         thread->depth.get() == 0 && step_out_of_fortran(arguments);
+}
 
 // The slow path into a call. No thread means that the call is not watched.
 struct Admission {

@@ -15,6 +15,8 @@ struct Arguments {
   Word* words;  // and after them, the caller's stack pointer
   const void* caller;
   void* next;
+  // The call has been admitted already, and has no strict checks and no counters. An inlined handler serves no other.
+  bool is_plain = false;
 
   [[nodiscard]] MPITUNE_HOT bool has(Kind kind) const { return function->has(kind); }
   [[nodiscard]] MPITUNE_HOT bool is(id::Function family) const { return function->family == family; }

@@ -22,8 +22,8 @@ namespace mpitune {
 class Call {
  public:
   MPITUNE_HOT explicit Call(Arguments& arguments) : arguments_(arguments), thread_(this_thread) {
-    if (thread_ != nullptr && thread_->epoch == gate.epoch.load(std::memory_order_relaxed) &&
-        thread_->depth.get() == 0 && word_of(arguments.caller) - gate.fortran_first >= gate.fortran_span) [[likely]] {
+    if (arguments.is_plain || admit_quickly(arguments, &Thread::epoch)) [[likely]] {
+      if (thread_ == nullptr) __builtin_unreachable();
       event_buffer_ = thread_->event_buffer;
       thread_->outermost_frame = arguments.frame();
     } else {
@@ -33,7 +33,7 @@ class Call {
       arguments.caller = admission.caller;
       arguments.next = admission.next;
     }
-    thread_->depth.add(1);
+    arguments.is_plain ? thread_->depth.set(1) : thread_->depth.add(1);
   }
   Call(const Call&) = delete;
   Call& operator=(const Call&) = delete;
@@ -44,7 +44,7 @@ class Call {
       event_buffer_->append({event_buffer_->now(), RecordKind::kLeave, function().id, 0, kNoPeer, kCallFailed});
       lose_track();
     }
-    thread_->depth.add(UINT64_MAX);
+    arguments_.is_plain ? thread_->depth.set(0) : thread_->depth.add(UINT64_MAX);
   }
 
   // Whether it is watched. Nothing else may be used if it is not.
@@ -53,6 +53,7 @@ class Call {
   [[nodiscard]] MPITUNE_HOT const Function& function() const { return *arguments_.function; }
   [[nodiscard]] MPITUNE_HOT Thread& thread() const { return *thread_; }
   [[nodiscard]] MPITUNE_HOT EventBuffer& event_buffer() const { return *event_buffer_; }
+  [[nodiscard]] MPITUNE_HOT bool is_strict() const { return !arguments_.is_plain && check_options.is_strict; }
 
   // Reports the violation, if there is one, and returns whether there is.
   MPITUNE_HOT bool check(const Violation& violation) const {
@@ -62,7 +63,7 @@ class Call {
   }
 
   MPITUNE_HOT void enter(uint32_t communicator = 0, int peer = kNoPeer, int tag = 0, uint64_t number = 0) {
-    if (check_options.is_strict) [[unlikely]]
+    if (is_strict()) [[unlikely]]
       before_strict_call(arguments_, *thread_);
     site_ = &site();
     entered_ = time_ = event_buffer_->now();
@@ -71,7 +72,7 @@ class Call {
         end_polling();
       if (!function().polls) event_buffer_->progress().add(1);
     }
-    if (thread_->counters != nullptr) [[unlikely]]
+    if (has_counters()) [[unlikely]]
       record_counters(*thread_, *event_buffer_, time_);
     record(RecordKind::kEnter, communicator, peer, tag, word_of(arguments_.caller), number);
   }
@@ -103,7 +104,7 @@ class Call {
     if (involves_others()) event_buffer_->progress().add(1);
     if (status != MPI_SUCCESS) [[unlikely]]
       after_failure(arguments_);
-    if (check_options.is_strict && status == MPI_SUCCESS) [[unlikely]]
+    if (is_strict() && status == MPI_SUCCESS) [[unlikely]]
       after_strict_call(arguments_, *thread_);
     return status;
   }
@@ -154,10 +155,11 @@ class Call {
  private:
   [[nodiscard]] MPITUNE_HOT int call_mpi() const {
     const int status = arguments_.forward();
-    if (thread_->deferred_error != MPI_SUCCESS) [[unlikely]]
+    if (!arguments_.is_plain && thread_->deferred_error != MPI_SUCCESS) [[unlikely]]
       return finish_deferred_error(*thread_, status);
     return status;
   }
+  [[nodiscard]] MPITUNE_HOT bool has_counters() const { return !arguments_.is_plain && thread_->counters != nullptr; }
   [[nodiscard]] MPITUNE_HOT bool involves_others() const { return function().role != Role::kLocal; }
   [[nodiscard]] MPITUNE_HOT SiteTally& site() const {
     const uint64_t key = SiteTally::key_of(word_of(arguments_.caller), function().id);
@@ -176,7 +178,7 @@ class Call {
   }
 
   MPITUNE_HOT void close(bool failed, uint32_t communicator, uint64_t sent, uint64_t received) {
-    if (thread_->counters != nullptr) [[unlikely]]
+    if (has_counters()) [[unlikely]]
       record_counters(*thread_, *event_buffer_, time_);
     record(RecordKind::kLeave, failed ? 0 : communicator, kNoPeer, failed ? kCallFailed : 0, sent, received);
     site_->calls.add(1);

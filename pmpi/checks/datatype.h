@@ -26,7 +26,8 @@ using TypeName = std::array<char, 32>;
 struct Datatype {
   HandleState state = HandleState::kUsable;
   bool predefined = false;
-  bool shared = false;  // the program may hold the handle more than once, so one free does not end it
+  bool shared = false;         // the program may hold the handle more than once, so one free does not end it
+  bool has_signature = false;  // before it is committed
   uint16_t reductions = bit_of(Op::kUser);
   uint16_t accumulations = UINT16_MAX;
   uint64_t size = 0;

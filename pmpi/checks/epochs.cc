@@ -51,6 +51,12 @@ const char* Epochs::fault_in(Sync step, int target) const {
   return nullptr;
 }
 
+int Epochs::summary() const {
+  if (started_) return kNothingOpen;
+  if (is_passive()) return locked_all_ ? kAllLocked : *locked_.begin();
+  return accessed_in_fence_ ? kFenceInUse : kNothingOpen;
+}
+
 void Epochs::advance(Sync step, int target, std::vector<int> group) {
   if (step == Sync::kFence || step == Sync::kLastFence) {
     fenced_ = step == Sync::kFence;

@@ -33,6 +33,16 @@ class Epochs {
   // Records that the step has been taken. `group` is for kStart, in ranks of the window's group.
   void advance(Sync step, int target, std::vector<int> group = {});
 
+  // A summary that can be read without the lock: a rank that is locked, or one of these.
+  enum Summary : int { kAllLocked = -1, kNothingOpen = -2, kFenceInUse = -3 };
+  [[nodiscard]] int summary() const;
+  // True only if the step is right and changes nothing.
+  static constexpr bool is_routine(int summary, Sync step, int target) {
+    if (step == Sync::kFlushAll) return summary >= kAllLocked;
+    if (step != Sync::kAccess && step != Sync::kRequestAccess && step != Sync::kFlush) return false;
+    return summary == kAllLocked || (summary >= 0 && summary == target) ||
+           (step == Sync::kAccess && summary == kFenceInUse);
+  }
   // Whether the next fence has accesses of this rank to complete.
   [[nodiscard]] bool has_fenced_accesses() const { return accessed_in_fence_; }
 

@@ -86,19 +86,7 @@ Violation check_window_memory(bool base_is_null, int64_t size, int64_t unit) {
   return base_is_null && size > 0 ? Violation{Rule::kNoMemory, Kind::kBase, 0, size} : Violation();
 }
 
-Violation check_window_bounds(const Data& target, int64_t displacement, int64_t size, int64_t unit) {
-  if (target.bytes() == 0) return {};
-  const Datatype& type = *target.type;
-  const __int128_t last_item = __int128_t{target.count - 1} * type.extent;
-  const __int128_t start = __int128_t{displacement} * unit + type.true_lb;
-  const __int128_t excess = std::max(-(start + std::min<__int128_t>(last_item, 0)),
-                                     start + std::max<__int128_t>(last_item, 0) + type.true_extent - size);
-  if (excess <= 0) return {};
-  return {Rule::kOutsideWindow, Kind::kTargetDisp, static_cast<int32_t>(std::min<__int128_t>(excess, INT32_MAX)),
-          displacement};
-}
-
-Violation check_data_fits(const Data& from, const Data& into, Kind argument) {
+Violation check_data_fits(Data from, Data into, Kind argument) {
   if (from.bytes() > into.bytes())
     return {Rule::kOriginAndTargetDiffer, argument, 0, static_cast<int64_t>(from.bytes() - into.bytes())};
   return can_receive(from.type->signature, from.count, into.type->signature)

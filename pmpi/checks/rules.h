@@ -2,6 +2,7 @@
 // effect. Those that run on every call are inline.
 #pragma once
 
+#include <algorithm>
 #include <string>
 
 #include "pmpi/api/function.h"
@@ -102,9 +103,20 @@ constexpr Violation check_handle(HandleState state, Kind argument) {
 
 Violation check_window_memory(bool base_is_null, int64_t size, int64_t unit);
 // Whether the data fits the window's size and displacement unit at the target.
-Violation check_window_bounds(const Data& target, int64_t displacement, int64_t size, int64_t unit);
+[[gnu::always_inline]] constexpr Violation check_window_bounds(const Data& target, int64_t displacement, int64_t size,
+                                                               int64_t unit) {
+  if (target.bytes() == 0) return {};
+  const Datatype& type = *target.type;
+  const __int128_t last_item = __int128_t{target.count - 1} * type.extent;
+  const __int128_t start = __int128_t{displacement} * unit + type.true_lb;
+  const __int128_t excess = std::max(-(start + std::min<__int128_t>(last_item, 0)),
+                                     start + std::max<__int128_t>(last_item, 0) + type.true_extent - size);
+  if (excess <= 0) return {};
+  return {Rule::kOutsideWindow, Kind::kTargetDisp, static_cast<int32_t>(std::min<__int128_t>(excess, INT32_MAX)),
+          displacement};
+}
 // For the origin and target of a one-sided call: whether `into` is large enough for `from`, with a matching signature.
-Violation check_data_fits(const Data& from, const Data& into, Kind argument);
+Violation check_data_fits(Data from, Data into, Kind argument);
 
 // Whether this rank sends and receives in a collective call, and so which of its arguments are significant.
 struct DataFlow {

@@ -35,6 +35,7 @@ struct Signature {
   uint64_t length = 0;
 
   static Signature of(const Sequence& sequence);
+  [[nodiscard]] constexpr Signature repeated(uint64_t times) const { return {pattern, first, length * times}; }
 };
 
 // Whether `count` items of `sent` can be the start of any number of items of `received`. In doubt they can.

@@ -231,6 +231,12 @@ void DaemonLink::await_results() {
   results_ = Channel();
 }
 
+void DaemonLink::define_communicator(const CommunicatorMetadata& communicator) {
+  const std::lock_guard held(lock_);
+  if (event_buffers_.empty() || is_blind_ || !event_buffers_[0]->new_communicators().push(communicator))
+    send(DefineCommunicator{communicator});
+}
+
 EventBuffer& DaemonLink::add_event_buffer(bool recorded) {
   const std::lock_guard held(lock_);
   EventBuffer::Options options = buffer_options_;

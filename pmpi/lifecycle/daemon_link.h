@@ -46,6 +46,7 @@ class DaemonLink {
   // An event buffer for the calling thread. If the daemon cannot be given one, it is private. It lives as long as the
   // link.
   EventBuffer& add_event_buffer(bool recorded);
+  void define_communicator(const CommunicatorMetadata& communicator);
   // Whether some thread's calls are hidden from the daemon.
   [[nodiscard]] bool is_blind() const { return is_blind_; }
   // For the watchdog. It is called on another thread.

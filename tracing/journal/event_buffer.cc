@@ -99,13 +99,20 @@ uint64_t EventBuffer::ticks_in_mpi() const {
 
 void EventBuffer::adopt_this_thread() { shared_->thread.store(static_cast<int>(syscall(SYS_gettid))); }
 
+void EventBuffer::find_room() {
+  if (written() == room_until_) wait_for_room();
+  const uint64_t place = written() & (capacity_ - 1);
+  next_ = records_ + place;
+  stop_ = next_ + std::min(capacity_ - place, room_until_ - written());
+}
+
 void EventBuffer::wait_for_room() {
   constexpr double kStuck = 10;
   Stopwatch waited;
   // One slot stays free, since the reader takes the one after the last for half written.
   for (Backoff backoff(1e-3); is_lossless(); backoff.pause()) {
     room_until_ = consumed() + capacity_ - 1;
-    if (written_ < room_until_) return;
+    if (written() < room_until_) return;
     if (waited.seconds() < kStuck) continue;
     stop_waiting();
     on_stuck_();

@@ -11,6 +11,7 @@
 #include "common/fd.h"
 #include "common/hash.h"
 #include "tracing/journal/last_words.h"
+#include "tracing/journal/new_communicators.h"
 #include "tracing/journal/record.h"
 #include "tracing/journal/tallies.h"
 #include "tracing/journal/ticks.h"
@@ -48,15 +49,16 @@ class EventBuffer {
 
   // The hot path: no lock, allocation or system call.
   [[nodiscard]] uint64_t now() const {
-    return clock_ == Clock::kCoarse ? shared_->coarse_time.get() : read_ticks(clock_ == Clock::kCounter);
+    if (clock_ == Clock::kCounter) [[likely]]
+      return read_ticks(true);
+    return clock_ == Clock::kCoarse ? shared_->coarse_time.get() : read_ticks(false);
   }
   void append(const Record& record) {
-    if (written_ == room_until_) [[unlikely]]
-      wait_for_room();
+    if (next_ == stop_) [[unlikely]]
+      find_room();
     std::atomic_thread_fence(std::memory_order_release);  // a reader that sees part of this record must see it lapped
-    const uint64_t number = written_++;
-    records_[number & (capacity_ - 1)] = record;
-    shared_->written.store(number + 1, std::memory_order_release);
+    *next_++ = record;
+    shared_->written.store(shared_->written.load(std::memory_order_relaxed) + 1, std::memory_order_release);
   }
   // Null if the site is not in its first place, or is new.
   SiteTally* usual_site(uint64_t key) {
@@ -90,6 +92,7 @@ class EventBuffer {
   [[nodiscard]] LastWords& last_words() const { return shared_->last_words; }
 
   [[nodiscard]] RankTallies& rank_tallies() const { return shared_->rank_tallies; }
+  [[nodiscard]] NewCommunicators& new_communicators() const { return shared_->new_communicators; }
   [[nodiscard]] CallersTable& callers() const { return shared_->callers; }
   void adopt_this_thread();
   // No thread writes here for now.
@@ -150,6 +153,7 @@ class EventBuffer {
     TallyTable<WaitTally, kMostWaits> waits;
     CallersTable callers;
     RankTallies rank_tallies;
+    NewCommunicators new_communicators;
   };
 
   static size_t place_of(uint64_t key) { return (key * kHashFactor) >> 53U; }
@@ -158,12 +162,14 @@ class EventBuffer {
   }
   void map();
   void lay_out();
+  [[gnu::cold]] void find_room();
   void wait_for_room();
 
   Shared* shared_ = nullptr;
   Record* records_ = nullptr;
   uint64_t capacity_ = 0;
-  uint64_t written_ = 0;
+  Record* next_ = nullptr;
+  Record* stop_ = nullptr;  // at the end of the ring, or of what the reader has left free
   uint64_t room_until_ = 0;
   uint64_t quick_ticks_ = 0;
   std::span<PeerTally> peers_;

@@ -83,7 +83,7 @@ inline Violation check_one_request(const Arguments& arguments) {
   return check_handle(apparent_state(*arguments.get<MPI_Request*>(Kind::kRequest), MPI_REQUEST_NULL), Kind::kRequest);
 }
 
-inline Violation check_startable(const Request& request) {
+MPITUNE_HOT Violation check_startable(const Request& request) {
   if (!request.function->persistent) return {Rule::kNotPersistent, Kind::kRequest};
   return request.active ? Violation{Rule::kActive, Kind::kRequest} : Violation();
 }

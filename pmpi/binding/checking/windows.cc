@@ -6,12 +6,6 @@
 namespace mpitune {
 namespace {
 
-Violation check_target(const Arguments& arguments, const Window& window) {
-  if (!arguments.has(Kind::kTarget)) return {};
-  return check_peer(arguments.peer(Kind::kTarget), arguments.get<int>(Kind::kTarget), window.communicator->size,
-                    Kind::kTarget);
-}
-
 Violation check_sync_arguments(const Arguments& arguments) {
   constexpr int kModes = MPI_MODE_NOCHECK | MPI_MODE_NOSTORE | MPI_MODE_NOPUT | MPI_MODE_NOPRECEDE | MPI_MODE_NOSUCCEED;
   if (const int modes = arguments.has(Kind::kAssertion) ? arguments.get<int>(Kind::kAssertion) : 0;
@@ -32,26 +26,6 @@ std::vector<int> ranks_in_window(const std::vector<int>& world_ranks, const Comm
       ranks.push_back(rank);
   }
   return ranks;
-}
-
-Violation check_access_arguments(const Call& call, const Window& window, int target, const Data& remote) {
-  const Arguments& arguments = call.arguments();
-  Thread& thread = call.thread();
-  const bool gets = arguments.is(id::MPI_Get) || arguments.is(id::MPI_Rget);
-  const bool has_origin = !arguments.has(Kind::kOp) || thread.operation(arguments).op != Op::kNoOp;
-  const Data origin = has_origin ? thread.data(arguments, kSending) : remote;
-  const Data result = arguments.has(Kind::kRecvBuffer) ? thread.data(arguments, kReceiving) : remote;
-  for (const Violation& violation :
-       {check_data(origin, kSending), check_data(result, kReceiving), check_data(remote, kTargeted),
-        arguments.has(Kind::kOp) ? check_operation(thread.operation(arguments), remote, remote.type->accumulations)
-                                 : Violation(),
-        gets ? check_data_fits(remote, origin, Kind::kSendBuffer) : check_data_fits(origin, remote, Kind::kTargetType),
-        check_data_fits(remote, result, Kind::kRecvBuffer)}) {
-    if (violation) return violation;
-  }
-  if (window.extents.empty()) return {};
-  return check_window_bounds(remote, arguments.get<MPI_Aint>(Kind::kTargetDisp), window.extents[target].size,
-                             window.extents[target].unit);
 }
 
 }  // namespace
@@ -93,19 +67,15 @@ void gather_extents(const Arguments& arguments, Window& window, const Window::Ex
   if (status != MPI_SUCCESS) window.extents.clear();
 }
 
-Window* checked_window(const Call& call) {
-  if (call.check(check_by_kinds(call.arguments(), call.thread()))) return nullptr;
-  Window* const window = call.thread().windows[word_of(window_argument(call.arguments()))].object.get();
-  return window != nullptr && !call.check(check_target(call.arguments(), *window)) ? window : nullptr;
-}
-
-void check_epoch(const Call& call, Window& window, Sync step, int target) {
-  if (!check_options.enabled) return;
+void check_epoch_under_lock(Arguments arguments, Window& window, Sync step, int target) noexcept {
   std::unique_lock held(window.lock);
   const char* const fault = window.epochs.fault_in(step, target);
-  if (step == Sync::kAccess) window.epochs.advance(step, target);
+  if (step == Sync::kAccess) {
+    window.epochs.advance(step, target);
+    window.epochs_summary.store(window.epochs.summary(), std::memory_order_relaxed);
+  }
   held.unlock();
-  if (fault != nullptr) or_nothing([&] { report_misuse(call.arguments(), fault); });
+  if (fault != nullptr) or_nothing([&] { report_misuse(arguments, fault); });
 }
 
 void check_sync(const Call& call, Window& window, Sync step, int target) {
@@ -113,15 +83,11 @@ void check_sync(const Call& call, Window& window, Sync step, int target) {
   check_epoch(call, window, step, target);
 }
 
-void check_access(const Call& call, Window& window, int target, const Data& remote) {
-  if (check_options.enabled) call.check(check_access_arguments(call, window, target, remote));
-  check_epoch(call, window, call.arguments().has(Kind::kRequest) ? Sync::kRequestAccess : Sync::kAccess, target);
-}
-
 void advance_epochs(Window& window, Sync step, int target, const std::vector<int>& group) {
   const std::lock_guard held(window.lock);
   window.epochs.advance(step, target,
                         step == Sync::kStart ? ranks_in_window(group, *window.communicator) : std::vector<int>());
+  window.epochs_summary.store(window.epochs.summary(), std::memory_order_relaxed);
 }
 
 }  // namespace mpitune

@@ -28,7 +28,7 @@ class EnteredCollective {
     call.enter(journal_, collective.common.root, collective.common.brief(), communicator.lacks_global_id ? 0 : number_);
     depend_on_collective(call, call.function().role, communicator, collective.common.root,
                          collective.sent + collective.received);
-    if (communicator.comparison && communicator.is_balanced) [[unlikely]] {
+    if (call.is_strict() && communicator.comparison && communicator.is_balanced) [[unlikely]] {
       compare_collectives(call.arguments(), communicator,
                           {&call.function(), call.arguments().caller, number_, collective.common, collective.count,
                            collective.type->name},

@@ -4,6 +4,7 @@
 
 #include "pmpi/binding/handlers/collectives.h"
 #include "pmpi/binding/handlers/completions.h"
+#include "pmpi/binding/handlers/one_sided.h"
 #include "pmpi/binding/handlers/plain.h"
 #include "pmpi/binding/handlers/transfers.h"
 
@@ -29,9 +30,5 @@ int handle_pcontrol(Arguments arguments);
 int handle_window_create(Arguments arguments);
 int handle_window_free(Arguments arguments);
 int handle_win_get_attr(Arguments arguments);
-
-// one_sided.cc
-int handle_window_sync(Arguments arguments);
-int handle_window_access(Arguments arguments);
 
 }  // namespace mpitune

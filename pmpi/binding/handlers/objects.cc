@@ -20,10 +20,11 @@ int free_object(Call& call, Kind kind, Permanent is_permanent) {
 
 int commit_type(Call& call) {
   auto type = *call.arguments().get<MPI_Datatype*>(Kind::kTypePointer);
-  const HandleState state = call.thread().datatypes[word_of(type)].state;
+  const Datatype made = call.thread().datatypes[word_of(type)];
+  const HandleState state = made.state;
   if (state != HandleState::kUncommitted) call.check(check_handle(state, Kind::kTypePointer));
   const int status = call.pass();
-  if (status == MPI_SUCCESS && state != HandleState::kUsable) or_nothing([&] { track_datatype(type, false); });
+  if (status == MPI_SUCCESS && state != HandleState::kUsable) or_nothing([&] { track_commit(type, made); });
   return status;
 }
 

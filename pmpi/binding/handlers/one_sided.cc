@@ -1,13 +1,9 @@
-// The handlers of the calls that synchronize windows and access them.
+#include "pmpi/binding/handlers/one_sided.h"
+
 #include <optional>
 #include <vector>
 
-#include "pmpi/binding/checking/windows.h"
 #include "pmpi/binding/handlers/collectives.h"
-#include "pmpi/binding/handlers/handlers.h"
-#include "pmpi/binding/recording/windows.h"
-#include "pmpi/binding/state/requests.h"
-#include "pmpi/binding/state/windows.h"
 
 namespace mpitune {
 namespace {
@@ -33,12 +29,6 @@ Sync sync_of(const Arguments& arguments) {
       return Sync::kLockAll;
     case id::MPI_Win_unlock_all:
       return Sync::kUnlockAll;
-    case id::MPI_Win_flush:
-    case id::MPI_Win_flush_local:
-      return Sync::kFlush;
-    case id::MPI_Win_flush_all:
-    case id::MPI_Win_flush_local_all:
-      return Sync::kFlushAll;
     default:
       return Sync::kOther;
   }
@@ -73,34 +63,6 @@ int handle_window_sync(Arguments arguments) {
   }
   if (status == MPI_SUCCESS) or_nothing([&] { finish_sync(call, *window, step, target); });
   return status ? call.leave(*status) : MPI_SUCCESS;
-}
-
-int handle_window_access(Arguments arguments) {
-  Call call(arguments);
-  if (!call) return arguments.forward();
-  Window* const window = checked_window(call);
-  const int target = arguments.peer(Kind::kTarget);
-  if (window == nullptr || target == kNoPeer) return call.pass();
-  const Data remote = call.thread().data(arguments, kTargeted);
-  const bool has_request = arguments.has(Kind::kRequest);
-  check_access(call, *window, target, remote);
-  const uint64_t number = has_request ? new_request_number(call.thread()) : 0;
-  call.enter();
-  record_access(call, *window, target, remote.bytes(), number);
-  const int status = call.forward();
-  if (status == MPI_SUCCESS && has_request) {
-    add_returned_request(arguments, {0,
-                                     &call.thread(),
-                                     arguments.function,
-                                     arguments.caller,
-                                     window->communicator,
-                                     true,
-                                     number,
-                                     {target},
-                                     {},
-                                     window->made_by});
-  }
-  return call.leave(status);
 }
 
 }  // namespace mpitune

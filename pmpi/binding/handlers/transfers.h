@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 
 #include "pmpi/binding/checking/compare_messages.h"
 #include "pmpi/binding/checking/point_to_point.h"
@@ -25,17 +26,33 @@ MPITUNE_HOT int forward_transfer(Call& call, Communicator& communicator) {
   return status;
 }
 
-MPITUNE_HOT int post_transfer(Call& call, Request request) {
-  call.enter();
-  request.active = !call.function().persistent;
-  if (request.active) {
-    request.number = new_request_number(call.thread());
-    record_start(call, request);
-    if (request.payload) begin_comparing_request(request);
+MPITUNE_HOT int post_transfer(Call& call, const CommunicatorEntry& entry, const MessageInfo& send,
+                              const MessageInfo& receive) {
+  const Arguments& arguments = call.arguments();
+  Communicator& communicator = *entry.object;
+  RequestPointer request = spare_request(call.thread());
+  if (!request) [[unlikely]] {
+    stop_comparing_messages(communicator);
+    return call.pass_invalid({});
   }
-  const int status = forward_transfer(call, *request.communicator);
-  const bool is_compared = request.payload != nullptr;
-  if (status == MPI_SUCCESS) add_returned_request(call.arguments(), std::move(request));
+  const bool begins = !call.function().persistent;
+  const uint64_t number = begins ? new_request_number(call.thread()) : 0;
+  if (request->communicator != entry.object) request->communicator = entry.object;
+  std::tie(request->owner, request->function, request->site) =
+      std::tuple(&call.thread(), arguments.function, arguments.caller);
+  std::tie(request->active, request->number, request->may_be_cancelled) = std::tuple(begins, number, false);
+  request->send = send;
+  request->receive = receive;
+  if (call.is_strict() && communicator.comparison) request->payload = make_payload(arguments, communicator);
+  const bool is_compared = call.is_strict() && request->payload;
+  call.enter();
+  if (begins) record_start(call, communicator, send, receive, number);
+  if (begins && is_compared) begin_comparing_request(*request);
+  const int status = forward_transfer(call, communicator);
+  if (status == MPI_SUCCESS) {
+    request->handle = returned_request(arguments);
+    add_request(std::move(request));
+  }
   if (is_compared) after_posting_receives();
   return call.leave(status);
 }
@@ -49,11 +66,8 @@ MPITUNE_HOT int handle_transfer(Arguments arguments) {
   if (const Violation violation = read_envelopes(arguments, entry, send, receive)) return call.pass_invalid(violation);
   Communicator& communicator = *entry.object;
   read_payloads(call, communicator, send, receive);
-  const bool compares = communicator.comparison != nullptr;
-  if (arguments.has(Kind::kRequest)) {
-    return post_transfer(call, {0, &call.thread(), arguments.function, arguments.caller, entry.object, false, 0, send,
-                                receive, 0, compares ? make_payload(arguments, communicator) : nullptr});
-  }
+  if (arguments.has(Kind::kRequest)) return post_transfer(call, entry, send, receive);
+  const bool compares = call.is_strict() && communicator.comparison != nullptr;
   call.enter(journal_number(communicator), receive.peer, receive.tag);
   if (send) record_send(call, communicator, send, 0);
   if (compares && send) describe_message(arguments, communicator, send.peer, send.tag);
@@ -101,6 +115,40 @@ MPITUNE_HOT int handle_probe(Arguments arguments) {
 }
 
 int handle_matched_receive(Arguments arguments);
-int handle_start(Arguments arguments);
+
+MPITUNE_HOT void start_request(Call& call, Word handle) {
+  Request* request = nullptr;
+  Violation violation;
+  {
+    LockedBucket bucket(handle, call.thread());
+    Request** const link = bucket.find(handle, call.thread());
+    if (link == nullptr) return;  // a partitioned one, which is not followed
+    request = *link;
+    if (violation = check_startable(*request); !violation) {
+      request->active = true;
+      request->owner = &call.thread();
+      request->number = new_request_number(call.thread());
+    }
+  }
+  if (call.check(violation)) return;
+  request->is_transfer() ? record_start(call, *request->communicator, request->send, request->receive, request->number)
+                         : record_collective_start(call, *request);
+  if (call.is_strict() && request->payload) begin_comparing_request(*request);
+}
+
+MPITUNE_HOT int handle_start(Arguments arguments) {
+  Call call(arguments);
+  if (!call) return arguments.forward();
+  const int count = request_count(arguments);
+  if (const Violation violation = check_requests(arguments, count)) return call.pass_invalid(violation);
+  call.enter();
+  for (auto* request = arguments.get<const MPI_Request*>(Kind::kRequest);
+       const auto& handle : std::span(request, count)) {
+    if (!call.check(check_handle(apparent_state(handle, MPI_REQUEST_NULL), Kind::kRequest)))
+      start_request(call, word_of(handle));
+  }
+  if (call.is_strict() && check_options.compares_calls) after_posting_receives();
+  return call.leave(call.forward());
+}
 
 }  // namespace mpitune

@@ -23,18 +23,9 @@ bool is_fortran_binding(std::string_view file) {
   return starts_with_any(file, {"libmpi_mpifh.", "libmpi_usempi", "libmpifort.", "libmpichfort.", "libmpifort_"});
 }
 
-// Unwinding takes a microsecond, so what it finds out about a frame is kept, by the return address into that frame.
-struct FrameShape {
-  Word return_address = 0;
-  bool is_incidental = false;
-  uint32_t size = 0;  // 0 if unknown
-  uint32_t slot = 0;  // where in it its own return address is
-};
-
 struct Bindings {
   CodeMap code;
   std::array<void*, id::kCount> direct{};  // where they call PMPI_, another PMPI tool has seen the call already
-  std::array<std::atomic<const FrameShape*>, 4096> shapes{};
 };
 Bindings* bindings = nullptr;
 
@@ -76,9 +67,9 @@ bool serves_other_function(Word return_address, const Function& function) {
   return std::string_view(function.name).starts_with("MPI_Type_");
 }
 
-const FrameShape* shape_at(Word return_address, const Function& function) {
+const FrameShape* shape_at(Word return_address, const Function& function, bool keeps_next) {
   for (size_t tried = 0; tried < 64; ++tried) {
-    auto& place = bindings->shapes[(return_address * 31 + tried) % bindings->shapes.size()];
+    auto& place = frame_shape_place(return_address, tried);
     const FrameShape* known = place.load(std::memory_order_acquire);
     if (known != nullptr && known->return_address == return_address) return known;
     if (known != nullptr) continue;
@@ -91,6 +82,7 @@ const FrameShape* shape_at(Word return_address, const Function& function) {
       shape->size = static_cast<uint32_t>(frame.top - frame.bottom);
       shape->slot = static_cast<uint32_t>(slot - frame.bottom);
     }
+    shape->is_plain = keeps_next && !shape->is_incidental && shape->size != 0;
     if (place.compare_exchange_strong(known, shape.get())) return shape.release();
   }
   return nullptr;
@@ -126,7 +118,8 @@ void redirect_fortran_bindings(std::span<void* const> wrappers) {
   if (void* const direct = bindings->direct[arguments.function->id]) origin.next = direct;
   Word bottom = arguments.frame();
   for (int depth = 0; depth < 8 && in_bindings(word_of(origin.caller)); ++depth) {
-    const FrameShape* const shape = shape_at(word_of(origin.caller), *arguments.function);
+    const FrameShape* const shape =
+        shape_at(word_of(origin.caller), *arguments.function, origin.next == arguments.next);
     if (shape != nullptr && depth == 0) origin.is_incidental = shape->is_incidental;
     if (shape == nullptr || shape->size == 0) break;
     origin.caller = *from_word<const void* const*>(bottom + shape->slot);

@@ -50,11 +50,11 @@ MPITUNE_HOT void depend_on_collective(const Call& call, Role role, const Communi
 }
 
 // For a point-to-point request, when it is made or started.
-MPITUNE_HOT void record_start(const Call& call, const Request& request) {
-  if (request.send) record_send(call, *request.communicator, request.send, request.number);
-  if (request.receive)
-    call.record(RecordKind::kReceivePosted, journal_number(*request.communicator), request.receive.peer,
-                request.receive.tag, 0, request.number + 1);
+MPITUNE_HOT void record_start(const Call& call, Communicator& communicator, const MessageInfo& send,
+                              const MessageInfo& receive, uint64_t request) {
+  if (send) record_send(call, communicator, send, request);
+  if (receive)
+    call.record(RecordKind::kReceivePosted, journal_number(communicator), receive.peer, receive.tag, 0, request + 1);
 }
 
 MPITUNE_HOT void record_collective_start(const Call& call, const Request& request) {
@@ -69,9 +69,53 @@ MPITUNE_HOT void record_match(const Call& call, uint32_t communicator, const Mes
   call.record(RecordKind::kReceivePosted, communicator, message.peer, message.tag, 0, request + 1);
 }
 
+// For a send that was cancelled.
+MPITUNE_HOT void uncount_send(const Call& call, const Communicator& communicator, const MessageInfo& send) {
+  if (PeerTally* const tally = tally_of(call, communicator, send.peer)) {
+    tally->sent.add(UINT64_MAX);
+    tally->sent_envelopes.add(-envelope_of(communicator.id, send.tag));
+    tally->sent_bytes.add(-send.bytes);
+  }
+}
+
 // For a point-to-point request that has ended with `error`. Returns the message that it has received, if any.
-MessageInfo record_transfer_end(const Call& call, const Request& request, const MPI_Status& status, int error);
+MPITUNE_HOT MessageInfo record_transfer_end(const Call& call, const Request& request, const MPI_Status& status,
+                                            int error) {
+  Communicator& communicator = *request.communicator;
+  const uint32_t number = journal_number(communicator);
+  // MPICH leaves the status of an MPI_Isendrecv empty.
+  const bool both = request.function->has(Kind::kDest) && request.function->has(Kind::kSource);
+  const bool cancelled = !both && error == MPI_SUCCESS && was_cancelled(status);
+  if (request.send) {
+    call.record(cancelled ? RecordKind::kCancelled : RecordKind::kSendDone, number, kNoPeer, 0, 0, request.number);
+    if (cancelled) uncount_send(call, communicator, request.send);
+    call.depends_on(WaitKind::kLateReceiver, communicator, request.send.peer, request.send.bytes);
+  }
+  if (!request.receive) return {};
+  const MessageInfo arrived = both ? request.receive : message_in(status);
+  if (cancelled) {
+    call.record(RecordKind::kCancelled, number, kNoPeer, 0, 0, request.number + 1);
+  } else if (error != MPI_SUCCESS || arrived.peer < 0 || arrived.tag < 0) {
+    call.record(RecordKind::kAbandoned, number, kNoPeer, 0, 0, request.number + 1);
+    lose_track();
+  } else {
+    record_arrival(call, communicator, arrived, request.number + 1);
+  }
+  return cancelled ? MessageInfo() : arrived;
+}
+
 // For a request of any other kind.
-void record_request_end(const Call& call, const Request& request);
+MPITUNE_HOT void record_request_end(const Call& call, const Request& request) {
+  const uint32_t number = journal_number(*request.communicator);
+  if (is_collective(request.function->role)) {
+    call.record({0, RecordKind::kCollectiveDone, request.function->id, number, request.send.peer, 0,
+                 request.receive.bytes, request.number});
+    depend_on_collective(call, request.function->role, *request.communicator, request.send.peer,
+                         request.send.bytes + request.receive.bytes);
+  } else if (request.function->role == Role::kWindowAccess) {
+    call.record(RecordKind::kAccessDone, number, request.send.peer, static_cast<int>(request.collective), 0,
+                request.number);
+  }
+}
 
 }  // namespace mpitune

@@ -40,12 +40,4 @@ void record_sync(const Call& call, Window& window, Sync step, int target, const 
               exclusive ? 1 : 0, has_group ? numbered : 0);
 }
 
-void record_access(const Call& call, const Window& window, int target, uint64_t bytes, uint64_t request) {
-  call.record(RecordKind::kAccess, journal_number(*window.communicator), target, static_cast<int>(window.made_by),
-              bytes, request);
-  call.count_bytes(bytes);
-  if (const Communicator& on = *window.communicator; on.world_ranks != nullptr && target >= 0 && target < on.peers)
-    call.event_buffer().count_access(static_cast<size_t>(on.world_ranks[target]), bytes);
-}
-
 }  // namespace mpitune

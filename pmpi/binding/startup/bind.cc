@@ -19,13 +19,16 @@ static_assert(id::kCount <= kMostFunctions);
 std::array<void*, id::kCount> next_functions;
 
 template <int (*handler)(Arguments)>
-MPITUNE_HOT int inlined(id::Function function, Word* words, const void* caller) {
+[[gnu::noinline]] int shared(id::Function function, Word* words, const void* caller) {
   return handler({&kFunctions[function], words, caller, next_functions[function]});
 }
 
 template <int (*handler)(Arguments)>
-[[gnu::noinline]] int shared(id::Function function, Word* words, const void* caller) {
-  return inlined<handler>(function, words, caller);
+MPITUNE_HOT int inlined(id::Function function, Word* words, const void* caller) {
+  Arguments arguments{&kFunctions[function], words, caller, next_functions[function], true};
+  if (!admit_quickly(arguments, &Thread::plain_epoch)) [[unlikely]]
+    return shared<handler>(function, words, caller);
+  return handler(arguments);
 }
 
 #include "generated/wrappers.inc"

@@ -37,7 +37,7 @@ EventBuffer& journal_sink::add_event_buffer(bool recorded) { return rank_lifecyc
 ThreadCounters* journal_sink::start_counters() { return rank_lifecycle->counters().start().release(); }
 
 void journal_sink::define_communicator(const CommunicatorMetadata& communicator) {
-  rank_lifecycle->link().send(DefineCommunicator{communicator});
+  rank_lifecycle->link().define_communicator(communicator);
 }
 
 void journal_sink::set_code_map(const CodeMap& code) { rank_lifecycle->self().update({.code = code}); }

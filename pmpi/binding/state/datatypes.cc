@@ -119,6 +119,19 @@ void track_returned_type(MPI_Datatype type) {
     track_datatype(type, true);
 }
 
+constexpr std::string_view kDerivedName = "a derived type";
+
+void read_bounds(MPI_Datatype type, Datatype& into) {
+  std::array<MPI_Count, 4> bounds{};
+  PMPI_Type_get_extent_x(type, bounds.data(), &bounds[1]);
+  PMPI_Type_get_true_extent_x(type, &bounds[2], &bounds[3]);
+  std::tie(into.extent, into.true_lb, into.true_extent) = std::tuple(bounds[1], bounds[2], bounds[3]);
+}
+
+uint16_t accumulations_on(std::string_view name) {
+  return static_cast<uint16_t>((operations_on(name) & ~bit_of(Op::kUser)) | bit_of(Op::kReplace) | bit_of(Op::kNoOp));
+}
+
 void track_new_type(const Arguments& arguments, Thread& thread) {
   const MPI_Datatype* made = arguments.get<MPI_Datatype*>(Kind::kNewType);
   if (arguments.is(id::MPI_File_get_view)) track_returned_type(*from_word<MPI_Datatype*>(arguments.words[3]));
@@ -126,7 +139,14 @@ void track_new_type(const Arguments& arguments, Thread& thread) {
   if (arguments.is(id::MPI_Type_dup) && thread.datatype(arguments, Kind::kSendType).state == HandleState::kUsable)
     return track_datatype(*made, false);
   // Its size is needed all the same, since an MPI may let it be used as it is.
-  Datatypes::put(word_of(*made), {.state = HandleState::kUncommitted, .size = size_of(*made)});
+  Datatype fresh{.state = HandleState::kUncommitted, .size = size_of(*made)};
+  if (fresh.size != 0 && arguments.has(Kind::kSendType) && !arguments.is(id::MPI_Type_dup)) {
+    // It repeats one old type, so the MPI need not be asked what it consists of.
+    const Datatype& old = thread.datatype(arguments, Kind::kSendType);
+    fresh.has_signature = old.size != 0 && (old.state == HandleState::kUsable || old.has_signature);
+    if (fresh.has_signature) fresh.signature = old.signature.repeated(fresh.size / old.size);
+  }
+  Datatypes::put(word_of(*made), fresh);
 }
 
 void track_type_contents(const Arguments& arguments) {
@@ -146,6 +166,16 @@ void track_datatype(MPI_Datatype type, bool shared) {
   Datatypes::put(word_of(type), learnt);
 }
 
+void track_commit(MPI_Datatype type, Datatype made) {
+  if (!made.has_signature || !check_options.enabled) return track_datatype(type, false);
+  static const uint16_t accumulations = accumulations_on(kDerivedName);
+  made.state = HandleState::kUsable;
+  made.accumulations = accumulations;
+  kDerivedName.copy(made.name.data(), made.name.size() - 1);
+  read_bounds(type, made);
+  Datatypes::put(word_of(type), made);
+}
+
 void track_returned_handles(const Arguments& arguments, Thread& thread) {
   if (arguments.has(Kind::kNewType)) track_new_type(arguments, thread);
   if (arguments.is(id::MPI_Type_get_contents)) track_type_contents(arguments);
@@ -159,18 +189,14 @@ Datatype learn_datatype(Word handle) {
   if (learnt.state != HandleState::kUsable) return learnt;
   learnt.size = size_of(type);
   if (!check_options.enabled) return learnt;
-  std::array<MPI_Count, 4> bounds{};
-  PMPI_Type_get_extent_x(type, bounds.data(), &bounds[1]);
-  PMPI_Type_get_true_extent_x(type, &bounds[2], &bounds[3]);
-  std::tie(learnt.extent, learnt.true_lb, learnt.true_extent) = std::tuple(bounds[1], bounds[2], bounds[3]);
+  read_bounds(type, learnt);
   learnt.signature = Signature::of(sequence_of(type));
   const int combiner = contents_of_type(type, false).combiner;
   learnt.predefined = combiner == MPI_COMBINER_NAMED;
-  const std::string name = learnt.predefined ? name_of_type(type) : "a derived type";
+  const std::string name = learnt.predefined ? name_of_type(type) : std::string(kDerivedName);
   name.copy(learnt.name.data(), learnt.name.size() - 1);
   if (is_basic(combiner) || combiner == MPI_COMBINER_DUP) learnt.reductions = operations_on(name);
-  learnt.accumulations =
-      static_cast<uint16_t>((operations_on(name) & ~bit_of(Op::kUser)) | bit_of(Op::kReplace) | bit_of(Op::kNoOp));
+  learnt.accumulations = accumulations_on(name);
   return learnt;
 }
 

@@ -17,6 +17,8 @@ inline constexpr Datatype kNoDatatype;
 
 // Reads a committed type from the MPI again. `shared` is as in Datatype.
 void track_datatype(MPI_Datatype type, bool shared);
+// The same after MPI_Type_commit, where `made` is what was known before.
+void track_commit(MPI_Datatype type, Datatype made);
 // Enters the handles that a successful call has returned into their tables.
 void track_returned_handles(const Arguments& arguments, Thread& thread);
 

@@ -9,7 +9,7 @@ namespace mpitune {
 struct Gate {
   // A thread takes the fast path while its own copy equals this one.
   std::atomic<uint64_t> epoch = 1;
-  // The addresses of the MPI's Fortran bindings. A call from there always takes the slow path.
+  // The addresses of the MPI's Fortran bindings. A call from there is attributed to their caller.
   uintptr_t fortran_first = 0;
   uintptr_t fortran_span = 0;
   std::atomic<bool> is_open = false;

@@ -66,10 +66,11 @@ class HandleTable {
 
   Entry& find(Word handle) noexcept {
     try {
-      if (const std::lock_guard held(lock_); index_.contains(handle)) return *index_.at(handle);
+      if (const std::lock_guard held(lock_); Entry* const known = find_locked(handle)) return *known;
       Value learnt = learn(handle);
       const std::lock_guard held(lock_);
-      return index_.contains(handle) ? *index_.at(handle) : put_locked(handle, std::move(learnt));
+      Entry* const known = find_locked(handle);
+      return known != nullptr ? *known : put_locked(handle, std::move(learnt));
     } catch (const std::exception&) {
       return nothing();
     }
@@ -84,8 +85,13 @@ class HandleTable {
   void retire(Word handle, uint64_t generation) {
     constexpr size_t kRetiredKept = 1024;
     const std::lock_guard held(lock_);
-    if (!index_.contains(handle) || index_.at(handle)->generation != generation) return;
-    retired_.emplace_back(handle, put_locked(handle, Value{.state = HandleState::kFreed}).generation);
+    Entry* const entry = find_locked(handle);
+    if (entry == nullptr || entry->generation != generation) return;
+    entry->value = Value{.state = HandleState::kFreed};
+    entry->generation = ++generations_;
+    // An MPI most often gives out the handle that was freed last.
+    if (!retired_.empty() && retired_.back().first == handle) retired_.pop_back();
+    retired_.emplace_back(handle, entry->generation);
     if (retired_.size() <= kRetiredKept) return;
     const auto oldest = index_.find(retired_.front().first);
     if (oldest != index_.end() && oldest->second->generation == retired_.front().second) {
@@ -108,6 +114,11 @@ class HandleTable {
   static Entry& nothing() {
     static auto* const entry = new Entry{.value = {.state = HandleState::kGarbage}};
     return *entry;
+  }
+
+  Entry* find_locked(Word handle) {
+    const auto found = index_.find(handle);
+    return found != index_.end() ? found->second : nullptr;
   }
 
   Entry& put_locked(Word handle, Value value) {

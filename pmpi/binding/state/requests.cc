@@ -1,33 +1,9 @@
 #include "pmpi/binding/state/requests.h"
 
-#include <sched.h>
-
-#include <atomic>
-#include <unordered_map>
-#include <vector>
-
-#include "common/hash.h"
 #include "pmpi/binding/state/tracking.h"
 
 namespace mpitune {
 namespace {
-
-// An MPI uses its handles again, so an entry that has become empty is kept, and adding seldom allocates.
-using RequestsByHandle = std::unordered_map<Word, std::vector<Request>>;
-
-// Held for a few instructions, and almost never wanted by two threads.
-struct alignas(64) Bucket {
-  void lock() {
-    while (held.exchange(true, std::memory_order_acquire)) sched_yield();
-  }
-  void unlock() { held.store(false, std::memory_order_release); }
-
-  std::atomic<bool> held = false;
-  RequestsByHandle* requests = nullptr;  // never deleted, since exit handlers may call MPI
-};
-constinit std::array<Bucket, 1024> buckets;
-
-Bucket& bucket_of(Word handle) { return buckets[(handle * kHashFactor) >> 54U]; }
 
 // Other threads may have been given a handle again before the one that completed it has taken it out of the table.
 constexpr size_t kMostOverlapping = 16;
@@ -40,54 +16,75 @@ size_t most_requests_beside(const Request& request) {
   return has_several_threads() ? kMostOverlapping : 1;
 }
 
-// The calling thread's own request if there is one, and otherwise the oldest.
-Request& choose_among(std::vector<Request>& requests, const Thread& taker) {
-  const auto last = requests.rbegin() + static_cast<ptrdiff_t>(std::min(requests.size(), kMostOverlapping));
-  const auto own = std::find_if(requests.rbegin(), last, [&](const Request& one) { return one.owner == &taker; });
-  return own != last ? *own : requests.front();
+RequestPointer take_from_bucket_of(const Thread& owner, Word handle, Thread& taker) {
+  LockedBucket bucket(handle, owner);
+  Request** const link = bucket.find(handle, owner);
+  return {link != nullptr ? std::exchange(*link, (*link)->next) : nullptr, {&taker}};
 }
 
 }  // namespace
 
-void add_request(Request request) noexcept {
-  or_nothing([&] {
-    Bucket& bucket = bucket_of(request.handle);
-    const std::lock_guard held(bucket);
-    if (bucket.requests == nullptr) bucket.requests = std::make_unique<RequestsByHandle>().release();
-    std::vector<Request>& requests = (*bucket.requests)[request.handle];
-    if (!requests.empty() &&
-        requests.size() >= std::min(most_requests_beside(requests.back()), most_requests_beside(request))) {
-      requests.clear();
-      lose_track();
+void RecycleRequest::destroy(Request* request) noexcept { delete request; }
+
+void find_shared_request_handle() { shared_request_handle = word_of(dlsym(RTLD_DEFAULT, "ompi_request_empty")); }
+
+void LockedBucket::make_room_for(Request& request) noexcept {
+  const Request* newest = first;
+  while (newest != nullptr && newest->handle != request.handle) newest = newest->next;
+  if (newest == nullptr) return;
+  request.sharing = newest->sharing + 1;
+  const size_t most = std::min(most_requests_beside(*newest), most_requests_beside(request));
+  if (request.sharing <= most) return;
+  request.sharing = 1;  // older ones may have been taken since they were counted
+  for (const Request* one = newest; one != nullptr; one = one->next)
+    request.sharing += one->handle == request.handle ? 1 : 0;
+  if (request.sharing <= most) return;
+  for (Request** link = &first; *link != nullptr;) {
+    if ((*link)->handle == request.handle) {
+      delete std::exchange(*link, (*link)->next);
+    } else {
+      link = &(*link)->next;
     }
-    requests.push_back(std::move(request));
-  });
+  }
+  request.sharing = 1;
+  lose_track();
 }
 
-std::optional<Request> take_request(Word handle, const Thread& taker, bool stays) noexcept {
-  Bucket& bucket = bucket_of(handle);
-  const std::lock_guard held(bucket);
-  if (bucket.requests == nullptr) return std::nullopt;
-  const auto entry = bucket.requests->find(handle);
-  if (entry == bucket.requests->end() || entry->second.empty()) return std::nullopt;
-  std::vector<Request>& requests = entry->second;
-  Request& found = choose_among(requests, taker);
-  if (stays && found.function->persistent) {
-    Request copy = found;
-    found.active = false;
-    return copy;
+Request** LockedBucket::search(Word handle, const Thread& taker) noexcept {
+  Request** oldest = nullptr;
+  size_t seen = 0;
+  for (Request** link = &first; *link != nullptr && seen < kMostOverlapping; link = &(*link)->next) {
+    if ((*link)->handle != handle) continue;
+    if ((*link)->owner == &taker) return link;
+    oldest = link;
+    ++seen;
   }
-  if (&found != &requests.back()) std::swap(found, requests.back());
-  Request taken = std::move(requests.back());
-  requests.pop_back();
+  return oldest;
+}
+
+void add_request(Request request) noexcept {
+  RequestPointer spare = spare_request(*this_thread);
+  if (!spare) return lose_track();
+  *spare = std::move(request);
+  add_request(std::move(spare));
+}
+
+RequestPointer take_request(Word handle, Thread& taker) noexcept {
+  RequestPointer taken = take_from_bucket_of(taker, handle, taker);
+  if (taken || !is_shared_request(handle)) return taken;
+  or_nothing([&] {
+    for_each_thread([&](const Thread& owner) {
+      if (!taken) taken = take_from_bucket_of(owner, handle, taker);
+    });
+  });
   return taken;
 }
 
 void for_each_request(const std::function<void(const Request&)>& visit) {
-  for (Bucket& bucket : buckets) {
-    const std::lock_guard held(bucket);
-    if (bucket.requests == nullptr) continue;
-    for (const auto& [handle, requests] : *bucket.requests) std::for_each(requests.begin(), requests.end(), visit);
+  for (std::atomic<Request*>& place : request_buckets) {
+    if (place.load(std::memory_order_relaxed) == nullptr) continue;
+    const LockedBucket bucket(place);
+    for (const Request* request = bucket.first; request != nullptr; request = request->next) visit(*request);
   }
 }
 

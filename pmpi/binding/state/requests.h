@@ -2,10 +2,15 @@
 // lock for each of many buckets. None of its functions calls the MPI.
 #pragma once
 
+#include <sched.h>
+
+#include <atomic>
 #include <functional>
 #include <memory>
 #include <optional>
+#include <utility>
 
+#include "common/hash.h"
 #include "pmpi/binding/state/thread.h"
 
 namespace mpitune {
@@ -38,19 +43,121 @@ struct Request {
   uint64_t collective = 0;                 // the number of its call, its init call, or the call which made its window
   std::shared_ptr<const Payload> payload;  // in strict mode
   bool may_be_cancelled = false;
+  uint32_t sharing = 0;     // at most so many requests had its handle when it was added
+  Request* next = nullptr;  // in its bucket, or among a thread's spare ones
 
   [[nodiscard]] bool is_transfer() const { return function->role == Role::kPointToPoint; }
 };
 
-// Handles are not unique: an MPI gives one to all the requests that it has completed at once.
+// A request that is out of the table goes back to its thread's spare ones. It keeps its hold on the communicator, which
+// the next user most likely wants too: counting references would make threads share a cache line.
+struct RecycleRequest {
+  Thread* thread = nullptr;
+
+  MPITUNE_HOT void operator()(Request* request) const noexcept {
+    constexpr uint32_t kMostSpare = 1024;
+    if (request->payload || thread->spare_request_count == kMostSpare) [[unlikely]]
+      return destroy(request);
+    request->next = std::exchange(thread->spare_requests, request);
+    ++thread->spare_request_count;
+  }
+  [[gnu::noinline]] static void destroy(Request* request) noexcept;
+};
+using RequestPointer = std::unique_ptr<Request, RecycleRequest>;
+
+// Null if memory has run out. Its members have old values, but for the payload.
+MPITUNE_HOT RequestPointer spare_request(Thread& thread) {
+  if (thread.spare_requests == nullptr) [[unlikely]]
+    return {new (std::nothrow) Request, {&thread}};
+  --thread.spare_request_count;
+  return {std::exchange(thread.spare_requests, thread.spare_requests->next), {&thread}};
+}
+
+// Handles are not unique: an MPI gives one to all the requests that it has completed at once. Those of different
+// threads are kept apart where that handle is known, so that the threads do not share its bucket.
+inline constinit Word shared_request_handle = 0;
+void find_shared_request_handle();
+
+MPITUNE_HOT bool is_shared_request(Word handle) {
+  // The top two bits of an MPICH handle are 1 for a built-in object.
+  return std::is_pointer_v<MPI_Request> ? handle == shared_request_handle : static_cast<uint32_t>(handle) >> 30U == 1;
+}
+
+// Each is a list, the newest first. Only the pages that are used take memory.
+inline constinit std::array<std::atomic<Request*>, 32768> request_buckets{};
+
+// Holds one bucket's lock, which is for a few instructions, and almost never wanted by two threads.
+class LockedBucket {
+ public:
+  MPITUNE_HOT explicit LockedBucket(std::atomic<Request*>& bucket) : bucket_(bucket) {
+    while ((first = bucket.exchange(held(), std::memory_order_acquire)) == held()) [[unlikely]] sched_yield();
+  }
+  MPITUNE_HOT LockedBucket(Word handle, const Thread& owner)
+      : LockedBucket(
+            request_buckets[(handle + (is_shared_request(handle) ? word_of(&owner) : 0)) * kHashFactor >> 49U]) {}
+  LockedBucket(const LockedBucket&) = delete;
+  LockedBucket& operator=(const LockedBucket&) = delete;
+  MPITUNE_HOT ~LockedBucket() { bucket_.store(first, std::memory_order_release); }
+
+  // The pointer to the taker's own request with this handle, or else to an older one. Null if there is none.
+  MPITUNE_HOT Request** find(Word handle, const Thread& taker) {
+    return first != nullptr && first->handle == handle && first->owner == &taker ? &first : search(handle, taker);
+  }
+  // Counts the requests that have the same handle, and drops those that cannot be open any more.
+  [[gnu::noinline]] void make_room_for(Request& request) noexcept;
+
+  Request* first = nullptr;
+
+ private:
+  static Request* held() { return from_word<Request*>(1); }
+  [[gnu::noinline]] Request** search(Word handle, const Thread& taker) noexcept;
+
+  std::atomic<Request*>& bucket_;
+};
+
+MPITUNE_HOT void add_request(RequestPointer request) {
+  LockedBucket bucket(request->handle, *request->owner);
+  request->sharing = 1;
+  if (bucket.first != nullptr) bucket.make_room_for(*request);
+  request->next = bucket.first;
+  bucket.first = request.release();
+}
 [[gnu::noinline]] void add_request(Request request) noexcept;
-// Under the handle that the call has just returned.
+
+MPITUNE_HOT Word returned_request(const Arguments& arguments) {
+  return word_of(*arguments.get<MPI_Request*>(Kind::kRequest));
+}
 MPITUNE_HOT void add_returned_request(const Arguments& arguments, Request&& request) {
-  request.handle = word_of(*arguments.get<MPI_Request*>(Kind::kRequest));
+  request.handle = returned_request(arguments);
   add_request(std::move(request));
 }
-// Takes it out of the table, unless it is persistent and `stays`; it is then no longer active.
-std::optional<Request> take_request(Word handle, const Thread& taker, bool stays) noexcept;
+
+// Takes it out of the table. Null if the handle is not there.
+[[gnu::noinline]] RequestPointer take_request(Word handle, Thread& taker) noexcept;
+
+// A request that a wait or a test has completed.
+struct CompletedRequest {
+  const Request* request = nullptr;  // null if it is unknown, or was not active
+  RequestPointer taken;              // null for a persistent one, which stays in the table
+};
+
+// `stays` is whether the program still has the handle.
+MPITUNE_HOT CompletedRequest complete_request(Word handle, Thread& taker, bool stays) {
+  RequestPointer taken;
+  {
+    LockedBucket bucket(handle, taker);
+    if (Request** const link = bucket.find(handle, taker)) [[likely]] {
+      Request* const found = *link;
+      if (stays && found->function->persistent) return {std::exchange(found->active, false) ? found : nullptr};
+      *link = found->next;
+      return {found->active ? found : nullptr, {found, {&taker}}};
+    }
+  }
+  if (is_shared_request(handle)) taken = take_request(handle, taker);
+  const Request* const found = taken && taken->active ? taken.get() : nullptr;
+  return {found, std::move(taken)};
+}
+
 void for_each_request(const std::function<void(const Request&)>& visit);
 
 MPITUNE_HOT uint64_t new_request_number(Thread& thread) { return thread.last_request += 2; }

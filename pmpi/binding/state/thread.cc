@@ -60,7 +60,7 @@ void release_thread(void* state) noexcept {
   if (!is_watching()) return;
   if (thread->depth.get() != 0) or_nothing([&] { close_abandoned_calls(*thread); });
   delete std::exchange(thread->counters, nullptr);
-  thread->epoch = 0;
+  thread->epoch = thread->plain_epoch = 0;
   for (EventBuffer* event_buffer : {thread->own_buffer, thread->unrecorded_buffer}) {
     if (event_buffer != nullptr) event_buffer->disown();
   }

@@ -15,6 +15,7 @@
 namespace mpitune {
 
 class ThreadCounters;
+struct Request;
 
 // The requests of the wait or test in progress, or of the last one. The MPI overwrites the program's array, and the
 // watchdog asks from another thread.
@@ -51,7 +52,8 @@ MPITUNE_HOT Data data_at(Word buffer, int64_t count, const Datatype* type) {
 }
 
 struct Thread {
-  uint64_t epoch = 0;  // while it equals the Gate's, calls take the fast path
+  uint64_t epoch = 0;        // while it equals the Gate's, calls take the fast path
+  uint64_t plain_epoch = 0;  // the same, unless its calls have strict checks or counters
   EventBuffer* event_buffer = nullptr;
   ThreadCounters* counters = nullptr;
   Tally depth;
@@ -61,6 +63,8 @@ struct Thread {
 
   uint64_t polls_folded = 0;
   uint64_t last_request = 0;
+  Request* spare_requests = nullptr;
+  uint32_t spare_request_count = 0;
   bool has_fatal_truncation = false;  // strict mode finds the sender before it ends the job
   EventBuffer* own_buffer = nullptr;
   EventBuffer* unrecorded_buffer = nullptr;
@@ -75,7 +79,8 @@ struct Thread {
   // Its object lives until the call returns. The entry itself may change once the call has gone to the MPI.
   MPITUNE_HOT const CommunicatorEntry& communicator(const Arguments& arguments) {
     const CommunicatorEntry& entry = communicators[word_of(arguments.get<MPI_Comm>(Kind::kComm))];
-    if (entry.object) in_use[depth.get() % in_use.size()].store(entry.object.get(), std::memory_order_relaxed);
+    if (entry.object)
+      in_use[arguments.is_plain ? 1 : depth.get() % in_use.size()].store(entry.object.get(), std::memory_order_relaxed);
     return entry;
   }
   MPITUNE_HOT const Datatype& datatype(const Arguments& arguments, Kind kind) {

@@ -30,6 +30,7 @@ struct Window {
   void* base = nullptr;
   MPI_Aint size = 0;
 
+  std::atomic<int> epochs_summary = Epochs::kNothingOpen;
   std::mutex lock;  // for the rest
   Epochs epochs;
   uint32_t access_group = 0;  // as numbered in the journal
