@@ -12,9 +12,12 @@ from rig import Setup
 PARTS = {
     "calls": per_call.calls,
     "threads": per_call.threads,
+    "objects": per_call.objects,
+    "languages": per_call.languages,
     "lammps": per_call.lammps,
     "memory": per_call.memory,
     "start": start_up.times,
+    "short": start_up.short_jobs,
     "pick": start_up.picks,
     "ranks": scale.real_ranks,
     "daemons": scale.real_daemons,

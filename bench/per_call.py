@@ -2,9 +2,11 @@
 
 import re
 import shutil
+import subprocess
+import sys
 from statistics import median
 
-from rig import BARE, Env, Setup, figures, medians, row
+from rig import BARE, HERE, Env, Setup, figures, medians, row
 
 EZTRACE = "EZTrace"
 
@@ -26,23 +28,52 @@ def calls(setup: Setup) -> None:
         for _ in range(3):
             for name, (env, wrap) in tools.items():
                 runs[name].append(figures(bed, env, wrap=wrap))
-    row("", "Allreduce", "empty", "ping-pong", "Allreduce")
-    row("", "on self", "Iprobe", "one way", "on 2, x bare")
+    row("", "Allreduce", "empty", "Irecv, Isend,", "Put,", "Startall,", "ping-pong", "Allreduce")
+    row("", "on self", "Iprobe", "Waitall", "flush", "Waitall", "one way", "on 2, x bare")
+    theirs = medians(runs.get(EZTRACE, []))
+    if theirs:
+        theirs[3] = theirs[0]  # EZTrace does not wrap the flush, so that column is held against its Allreduce
     for name, results in runs.items():
         *added, ratio = medians(results)
-        against = [
-            f" ({ours / theirs:.3f})" for ours, theirs in zip(added, medians(runs.get(EZTRACE, [])), strict=False)
-        ]
+        against = [f" ({ours / other:.3f})" for ours, other in zip(added, theirs, strict=False)]
         row(name, *(f"{ns:.0f}{against[place] if against else ''}" for place, ns in enumerate(added)), ratio)
 
 
 def threads(setup: Setup) -> None:
-    """ns of a thread's CPU time added to an Allreduce on a communicator of its own"""
+    """ns of a thread's CPU time added to a call on a communicator of its own"""
     with setup.bed("ompi4", "calls") as bed:
         env = setup.preloaded()
         bed.env |= {"OMPI_MCA_hwloc_base_binding_policy": "none"}
-        row("", "1 thread", "4 threads")
+        row("", "Allreduce, 1", "4 threads", "requests, 1", "4 threads")
         row("mpitune", *medians([figures(bed, env, "threads", 1) for _ in range(3)]))
+
+
+def objects(setup: Setup) -> None:
+    """times as long as bare, to make and free an object on 2 ranks"""
+    row("", "Comm_dup", "Type_vector")
+    for mpi in ("ompi4", "mpich4"):
+        with setup.bed(mpi, "calls") as bed:
+            row(mpi, *medians([figures(bed, setup.preloaded(), "objects") for _ in range(3)]))
+
+
+def languages(setup: Setup) -> None:
+    """ns added to an Allreduce on MPI_COMM_SELF on Open MPI 4, from jobs with and without mpitune in turn"""
+    with setup.bed("ompi4", "calls") as bed:
+        programs = {"C": (bed.app, "whole")}
+        for module in ("mpi", "mpi_f08"):
+            program = f"{bed.scratch}/{module}"
+            command = [bed.mpi.tool("mpif90"), "-O2", f"-DMODULE={module}", HERE / "reduce.F90", "-o", program]
+            subprocess.run(command, check=True, timeout=120)
+            programs[f"Fortran, use {module}"] = (program, "")
+        programs["mpi4py"] = (sys.executable, str(HERE / "reduce.py"))
+        pairs: dict[str, list[list[float]]] = {name: [] for name in programs}
+        for _ in range(7):
+            for name, (bed.app, arguments) in programs.items():
+                bare, ours = (figures(bed, env, arguments, 1)[0] for env in (BARE, setup.preloaded()))
+                pairs[name].append([bare, ours - bare])
+    row("", "bare", "added", "against C")
+    for name, runs in pairs.items():
+        row(name, *medians(runs), medians(runs)[1] / medians(pairs["C"])[1])
 
 
 def lammps(setup: Setup) -> None:

@@ -32,7 +32,7 @@ class Setup:
         with tempfile.TemporaryDirectory(prefix="b") as scratch:
             bed = Bed(Mpi(mpi), Path(scratch), self.prefix, Path(scratch))
             del bed.env["MPITUNE_TRIAL_TIMEOUT"]
-            bed.app = bed.build(HERE / f"{program}.c", program, "-O2", "-pthread", *flags)
+            bed.app = bed.build(HERE / f"{program}.c", Path(program).name, "-O2", "-pthread", *flags)
             try:
                 yield bed
             finally:

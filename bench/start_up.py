@@ -1,7 +1,10 @@
 """How long a job takes to start and to end, and how well the tuner picks."""
 
 import re
+import shlex
 from collections import Counter
+from itertools import pairwise
+from statistics import median
 
 from rig import BARE, Env, Setup, figures, installed, medians, row
 
@@ -29,6 +32,21 @@ def times(setup: Setup) -> None:
                 "hangs",
                 medians([figures(bed, setup.preloaded(tune="force")) for _ in range(3)])[0],
             )
+
+
+def short_jobs(setup: Setup) -> None:
+    """ms from launch to exit of a job that does next to nothing, on 2 ranks with a cached verdict"""
+    row("", "bare", "KEEP=findings", "defaults", "ratio", "ratio")
+    for mpi in ("ompi4", "mpich4"):
+        with setup.bed(mpi, "../tools/demo/demo") as bed:
+            launch = [*bed.launcher(), "-n", "2"]
+            cases = (BARE, setup.preloaded(keep="findings"), setup.preloaded())
+            commands = [shlex.join([*launch, *bed.rank("", env, bare=True)]) for env in cases]
+            timed = "".join(f"date +@%s%N; {command}; " for command in commands)
+            output = bed.run(["sh", "-ec", f"for round in $(seq 16); do {timed} done; date +@%s%N"], limit=600).stdout
+        ms = [(int(end) - int(start)) / 1e6 for start, end in pairwise(re.findall(r"^@(\d+)", output, re.MULTILINE))]
+        bare, kept, defaults = (median(ms[case + len(cases) :: len(cases)]) for case in range(len(cases)))
+        row(mpi, bare, kept, defaults, kept / bare, defaults / bare)
 
 
 def picks(setup: Setup) -> None:
