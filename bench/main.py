@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 import collectives
+import job_log
 import per_call
 import scale
 import start_up
@@ -19,6 +20,7 @@ PARTS = {
     "ranks": scale.real_ranks,
     "daemons": scale.real_daemons,
     "offline": scale.offline,
+    "job-log": job_log.costs,
     "collective-gains": collectives.gains,
     "collective-costs": collectives.costs,
     "collective-noise": collectives.noise,

@@ -15,6 +15,8 @@ install(FILES ${made}/mpitune.pc DESTINATION lib/pkgconfig)
 
 configure_file(${templates}/modulefile.in ${made}/modulefile @ONLY)
 install(FILES ${made}/modulefile DESTINATION share/modulefiles/mpitune RENAME ${PROJECT_VERSION})
+install(FILES ${templates}/preload-modulefile DESTINATION share/modulefiles/mpitune-preload RENAME ${PROJECT_VERSION})
+install(PROGRAMS ${templates}/slurm-task-prolog DESTINATION libexec/mpitune)
 
 install(FILES docs/mpitune.1 DESTINATION share/man/man1)
 install(FILES LICENSE DESTINATION share/doc/mpitune RENAME copyright)

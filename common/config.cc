@@ -72,6 +72,8 @@ void Config::assign(const SettingRow& row, std::string_view text, const std::str
   }
 }
 
+std::string site_file(const std::string& prefix) { return (prefix == "/usr" ? "" : prefix) + "/etc/mpitune.toml"; }
+
 Config load_config(const Variables& environment, const std::string& prefix) {
   Config config;
   for (const auto& row : setting_rows())
@@ -81,7 +83,7 @@ Config load_config(const Variables& environment, const std::string& prefix) {
   }
   config.values["site_cache"].text = config.settings.site_cache = prefix + "/share/mpitune/cache";
 
-  load_file(config, (prefix == "/usr" ? "" : prefix) + "/etc/mpitune.toml", true, false);
+  load_file(config, site_file(prefix), true, false);
   if (const auto configs = xdg_folder(environment, "XDG_CONFIG_HOME", ".config"); !configs.empty()) {
     load_file(config, configs + "/mpitune/config.toml", false, false);
   }

@@ -27,6 +27,8 @@ struct Config {
   void assign(const SettingRow& row, std::string_view text, const std::string& origin);
 };
 
+std::string site_file(const std::string& prefix);
+
 // The site's file, the user's, MPITUNE_CONFIG and the environment, each overriding those before.
 Config load_config(const Variables& environment, const std::string& prefix);
 // Applies the text of one TOML file.

@@ -5,6 +5,7 @@
 
 #include "common/error.h"
 #include "common/files.h"
+#include "common/placeholders.h"
 #include "common/ports.h"
 
 namespace mpitune {
@@ -45,6 +46,18 @@ std::string assign_list(Settings& settings, std::string_view text) {
   return join(settings.*Member = split(text));
 }
 
+std::string assign_dir(Settings& settings, std::string_view text) {
+  check_placeholders(text);
+  return assign_path<&Settings::dir>(settings, text);
+}
+
+std::string assign_log(Settings& settings, std::string_view text) {
+  const std::string word = lower(text);
+  if (has(Strings{"1", "yes", "true", "on"}, word)) throw Error("it must be a folder, syslog or none");
+  if (has(Strings{"", "none", "0", "no", "false", "off"}, word)) return settings.log = "";
+  return settings.log = word == kSyslog ? word : absolute_path(std::string(text));
+}
+
 std::string assign_forbid(Settings& settings, std::string_view text) {
   const Strings known = {"tcp",  "udp", "sockets", "ucx", "ofi", "ob1", "cm",  "psm",   "psm2",
                          "psm3", "efa", "verbs",   "cxi", "opx", "mlx", "uct", "usnic", "openib"};
@@ -78,12 +91,15 @@ std::string assign_collectives(Settings& settings, std::string_view text) {
 constexpr std::array kRows = {
     SettingRow{"mode", "on, observe, off", "on",
                "`observe` is meant for all jobs of a site: it changes no setting, sends no MPI message, never ends a "
-               "job, and writes files only if it has a finding.",
+               "job, and makes an output folder only if it has a finding.",
                assign_choice<&Settings::mode>},
     SettingRow{"dir", "a folder", "./mpitune-PROGRAM-JOB",
                "The output folder, for `report.json`, `traces.otf2` and the journals. An earlier run's results are "
-               "moved to `earlier-N` inside it.",
-               assign_path<&Settings::dir>},
+               "moved to `earlier-N` inside it. `{user}`, `{job}` and `{program}` in it are replaced.",
+               assign_dir},
+    SettingRow{"log", "none, a folder, syslog", "",
+               "Gets one small record of each job, in every mode but `off`, for `mpitune jobs`. The folder must exist.",
+               assign_log},
     SettingRow{"tune", "auto, force, off", "auto",
                "`auto` uses a cached verdict, and runs trials if there is none. `force` always runs them.",
                assign_choice<&Settings::tune>},

@@ -30,9 +30,13 @@ MPITUNE_ENUM_NAMES(Pcontrol, "pause", "phases")
 enum class Collectives { kOff, kExact, kAll };
 MPITUNE_ENUM_NAMES(Collectives, "off", "exact", "all")
 
+// The value of `log` that is no folder.
+constexpr std::string_view kSyslog = "syslog";
+
 struct Settings {
   Mode mode = Mode::kOn;
-  std::string dir;
+  std::string dir;  // it may hold placeholders
+  std::string log;  // a folder, kSyslog, or empty for none
   Tune tune = Tune::kAuto;
   std::string cache;
   std::string site_cache;
@@ -52,8 +56,8 @@ struct Settings {
   Keep keep = Keep::kAll;
   std::vector<Suppression> suppressions;
   std::vector<SiteRule> rules;
-  MPITUNE_FIELDS(mode, dir, tune, cache, site_cache, trial_timeout, forbid, check, init_timeout, stall_timeout, on_hang,
-                 trace, papi, trust, ports, debug, collectives, pcontrol, keep, suppressions, rules)
+  MPITUNE_FIELDS(mode, dir, log, tune, cache, site_cache, trial_timeout, forbid, check, init_timeout, stall_timeout,
+                 on_hang, trace, papi, trust, ports, debug, collectives, pcontrol, keep, suppressions, rules)
 
   // `observe` overrides both settings.
   [[nodiscard]] bool traces_in_full() const { return trace == Trace::kFull && mode == Mode::kOn; }

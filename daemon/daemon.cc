@@ -44,11 +44,13 @@ void Daemon::finish_host() {
   } catch (const Error& error) {
     print_finding(feature_off("the report", error.what()));
   }
+  host_.recorder->finish_log();
 }
 
 // The launcher waits for the last copy of a rank's stderr.
 void Daemon::release_ranks() {
   log_info("other hosts are still running; this one's ranks need not wait for them");
+  host_.recorder->finish_log();
   for (auto& rank : host_.ranks) rank.channel = Channel();
   const Fd null(open("/dev/null", O_WRONLY | O_CLOEXEC));
   dup2(null.get(), STDERR_FILENO);

@@ -12,7 +12,7 @@ mpitune_place(mpitune-trial libexec/mpitune)
 mpitune_add_abi_modules(trial EXPORT mpitune_trial SOURCES trial/steps.cc HEADERS trial LINK mpitune_tuner)
 
 # What the subcommands do, apart from their options, so that it can be tested.
-mpitune_add_layer(mpitune_tools doctor export launcher report run status
+mpitune_add_layer(mpitune_tools doctor export jobs launcher report run status
                   LINK mpitune_daemon mpitune_agent mpitune_tracing)
 mpitune_cold(mpitune_tools)
 

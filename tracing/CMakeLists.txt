@@ -11,6 +11,7 @@ target_include_directories(mpitune_perfetto SYSTEM PRIVATE ${PROTOZERO_INCLUDE_D
 mpitune_add_layer(mpitune_trace_check check LINK mpitune_common PkgConfig::OTF2)
 
 mpitune_add_layer(mpitune_report report LINK mpitune_common)
+mpitune_add_layer(mpitune_job_log log LINK mpitune_report)
 mpitune_add_layer(mpitune_analysis analysis LINK mpitune_events mpitune_report)
 
-mpitune_add_layer(mpitune_tracing . LINK mpitune_analysis mpitune_otf2 mpitune_perfetto mpitune_trace_check)
+mpitune_add_layer(mpitune_tracing . LINK mpitune_analysis mpitune_job_log mpitune_otf2 mpitune_perfetto mpitune_trace_check)

@@ -78,10 +78,11 @@ double symbol_seconds_at_job_end(const Job& job) {
   return std::clamp(run / 50, 0.03, 5.0);
 }
 
-void write_report(const Job& job, const CallSites& sites, FromEvents from_events, const std::string& folder) {
+JobRecord write_report(const Job& job, const CallSites& sites, FromEvents from_events, const std::string& folder) {
   report::Report report = summarise(job, sites, from_events.waits);
   if (from_events.timeline) report.timeline = std::move(from_events.timeline);
   replace_file(folder + "/report.json", report::to_json(report));
+  return job_record_of(report);
 }
 
 }  // namespace
@@ -104,11 +105,12 @@ Conversion convert_folder(const std::string& folder, bool at_job_end, const Exam
   if (!at_job_end) report_missing_ranks(job);
   const CallSites sites(job, at_job_end ? symbol_seconds_at_job_end(job) : std::numeric_limits<double>::infinity());
   // First without the events, in case the trace fails or the process is killed first.
-  write_report(job, sites, {}, folder);
+  conversion.record = write_report(job, sites, {}, folder);
   std::vector<int> ranks;
   for (const auto& rank : job.ranks) ranks.push_back(rank.first);
   if (at_job_end) OutputFolder::mark_finished(folder, ranks);
-  if (makes_trace && !conversion.is_unwanted) write_report(job, sites, replace_trace(job, sites, folder), folder);
+  if (makes_trace && !conversion.is_unwanted)
+    conversion.record = write_report(job, sites, replace_trace(job, sites, folder), folder);
   std::copy_if(job.findings.begin(), job.findings.end(), std::back_inserter(conversion.losses),
                [](const Finding& finding) { return finding.id == "trace-incomplete"; });
   return conversion;

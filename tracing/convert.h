@@ -6,6 +6,7 @@
 #include <string>
 
 #include "common/finding.h"
+#include "tracing/log/job_record.h"
 
 namespace mpitune {
 
@@ -17,6 +18,7 @@ struct Conversion {
   Findings losses;           // what the journals lacked, or why there is no trace
   Findings examined;         // what `examine` found, unless it is suppressed
   bool is_unwanted = false;  // by MPITUNE_KEEP=findings; there is then no trace
+  JobRecord record;          // for the job log
 };
 
 // With `at_job_end`, no trace is made if the settings want none or if it would keep the job waiting. The findings of

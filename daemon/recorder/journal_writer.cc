@@ -53,7 +53,8 @@ JournalWriter::JournalWriter(const Hello& job, std::list<WatchedRank>& ranks, Fi
             .tunes_collectives = job.settings.collectives != Collectives::kOff,
             .is_strict = job.settings.is_strict(),
             .keeps_only_findings = job.settings.keep == Keep::kFindings,
-            .suppressions = job.settings.suppressions},
+            .suppressions = job.settings.suppressions,
+            .origin = JobOrigin::here(name_of(job.settings.mode))},
       files_(files) {
   read_clocks();
 }
@@ -138,6 +139,15 @@ void JournalWriter::complete_profile(WatchedRank& rank) {
   if (metadata.rank != 0) return;
   host_.settings = settings_for_speed(current_environment());
   if (std::ssize(ranks_) < metadata.ranks && host_.links.empty()) host_.links = describe_links(host_.settings);
+}
+
+RankMetadata JournalWriter::with_totals(const WatchedRank& rank) const {
+  RankMetadata metadata = rank.metadata;
+  if (rank.is_live()) metadata.last_seen = clock_ns();
+  TickScale scale = scale_;
+  scale.add(TickScale::read_both());
+  sum_calls(metadata, rank.all_event_buffers(), host_.functions, scale);
+  return metadata;
 }
 
 std::vector<uint64_t> JournalWriter::refresh(WatchedRank& rank) {

@@ -31,6 +31,10 @@ class JournalWriter {
   // A whole journal with the latest records of each thread. A brief one has no totals by call site or peer.
   std::string latest(uint64_t records, bool is_brief = false);
 
+  [[nodiscard]] const HostMetadata& host() const { return host_; }
+  // A copy of the rank's metadata, with its calls summed up to now.
+  [[nodiscard]] RankMetadata with_totals(const WatchedRank& rank) const;
+
  private:
   void write_pending();
   void append_events(int rank, uint32_t number, EventBuffer& event_buffer, uint64_t until);

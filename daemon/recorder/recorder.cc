@@ -23,7 +23,9 @@ std::string agreed_folder(const Hello& job) {
 }  // namespace
 
 Recorder::Recorder(Hello first, std::list<WatchedRank>& ranks)
-    : job_(std::move(first)), ranks_(ranks), journal_(job_, ranks, files_), full_(job_.settings.traces_in_full()) {}
+    : job_(std::move(first)), ranks_(ranks), journal_(job_, ranks, files_), full_(job_.settings.traces_in_full()) {
+  if (!job_.settings.log.empty()) log_.emplace(job_, ranks, journal_);
+}
 
 RankSet Recorder::own_ranks() const {
   RankSet ranks;
@@ -79,7 +81,9 @@ bool Recorder::add_finding(WatchedRank& rank, const Finding& finding) {
   rank.metadata_changed = true;
   if (is_suppressed(finding, job_.settings.suppressions)) return false;
   const std::string key = "said-" + digest(finding.id + finding.subject);
-  return announced_.insert(key).second && (!claim_ || claim_(key));
+  const bool is_first = announced_.insert(key).second && (!claim_ || claim_(key));
+  if (is_first && log_) log_->note_finding();
+  return is_first;
 }
 
 void Recorder::announce(WatchedRank& rank, const Finding& finding) {
@@ -143,6 +147,7 @@ bool Recorder::drain() {
     journal_.read_clocks();
     clocks_read_at_ = now;
   }
+  if (log_) log_->look();
   if (!is_sealed_) take_samples();
   if (!is_sealed_ && !is_off_ && (folder_ || job_.settings.mode == Mode::kOn)) find_cpu_tree();
   if (!journal_.is_open()) return false;
@@ -200,6 +205,7 @@ std::string Recorder::last_journal(bool to_be_sent) {
 }
 
 void Recorder::seal() {
+  if (log_) log_->look();  // first, since a scheduler that has killed the ranks kills this process next
   if (!folder_ || std::exchange(is_sealed_, true)) return;
   try {
     if (journal_.is_open()) {
@@ -218,12 +224,24 @@ void Recorder::seal() {
   }
 }
 
+void Recorder::finish_log() {
+  if (log_) log_->finish();
+}
+
 void Recorder::convert() {
-  if (!folder_ || files_.has_hung()) return;
-  Command command = helper_command("convert", STDERR_FILENO);
+  if (folder_ && !files_.has_hung()) run_converter();
+  finish_log();
+}
+
+void Recorder::run_converter() {
+  auto [ours, theirs] = log_ ? socket_pair() : std::pair<Fd, Fd>();
+  Command command = helper_command("convert", log_ ? theirs.get() : STDERR_FILENO);
   command.arguments.push_back(folder_->path());
+  if (log_) command.arguments.emplace_back("record");
   command.descriptors.emplace_back(STDERR_FILENO, STDERR_FILENO);
   const auto status = Child(command).wait(kLongestConversion);
+  if (const auto record = log_ ? Channel(std::move(ours)).receive(0) : std::nullopt)
+    log_->add(record->body.get<JobRecord>());
   if (status && !WIFSIGNALED(*status)) return;  // it reports its own errors
   const std::string cause = status ? "its converter died of " + describe_status(*status) : "it took too long";
   print_finding(feature_off("the trace", cause + "; run: mpitune trace " + shell_quote(folder_->path())));

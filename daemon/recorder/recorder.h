@@ -9,6 +9,7 @@
 #include "daemon/recorder/cpu_sampler.h"
 #include "daemon/recorder/cpu_tree_reader.h"
 #include "daemon/recorder/journal_writer.h"
+#include "daemon/recorder/log_keeper.h"
 #include "daemon/watched_rank.h"
 #include "tracing/journal/output_folder.h"
 
@@ -62,6 +63,8 @@ class Recorder {
   void seal();
   // Makes the report and the trace, in a process of its own.
   void convert();
+  // The job is over on this host, which may be killed from now on.
+  void finish_log();
 
  private:
   static constexpr int kIdlePatienceMs = 100;
@@ -76,12 +79,14 @@ class Recorder {
   void adjust_patience(uint64_t fullest);
   void find_cpu_tree();
   void take_samples();
+  void run_converter();
   void turn_off(const std::string& cause);
 
   Hello job_;
   std::list<WatchedRank>& ranks_;
   FileThread files_;
   JournalWriter journal_;
+  std::optional<LogKeeper> log_;
   bool full_;
   std::shared_ptr<OutputFolder> folder_;
   bool tried_folder_ = false;

@@ -7,6 +7,8 @@
 #include "common/files.h"
 #include "common/json.h"
 #include "common/log.h"
+#include "common/placeholders.h"
+#include "platform/batch_job.h"
 #include "platform/processes.h"
 
 namespace mpitune {
@@ -22,6 +24,8 @@ Hello make_hello(const Settings& settings, const Launcher& launcher, const MpiId
   std::string folder = settings.dir.empty()
                            ? absolute_path(fmt::format("mpitune-{}-{}", file_name_for(program), launcher.job))
                            : settings.dir;
+  if (contains(settings.dir, "{"))
+    folder = fill_placeholders(folder, {user_name(geteuid(), environment), launcher.job, program});
   if (launcher.spawned && !settings.dir.empty()) folder += "/spawned-" + launcher.job;
   return {settings, launcher, mpi, host_name(environment), program, folder, table};
 }

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from conftest import one_mpi
-from harness.bed import AS_NOBODY
+from harness.bed import AS_NOBODY, SAMPLES
 
 TOP = Path(__file__).parents[2]
 PAGES = [TOP / "README.md", *sorted(TOP.glob("docs/*.md"))]
@@ -84,6 +84,7 @@ def test_every_command_runs_for_a_new_user(bed, own_prefix):
     bed.wait_for_output("@init")
     places = {"PREFIX": str(own_prefix), "status DIR": "status running", "DIR": "ended", "OTHER": "ended"}
     places |= {"FILE.otf2": "ended/traces.otf2", "FILE": "page.html", "LAUNCHER ARGS": "mpirun -n 2"}
+    places |= {"/shared/mpitune-log": str(shutil.copytree(SAMPLES / "log-1", home / "log"))}
     assert len(commands()) >= 20
     for command in commands():
         for place, value in places.items():

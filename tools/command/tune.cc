@@ -61,7 +61,7 @@ Command sweep_command(const Options& options, const Settings& settings, const st
   const std::string preload = std::string(trim(library_path() + " " + value_of(forwarded, "LD_PRELOAD")));
   std::erase_if(forwarded, [](const auto& variable) { return !variable.first.starts_with("MPITUNE_"); });
   Variables own = sweep_settings(options, settings);
-  own.insert({{"LD_PRELOAD", preload}, {"MPITUNE_MODE", "on"}, {"MPITUNE_TRACE", "off"}});
+  own.insert({{"LD_PRELOAD", preload}, {"MPITUNE_MODE", "on"}, {"MPITUNE_TRACE", "off"}, {"MPITUNE_LOG", "none"}});
   for (const auto& [name, value] : own) forwarded[name] = value;
   forwarded.emplace("MPITUNE_DIR", output_folder);
   const auto level = std::find(thread_levels().begin(), thread_levels().end(), options.thread_level);

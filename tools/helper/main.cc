@@ -17,6 +17,7 @@
 #include "daemon/watchdog/views.h"
 #include "tracing/convert.h"
 #include "tracing/journal/output_folder.h"
+#include "tracing/log/log_writer.h"
 #include "tuner/agent/agent.h"
 #include "tuner/trial/discovery.h"
 #include "tuner/trial/stand_in.h"
@@ -24,7 +25,7 @@
 namespace mpitune {
 namespace {
 
-int convert_at_job_end(const std::string& folder) {
+int convert_at_job_end(const std::string& folder, bool sends_record) {
   std::signal(SIGXFSZ, SIG_IGN);
   try {
     const Conversion conversion = convert_folder(folder, true, [&](const Job& job) {
@@ -38,6 +39,7 @@ int convert_at_job_end(const std::string& folder) {
     std::for_each(conversion.losses.begin(), conversion.losses.end(), print_finding);
     // The launcher may yet fail, and `mpitune run` then needs the results.
     if (conversion.is_unwanted && !run_will_read(folder)) OutputFolder::discard(folder);
+    if (sends_record) Channel(Fd(kParentChannel)).send("record", conversion.record);
     return 0;
   } catch (const std::exception& error) {
     print_finding(feature_off("the trace", error.what()));
@@ -53,14 +55,12 @@ int run(const Strings& words) {
   close_descriptors_from(kParentChannel + 1);
   if (!words.empty()) inherit_debug_log(words[0]);
   log_debug("started as process {}", getpid());
-  if (words.size() == 2 && words[0] == "convert") return convert_at_job_end(words[1]);
-  const std::map<std::string, int (*)()> roles = {{"daemon", run_daemon},
-                                                  {"stacks", run_stack_reader},
-                                                  {"store", run_store_helper},
-                                                  {"cpu-tree", run_cpu_tree_reader},
-                                                  {"agent", run_agent},
-                                                  {"discovery", run_discovery},
-                                                  {"pmix-server", run_pmix_server}};
+  if (words.size() == 2 && words[0] == "convert") return convert_at_job_end(words[1], false);
+  if (words.size() == 3 && words[0] == "convert" && words[2] == "record") return convert_at_job_end(words[1], true);
+  const std::map<std::string, int (*)()> roles = {{"daemon", run_daemon},       {"stacks", run_stack_reader},
+                                                  {"store", run_store_helper},  {"cpu-tree", run_cpu_tree_reader},
+                                                  {"log", run_log_helper},      {"agent", run_agent},
+                                                  {"discovery", run_discovery}, {"pmix-server", run_pmix_server}};
   if (words.size() != 1 || !roles.contains(words[0])) {
     log_line("this program is for the library's own use");
     return 2;

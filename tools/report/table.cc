@@ -39,13 +39,12 @@ Strings table_lines(const Table& table, size_t most_rows) {
   return align(rows, table.alignment);
 }
 
-Markup table_section(const Table& table) {
-  constexpr size_t kMostRows = 60;
+Markup table_section(const Table& table, size_t most_rows) {
   const auto kind = [&](size_t column) { return table.alignment[column] == '<' ? "name" : "figure"; };
   Markup headings;
   for (size_t column = 0; column < table.headings.size(); ++column)
     headings += Markup(R"(<th class="{}">{})", kind(column), table.headings[column]);
-  std::vector<Markup> rows(std::min(table.rows.size(), kMostRows));
+  std::vector<Markup> rows(std::min(table.rows.size(), most_rows));
   for (size_t row = 0; row < rows.size(); ++row) {
     for (size_t column = 0; column < table.headings.size(); ++column)
       rows[row] += Markup(R"(<td class="{}">{})", kind(column), clip(table.rows[row][column], 120));

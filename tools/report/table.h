@@ -17,7 +17,7 @@ struct Table {
 
 // These give nothing for a table without rows.
 Strings table_lines(const Table& table, size_t most_rows);
-Markup table_section(const Table& table);
+Markup table_section(const Table& table, size_t most_rows = 60);
 
 // `alignment` has < or > for each column. The first row is the heading, and the others are indented below it.
 Strings align(std::vector<Strings> rows, std::string_view alignment);

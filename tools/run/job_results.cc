@@ -81,7 +81,8 @@ void add_to_first_rank(const Strings& journals, const std::vector<TimedFinding>&
 
 // A report and a trace need a rank, so the launcher stands in for the first.
 std::string write_launchers_journal(const std::string& folder, const LauncherRecord& launcher) {
-  const HostMetadata host{.name = host_name({}), .run = random_token(), .wall_offset_ns = wall_offset_ns()};
+  const HostMetadata host{
+      .name = host_name({}), .run = random_token(), .wall_offset_ns = wall_offset_ns(), .origin = launcher.origin};
   RankMetadata metadata;
   metadata.program = launcher.program;
   metadata.mpi = "unknown";
@@ -123,11 +124,18 @@ Findings JobResults::complete() const {
   return conversion.examined;
 }
 
-std::vector<report::FindingEntry> JobResults::reported() const {
+bool JobResults::has_journals() const {
+  const std::string folder = ranks_folder();
+  return !folder.empty() && !journal_paths(folder).empty();
+}
+
+std::optional<report::Report> JobResults::report() const {
   const std::string folder = ranks_folder();
   const auto text = folder.empty() ? std::nullopt : read_file(folder + "/report.json", size_t{1} << 30U);
-  return text ? report::parse_report(*text, printable).findings : std::vector<report::FindingEntry>();
+  return text ? std::optional(report::parse_report(*text, printable)) : std::nullopt;
 }
+
+std::vector<report::FindingEntry> JobResults::reported() const { return report().value_or(report::Report()).findings; }
 
 void JobResults::discard() const {
   if (const std::string folder = ranks_folder(); !folder.empty()) OutputFolder::discard(folder);

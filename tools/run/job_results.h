@@ -15,6 +15,7 @@ struct LauncherRecord {
   Span span;
   ExitState exit_state = ExitState::kFinalized;
   std::vector<TimedFinding> findings;
+  JobOrigin origin;
 };
 
 class JobResults {
@@ -26,6 +27,8 @@ class JobResults {
   [[nodiscard]] std::string ranks_folder() const;
   // Once the launcher has gone. Gives what the user has yet to be told.
   [[nodiscard]] Findings complete() const;
+  [[nodiscard]] bool has_journals() const;
+  [[nodiscard]] std::optional<report::Report> report() const;
   // The findings of the job's report. None if it has none.
   [[nodiscard]] std::vector<report::FindingEntry> reported() const;
   // Removes the results, if there are any.

@@ -9,8 +9,10 @@
 #include "common/hash.h"
 #include "common/layout.h"
 #include "common/log.h"
+#include "common/placeholders.h"
 #include "common/soft_limits.h"
 #include "daemon/diagnosis/ending_notice.h"
+#include "platform/batch_job.h"
 #include "platform/host.h"
 #include "platform/inspect/programs.h"
 #include "tools/launcher/watch.h"
@@ -20,6 +22,7 @@
 #include "tools/run/foreground.h"
 #include "tools/run/job_results.h"
 #include "tools/run/store_server.h"
+#include "tracing/log/log_writer.h"
 #include "tuner/rendezvous/helper_store.h"
 
 namespace mpitune {
@@ -32,10 +35,25 @@ constexpr double kGraceSeconds = 2;
 std::string program_name(const CommandLine& line) { return line.program.empty() ? "job" : base_name(line.program); }
 
 // Chosen here and not by the ranks, so that their results can be found afterwards.
-std::string default_folder(const CommandLine& line, const Variables& environment) {
+std::string output_folder(const CommandLine& line, const Variables& environment, const Settings& settings) {
   const std::string allocation = value_of(environment, "SLURM_JOB_ID");
-  return absolute_path(file_name_for(fmt::format("mpitune-{}-{}{}{}", program_name(line).substr(0, 60), allocation,
-                                                 allocation.empty() ? "" : ".", random_token().substr(0, 8))));
+  const std::string job = allocation + (allocation.empty() ? "" : ".") + random_token().substr(0, 8);
+  const std::string program = program_name(line).substr(0, 60);
+  return settings.dir.empty() ? absolute_path(fill_placeholders("mpitune-{program}-{job}", {"", job, program}))
+                              : fill_placeholders(settings.dir, {user_name(geteuid(), environment), job, program});
+}
+
+// A site observes the jobs that have not asked for mpitune, and this one has. Any other choice stands.
+Settings settings_for_run(Config config) {
+  const std::string& origin = config.values.at("mode").origin;
+  Settings& settings = config.settings;
+  if (settings.mode == Mode::kObserve && origin.starts_with(site_file(install_prefix()) + ":")) {
+    settings.mode = Mode::kOn;
+  } else if (settings.mode == Mode::kObserve || (settings.mode == Mode::kOff && origin != "environment")) {
+    log_line(fmt::format("this job is not tuned, because the mode is {} ({}); export MPITUNE_MODE=on to change that",
+                         name_of(settings.mode), origin));
+  }
+  return settings;
 }
 
 Cargo pack(const CommandLine& line, const LauncherWorkarounds& workarounds, const std::string& folder) {
@@ -70,16 +88,20 @@ bool may_lack_name_service(const CommandLine& line) {
 
 class Run {
  public:
-  Run(const CommandLine& line, const Variables& environment, const Settings& settings)
+  // With `mode_is_own`, the ranks would read another mode from their settings.
+  Run(const CommandLine& line, const Variables& environment, const Settings& settings, bool mode_is_own)
       : line_(line),
         settings_(settings),
-        folder_(settings.dir.empty() ? default_folder(line, environment) : settings.dir),
+        folder_(output_folder(line, environment, settings)),
         results_(folder_),
-        record_{.program = program_name(line), .span = {.name = "the launcher", .begin = clock_ns()}} {
+        record_{.program = program_name(line),
+                .span = {.name = "the launcher", .begin = clock_ns()},
+                .origin = JobOrigin::here(name_of(settings.mode))} {
     require_loadable(library_path());
     const LauncherWorkarounds workarounds =
         may_act() ? work_around_launcher_faults(line, environment) : LauncherWorkarounds{environment};
     Cargo cargo = pack(line, workarounds, folder_);
+    if (mode_is_own) cargo.variables["MPITUNE_MODE"] = name_of(settings.mode);
     if (may_act() && may_lack_name_service(line)) serve_store(cargo);
     invocation_ = forward_to_ranks(line, workarounds.environment, cargo);
     if (line.dialect == Dialect::kOpenMpi4) copy_appfile(workarounds.environment, cargo);
@@ -226,6 +248,17 @@ class Run {
       announce(explain_failure(failure));
   }
 
+  // What only this process knows: the launcher's findings, and the end of a job whose daemons were killed.
+  void add_to_log(bool is_part) const {
+    const std::optional<report::Report> report = settings_.log.empty() ? std::nullopt : results_.report();
+    if (!report) return;
+    JobRecord record = job_record_of(*report);
+    record.is_part = is_part;
+    LogWriter writer(settings_.log);
+    writer.write(record);
+    writer.flush();
+  }
+
   void finish(int status, bool was_cancelled) {
     if (status == 0) stop_watching();
     record_.span.end = clock_ns();
@@ -236,7 +269,11 @@ class Run {
       const Findings untold = results_.complete();
       if (status == 0) std::for_each(untold.begin(), untold.end(), print_finding);
       if (status != 0) explain(describe_failure(status, was_cancelled), untold);
+      const bool has_ranks = saw_rank_ || !results_.ranks_folder().empty();
+      const bool has_journals = results_.has_journals();
       results_.record(record_);
+      // Ranks that have left no journal here have logged the job under a name that only they know.
+      if ((status != 0 || !record_.findings.empty()) && (has_journals || !has_ranks)) add_to_log(has_journals);
     } catch (const std::exception& error) {
       print_finding(feature_off("the report", error.what()));
     }
@@ -265,10 +302,11 @@ void run_job(const Strings& words, std::optional<Severity> fail_on) {
   Variables for_ranks = settings_on_command_line(line);
   for_ranks.insert(environment.begin(), environment.end());
   // A bad setting must not cost the job its turn in the queue. The ranks name it.
-  const Settings settings = load_config(for_ranks, install_prefix()).settings;
+  const Config config = load_config(for_ranks, install_prefix());
+  const Settings settings = settings_for_run(config);
   std::optional<Run> run;
   try {
-    if (settings.mode != Mode::kOff) run.emplace(line, environment, settings);
+    if (settings.mode != Mode::kOff) run.emplace(line, environment, settings, settings.mode != config.settings.mode);
   } catch (const std::exception& error) {
     print_finding(feature_off("mpitune", error.what()));
   }

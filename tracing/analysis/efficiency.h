@@ -23,4 +23,7 @@ std::optional<TimeBudget> time_budget(const Job& job, const WaitTable* waits);
 
 report::Efficiency efficiency_of(const TimeBudget& budget);
 
+// The parallel efficiency of these ranks alone, as a host can tell it without the others. Nothing as for time_budget.
+std::optional<double> parallel_efficiency(const std::vector<RankMetadata>& ranks);
+
 }  // namespace mpitune

@@ -48,8 +48,10 @@ report::JobSummary job_summary_of(const Job& job) {
   std::vector<int> recorded;
   recorded.reserve(job.ranks.size());
   for (const auto& rank : job.ranks) recorded.push_back(rank.first);
-  return {first.program, job.size,    format_ranges(recorded), job.hosts,
-          first.mpi,     job.outcome, seconds_of(job),         job.ranks.begin()->second.journal->host().settings};
+  report::JobSummary summary{first.program, job.size,    format_ranges(recorded), job.hosts,
+                             first.mpi,     job.outcome, seconds_of(job),         job.first_host().settings};
+  describe_origin(summary, job.first_host());
+  return summary;
 }
 
 std::vector<report::FindingEntry> findings_of(const Job& job) {
@@ -198,6 +200,16 @@ std::vector<report::TunedCollective> collectives_of(const Job& job) {
 }
 
 }  // namespace
+
+void describe_origin(report::JobSummary& summary, const HostMetadata& host) {
+  if (!host.origin) return;
+  summary.uid = host.origin->uid;
+  summary.user = host.origin->user;
+  if (!host.origin->scheduler_job.empty()) summary.scheduler_job = host.origin->scheduler_job;
+  summary.started = host.origin->started;
+  summary.mode = host.origin->mode;
+  summary.run = host.run;
+}
 
 report::Report summarise(const Job& job, const CallSites& sites, const std::optional<ExactWaits>& exact) {
   report::Report report{.job = job_summary_of(job),

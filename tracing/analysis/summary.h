@@ -10,4 +10,7 @@ namespace mpitune {
 // Without `exact`, the waits are estimated.
 report::Report summarise(const Job& job, const CallSites& sites, const std::optional<ExactWaits>& exact = {});
 
+// Fills in who started the job and when, if the host has recorded that.
+void describe_origin(report::JobSummary& summary, const HostMetadata& host);
+
 }  // namespace mpitune

@@ -18,6 +18,19 @@
 
 namespace mpitune {
 
+// Who started the job, and when.
+struct JobOrigin {
+  uint64_t uid = 0;
+  std::string user;
+  std::string scheduler_job;
+  uint64_t started = 0;  // seconds since 1970
+  std::string mode;
+  MPITUNE_FIELDS(uid, user, scheduler_job, started, mode)
+
+  // Of a job that this process belongs to, and that starts now.
+  static JobOrigin here(std::string_view mode);
+};
+
 struct HostMetadata {
   std::string name;
   std::string run;
@@ -32,8 +45,9 @@ struct HostMetadata {
   bool is_strict = false;
   bool keeps_only_findings = false;
   std::vector<Suppression> suppressions;
+  std::optional<JobOrigin> origin;  // absent in the journals of earlier releases
   MPITUNE_FIELDS(name, run, wall_offset_ns, wants_trace, functions, cpu_tree, in_step, links, tunes_collectives,
-                 settings, is_strict, keeps_only_findings, suppressions)
+                 settings, is_strict, keeps_only_findings, suppressions, origin)
 };
 
 enum class ExitState { kRunning, kFinalized, kKilled, kAborted, kHung, kWithdrawn };

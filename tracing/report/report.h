@@ -36,7 +36,14 @@ struct JobSummary {
   std::string outcome;
   double seconds = 0;
   Variables settings;  // as given, on the first host
-  MPITUNE_FIELDS(program, ranks, recorded_ranks, hosts, mpi, outcome, seconds, settings)
+  std::optional<uint64_t> uid;
+  std::optional<std::string> user;
+  std::optional<std::string> scheduler_job;
+  std::optional<uint64_t> started;  // seconds since 1970
+  std::optional<std::string> mode;
+  std::optional<std::string> run;
+  MPITUNE_FIELDS(program, ranks, recorded_ranks, hosts, mpi, outcome, seconds, settings, uid, user, scheduler_job,
+                 started, mode, run)
 };
 
 struct TransportInUse {

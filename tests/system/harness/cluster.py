@@ -155,12 +155,12 @@ class Cluster:
     def hide_srun(self):
         self.sh("[ ! -e /usr/bin/srun ] || mount --bind /dev/null /usr/bin/srun")
 
-    def start_slurm(self):
+    def start_slurm(self, more_settings=""):
         """A real Slurm on two hosts. Returns the environment that points at it."""
         home = self.scratch / "slurm"
         home.mkdir()
         (home / "cgroup.conf").write_text("CgroupPlugin=cgroup/v1\nCgroupAutomount=no\n")
-        (home / "slurm.conf").write_text(SLURM_CONF.format(home=home, tmp=self.scratch / "tmp"))
+        (home / "slurm.conf").write_text(SLURM_CONF.format(home=home, tmp=self.scratch / "tmp") + more_settings + "\n")
         setting = f"SLURM_CONF={home}/slurm.conf"
         for host, daemon in (("node1", "slurmctld"), ("node1", "slurmd"), ("node2", "slurmd")):
             self.start([*self.enter(host), "env", setting, daemon, "-D"], stderr=subprocess.DEVNULL)
