@@ -74,13 +74,14 @@ def test_a_job_whose_folder_is_not_kept_is_logged_with_its_notes(bed):
 
 
 @one_mpi
+@pytest.mark.unsanitized
 def test_a_job_that_is_killed_whole_is_on_record(bed):
     finish = start_until_logged(bed, make_log(bed), OBSERVE)
     bed.send_signal(bed.cluster.processes(), signal.SIGSTOP)
     bed.end_jobs()
     assert not finish().completed
     assert only_job(bed)["outcome"] == "running"
-    later = ["env", "ASAN_OPTIONS=verify_asan_link_order=0", "faketime", "-f", "+3m", bed.prefix / "bin/mpitune"]
+    later = ["faketime", "-f", "+3m", bed.prefix / "bin/mpitune"]
     (record,) = json.loads(bed.run([*later, "jobs", "--json"]).stdout)["jobs"]
     assert (record["outcome"], record["failed"], record["program"], record["ranks"]) == ("killed", False, "app", 2)
 

@@ -269,6 +269,15 @@ TEST(JobOverview, ATimeLimitSaysNothingAgainstAHost) {
               ElementsAre(ElementsAre("node2", "2", "2", "3", "2"), ElementsAre("node1", "0", "2", "3", "2")));
 }
 
+TEST(JobOverview, AJobThatTheMpiEndedForABadArgumentHasFailed) {
+  JobRecord job = logged_job();
+  job.findings = {"invalid-argument"};
+  job.severity = Severity::kWarning;
+  EXPECT_FALSE(has_failed(job));
+  job.outcome = JobOutcome::kKilled;
+  EXPECT_TRUE(has_failed(job));
+}
+
 TEST(JobOverview, TcpIsListedOnlyBesideRdma) {
   std::vector<JobRecord> jobs = {logged_job(1), logged_job(2), logged_job(3)};
   jobs[0].transport = jobs[1].transport = transport_named("", "ob1/tcp on eth0");

@@ -215,7 +215,8 @@ std::string summarise_jobs(const Jobs& jobs) {
 bool has_failed(const JobRecord& job) {
   if (job.outcome != JobOutcome::kKilled)
     return job.outcome == JobOutcome::kHung || job.outcome == JobOutcome::kAborted;
-  return job.severity == Severity::kError;
+  // That finding is a warning, since mpitune leaves it to the MPI to end the job.
+  return job.severity == Severity::kError || has(job.findings, "invalid-argument");
 }
 
 Overview make_overview(const Jobs& jobs, size_t most_rows) {
