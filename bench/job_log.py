@@ -1,11 +1,11 @@
 """What the job log costs a job, and how long `mpitune jobs` takes to read a large one."""
 
 import json
+import os
 import subprocess
 import time
-from statistics import median
 
-from rig import Setup, row
+from rig import Setup, medians, row
 
 RECORDS = 100_000
 
@@ -22,9 +22,9 @@ def costs(setup: Setup) -> None:
             bed.cluster.sh(" ".join(command))
             return 1000 * (time.monotonic() - began)
 
-        rounds = [(job_ms("none"), job_ms(str(log))) for _ in range(21)]
+        rounds = [[job_ms("none"), job_ms(str(log))] for _ in range(21)]
         row("", "no log", "a folder")
-        row("a job", *(median(times[i] for times in rounds) for i in (0, 1)))
+        row("a job", *medians(rounds))
 
         record = json.loads(next(log.iterdir()).read_text())
         for number in range(RECORDS - len(rounds)):
@@ -33,10 +33,13 @@ def costs(setup: Setup) -> None:
             record |= {"findings": ["stall"] if number % 10 == 0 else [], "efficiency": 0.5, "measured_ranks": 2}
             (log / f"{number}.json").write_text(json.dumps(record))
 
-        def read_seconds(*options: str) -> float:
-            began = time.monotonic()
+        def read_seconds(*options: str) -> list[float]:
+            before = os.times()
             subprocess.run([setup.prefix / "bin/mpitune", "jobs", log, *options], stdout=subprocess.DEVNULL, check=True)
-            return time.monotonic() - began
+            after = os.times()
+            cpu = after.children_user + after.children_system - before.children_user - before.children_system
+            return [after.elapsed - before.elapsed, cpu]
 
-        row("", "table", "--json")
-        row("mpitune jobs", *(median(read_seconds(*options) for _ in range(3)) for options in ((), ("--json",))))
+        row("", "elapsed", "CPU")
+        for options in ((), ("--json",)):
+            row(" ".join(("mpitune jobs", *options)), *medians([read_seconds(*options) for _ in range(3)]))

@@ -66,11 +66,11 @@ def test_observe_logs_what_only_the_second_host_has_seen(bed, step, outcome, sus
 
 
 @one_mpi
-def test_a_job_whose_folder_is_not_kept_is_logged_with_its_notes(bed):
-    make_log(bed)
-    job = bed.launch("straggle", UNTUNED | {"MPITUNE_KEEP": "findings"})
+def test_a_job_whose_folder_is_not_kept_is_logged_from_its_report(bed):
+    log = make_log(bed)
+    job = bed.launch("sum", UNTUNED | {"MPITUNE_KEEP": "findings"})
     assert job.completed and not job.folder.exists(), job
-    assert "load-imbalance" in only_job(bed)["findings"]
+    assert only_job(bed)["outcome"] == "completed" and json.loads(next(log.iterdir()).read_text())["is_whole"]
 
 
 @one_mpi
