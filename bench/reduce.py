@@ -4,7 +4,7 @@ import array
 import statistics
 import timeit
 
-from mpi4py import MPI  # type: ignore[import]
+from mpi4py import MPI
 
 CALLS = 30000
 out, into = array.array("d", [1]), array.array("d", [0])

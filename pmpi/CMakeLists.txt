@@ -2,8 +2,8 @@ set(generated ${PROJECT_BINARY_DIR}/generated)
 add_custom_command(
   OUTPUT ${generated}/function_list.h ${generated}/functions.inc ${generated}/wrappers.inc
   COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/api/generate.py
-          ${CMAKE_CURRENT_SOURCE_DIR}/api/functions.toml ${generated}
-  DEPENDS api/generate.py api/functions.toml)
+          ${CMAKE_CURRENT_SOURCE_DIR}/api/functions.ini ${generated}
+  DEPENDS api/generate.py api/functions.ini)
 add_library(mpitune_api INTERFACE ${generated}/function_list.h ${generated}/wrappers.inc)
 target_include_directories(mpitune_api INTERFACE ${PROJECT_BINARY_DIR})
 mpitune_glob(headers *.h api)

@@ -1,4 +1,4 @@
-// Compiles only if every row of functions.toml fits the declaration in this MPI's mpi.h. The wrappers take and forward
+// Compiles only if every row of functions.ini fits the declaration in this MPI's mpi.h. The wrappers take and forward
 // untyped words, so a wrong row would otherwise corrupt memory at run time.
 #include <mpi.h>
 
@@ -114,7 +114,7 @@ constexpr bool fits(const Function& /*row*/, std::type_identity<Undeclared> /*de
 
 #define MPITUNE_COMPARE(number, name, ...)                                           \
   static_assert(fits(kFunctions[number], std::type_identity<decltype(::P##name)>()), \
-                "the row of " #name " in functions.toml does not fit mpi.h");
+                "the row of " #name " in functions.ini does not fit mpi.h");
 MPITUNE_FUNCTIONS(MPITUNE_COMPARE)
 
 }  // namespace

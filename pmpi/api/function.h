@@ -1,4 +1,4 @@
-// Describes a wrapped function, as one row of functions.toml does: its role, and which parameter means what.
+// Describes a wrapped function, as one row of functions.ini does: its role, and which parameter means what.
 #pragma once
 
 #include <array>

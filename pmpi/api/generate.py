@@ -1,12 +1,12 @@
-"""Writes the forwarding code for the functions of functions.toml: generate.py TABLE OUTPUT_FOLDER."""
+"""Writes the forwarding code for the functions of functions.ini: generate.py TABLE OUTPUT_FOLDER."""
 
+import configparser
 import sys
-import tomllib
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-HEADER = "// Generated from pmpi/api/functions.toml. Do not edit.\n"
+HEADER = "// Generated from pmpi/api/functions.ini. Do not edit.\n"
 COLLECTIVES = ("barrier", "broadcast", "gather", "scatter", "all", "reduce", "scan", "exscan", "neighbour")
 
 
@@ -98,9 +98,17 @@ def wrapper(function: Function) -> str:
     )
 
 
+def read_table(path: str) -> dict[str, dict[str, str]]:
+    parser = configparser.ConfigParser(delimiters=("=",), interpolation=None)
+    parser.optionxform = str  # type: ignore[assignment]  # names keep their case
+    parser.read_string(Path(path).read_text(encoding="utf-8"), path)
+    return {name: dict(parser[name]) for name in parser.sections()}
+
+
 def main(path: str, output: str) -> None:
-    table = tomllib.loads(Path(path).read_text())
-    functions = list(read_rows(table["roles"], table["handlers"]))
+    table = read_table(path)
+    roles = {name.removeprefix("roles."): rows for name, rows in table.items() if name.startswith("roles.")}
+    functions = list(read_rows(roles, table["handlers"]))
     folder = Path(output)
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "function_list.h").write_text(HEADER + function_list(functions))

@@ -80,7 +80,7 @@ def test_what_the_mpi_refuses_reaches_the_program_with_the_same_class(misuse):
         job = misuse.launch("refused", BASIC | WRONG | {"MPITUNE_CHECK": check})
         assert job.completed and re.findall("line .*", job.stdout) == classes, job
         assert job.printed == ["invalid-argument"] * len(said), job
-        for text, finding in zip(said, job.report["findings"], strict=True):
+        for text, finding in zip(said, job.findings, strict=True):
             assert text in finding["message"] and re.search(r"refused \(misuse\.c:\d+\)", finding["message"])
             assert (finding["severity"], finding["ranks"]) == ("warning", [0, 1])
 

@@ -79,7 +79,9 @@ def test_a_crash_is_named_with_its_stack_and_the_mpi_s_backtrace_still_appears(b
     bare = bed.launch("crash", bare=True)
     job = start_under_run(bed, "crash")(30)
     text = text_of(job, "rank-died")
-    assert job.printed == ["rank-died"] and job.finding("rank-died")["ranks"] == [1] and job.status == bare.status, job
+    assert job.printed == ["rank-died"] and job.finding("rank-died")["ranks"] == [1], job
+    # Open MPI 5 gives 14 if it first hears that the other rank has lost its connection, with or without mpitune.
+    assert job.status == bare.status or (bed.mpi.name == "ompi5" and {job.status, bare.status} == {14, 139}), job
     assert "SIGSEGV" in text and line_of("*nowhere = 1") in text and line_of("MPI_Allreduce") in text
     for sign in ("Process received signal", "==== backtrace"):
         assert (sign in job.stderr) == (sign in bare.stderr)
@@ -211,4 +213,4 @@ def test_the_last_resort_is_one_finding(bed, failure):
 def test_in_observe_a_death_leaves_a_report(bed):
     use_endings(bed)
     job = bed.launch("exit", {"MPITUNE_MODE": "observe"})
-    assert [finding["id"] for finding in job.report["findings"]] == ["rank-died"], job
+    assert [finding["id"] for finding in job.findings] == ["rank-died"], job

@@ -102,3 +102,20 @@ def test_the_debian_package_mends_a_job_for_a_user_who_is_not_root(bed):
     job = bed.run([*AS_NOBODY, *launch[:1], "-x", "LD_PRELOAD=libmpitune.so", *launch[1:]], env)
     assert job.completed and job.finding("transport-fallback") and job.calls("MPI_Allreduce") == 2, job
     assert "Open MPI" in bed.run([*AS_NOBODY, "/usr/bin/mpitune", "cache", "list"], env).stdout
+
+
+@pytest.mark.mpis("ompi4")
+def test_the_rpm_can_be_moved_and_works_round_a_fault(bed):
+    build = Path(os.environ.get("TEST_BUILD", bed.prefix.parent))
+    if not (build / "CPackConfig.cmake").exists():
+        lacking("TEST_BUILD names no build folder")
+    bed.cluster.sh(f"cpack --config {build}/CPackConfig.cmake -G RPM -B made -D CPACK_RPM_COMPRESSION_TYPE=gzip")
+    (package,) = bed.scratch.glob("made/mpitune-*.rpm")
+    rpm = ["rpm", "--dbpath", bed.scratch / "rpmdb"]
+    needs = output_of(*rpm, "-qp", "--requires", package)
+    assert "libhwloc.so" in needs and "libzmq.so" in needs and not re.search(r"^libmpi(ch)?\.", needs, re.MULTILINE)
+    assert "/opt/mpitune/bin/mpitune" in output_of(*rpm, "-qp", "--list", package).split()
+    output_of(*rpm, "--install", "--nodeps", "--prefix", bed.scratch / "moved", package)
+    launch = [*bed.launcher(), "-n", "2", bed.app, *WORK.split()]
+    job = bed.run([bed.scratch / "moved/bin/mpitune", "run", "--", *launch], bed.absent_provider())
+    assert job.completed and job.finding("transport-fallback"), job

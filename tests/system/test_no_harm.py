@@ -160,7 +160,7 @@ def test_a_rank_dies_while_it_waits_in_the_roll_call(bed, noticed):
     assert job.status not in (None, 0), job
     bed.assert_no_process_is_left()
     assert job.report["job"]["outcome"] == "killed" and job.calls("MPI_Init") >= 1
-    (finding,) = job.report["findings"]
+    (finding,) = job.findings
     assert finding["id"] == "init-failed" and "roll call" in finding["message"]
     assert finding["evidence"][0].endswith(": rank 1" if linger else (": rank 1", ": ranks 0-1")), finding
 
@@ -175,7 +175,7 @@ def test_a_job_that_is_cancelled_during_a_trial_leaves_nothing_behind(bed):
     bed.send_signal(sorted(bed.cluster.processes(), reverse=True), signal.SIGTERM)  # to all, as a scheduler does
     job = finish()
     bed.assert_nothing_is_left()
-    assert job.status not in (None, 0) and [finding["id"] for finding in job.report["findings"]] == ["init-failed"], job
+    assert job.status not in (None, 0) and [finding["id"] for finding in job.findings] == ["init-failed"], job
 
 
 @pytest.mark.parametrize(

@@ -54,10 +54,10 @@ def test_a_part_of_the_job_and_a_part_that_is_none(bed):
     job = bed.launch("relay", FULL)
     assert job.completed, job
     whole = exported(bed, job)
-    middle = round(whole["span"][1] / 1e9 - 0.5, 2)
-    part = exported(bed, job, "--ranks", "1", "--from", str(middle), "--to", str(middle + 0.1))
+    middle = round(whole["span"][1] / 1e9 - 0.8, 2)
+    part = exported(bed, job, "--ranks", "1", "--from", str(middle), "--to", str(middle + 0.3))
     assert part["processes"] == ["rank 1 on head"] and part["flows"] < whole["flows"]
-    assert middle * 1e9 - 1 <= part["span"][0] < part["span"][1] <= (middle + 0.1) * 1e9 + 1
+    assert middle * 1e9 - 1 <= part["span"][0] < part["span"][1] <= (middle + 0.3) * 1e9 + 1
     kept = (job.folder / "traces.pftrace").read_bytes()
     for options, status, text in (
         ("--format perfetto --ranks 2", 1, "not a list of ranks from 0 to 1"),

@@ -164,13 +164,22 @@ def test_journals_of_hosts_without_a_shared_folder_can_be_merged(bed):
     assert job.status == 0 and job.calls("MPI_Allreduce") == 2 and job.report["job"]["hosts"] == ["node1", "node2"]
 
 
+def without_new_keys(value, released):
+    """A format may gain keys at any depth, and nothing else."""
+    if isinstance(value, dict) and isinstance(released, dict):
+        return {key: without_new_keys(value[key], released[key]) for key in released if key in value}
+    if isinstance(value, list) and isinstance(released, list) and len(value) == len(released):
+        return list(map(without_new_keys, value, released))
+    return value
+
+
 @one_mpi
 def test_the_sample_of_format_1_gives_its_report(bed):
     shutil.copytree(SAMPLES / "journals-1", bed.scratch / "old/journals")
     job = bed.tool("trace", "old", env={"MPITUNE_DIR": str(bed.scratch / "old")})
     assert job.status == 0 and job.calls("MPI_Allreduce") == 2 and "transport-fallback" in job.events, job
-    for key, value in json.loads((SAMPLES / "report-1.json").read_text()).items():
-        assert job.report[key] == value
+    released = json.loads((SAMPLES / "report-1.json").read_text())
+    assert without_new_keys(job.report, released) == released
 
 
 @one_mpi

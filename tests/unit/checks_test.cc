@@ -95,6 +95,16 @@ TEST(Signatures, AgreeExactlyWhenTheSpelledOutSequencesDo) {
   }));
 }
 
+TEST(Signatures, ARepetitionFollowsFromTheSignatureAlone) {
+  EXPECT_TRUE(holds([] {
+    const Sequence sequence = sequence_from(*rc::gen::nonEmpty(rc::gen::arbitrary<std::vector<bool>>()));
+    const uint64_t times = *rc::gen::inRange(1, 100000);
+    const Signature quick = Signature::of(sequence).repeated(times);
+    const Signature whole = Signature::of(sequence.repeated(times));
+    RC_ASSERT(quick.pattern == whole.pattern && quick.first == whole.first && quick.length == whole.length);
+  }));
+}
+
 TEST(Signatures, PairsAreTheirMembersAndPackedIsAnything) {
   const auto of = [](const char* name) { return Signature::of(Sequence::named(name)); };
   EXPECT_EQ(of("MPI_2INT").pattern, of("MPI_INT").pattern);
@@ -135,6 +145,24 @@ TEST(Mismatch, BlamesTheFewAndPrefersWhatCannotMatch) {
   EXPECT_THAT(find_mismatches(calls)[0].announcement.finding.ranks, ElementsAre(9));
   append(calls, {{0, 7, 3, "MPI_Barrier"}, {1, 7, 3, "MPI_Scan"}});
   EXPECT_TRUE(find_mismatches(calls).at(0).cannot_match);
+}
+
+TEST(Epochs, ARoutineStepIsRightAndChangesNothing) {
+  int routine = 0;
+  EXPECT_TRUE(holds([&] {
+    Epochs epochs;
+    for (int steps = 0; steps < 40; ++steps) {
+      const auto step = static_cast<Sync>(*rc::gen::resize(100, rc::gen::inRange(0, static_cast<int>(Sync::kOther))));
+      const int target = *rc::gen::resize(100, rc::gen::inRange(0, 3));
+      const auto before = std::pair(epochs.summary(), epochs.has_fenced_accesses());
+      const bool is_routine = Epochs::is_routine(epochs.summary(), step, target);
+      RC_ASSERT(!is_routine || epochs.fault_in(step, target) == nullptr);
+      epochs.advance(step, target, {1});
+      RC_ASSERT(!is_routine || before == std::pair(epochs.summary(), epochs.has_fenced_accesses()));
+      routine += is_routine ? 1 : 0;
+    }
+  }));
+  EXPECT_GT(routine, 0);
 }
 
 TEST(Epochs, EachStepNeedsTheRightOnesBefore) {

@@ -1,4 +1,4 @@
-// Every handler that functions.toml names, apart from those of startup/. A handler forwards its call to the MPI exactly
+// Every handler that functions.ini names, apart from those of startup/. A handler forwards its call to the MPI exactly
 // once and returns the MPI's result. Around that it calls checking/, recording/ and workarounds/, and keeps no state.
 #pragma once
 

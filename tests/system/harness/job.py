@@ -38,6 +38,11 @@ class Job:
         return json.loads((self.folder / "report.json").read_text())
 
     @property
+    def findings(self):
+        """Those of the report, without advice, which depends on how busy the machine is."""
+        return [finding for finding in self.report["findings"] if "saves_seconds" not in finding]
+
+    @property
     def trials(self):
         return {trial["name"]: trial["outcome"] for trial in self.report["tuning"]["trials"]}
 

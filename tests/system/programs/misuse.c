@@ -11,6 +11,12 @@
 static int wrong;
 static int out[64];
 static int in[64];
+/* Its type is not that of its elements, so only the comparison across ranks can find a mistake. */
+static union {
+  int ints[4];
+  float floats[4];
+  double doubles[2];
+} any;
 
 static void print_class(int line, int error) {
   int error_class = 0;
@@ -180,7 +186,7 @@ static void second_thread(void) {
 static void function(void) { ON_1(0, 1) ? MPI_Scan(out, in, 1, MPI_INT, MPI_SUM, WORLD) : MPI_Barrier(WORLD); }
 static void root(void) { MPI_Bcast(in, 1, MPI_INT, ON_1(0, 1), WORLD); }
 static void operation(void) { MPI_Allreduce(out, in, 1, MPI_INT, ON_1(MPI_SUM, MPI_MAX), WORLD); }
-static void signature(void) { MPI_Bcast(in, ON_1(1, 2), ON_1(ints(2), MPI_FLOAT), 0, WORLD); }
+static void signature(void) { MPI_Bcast(&any, ON_1(1, 2), ON_1(ints(2), MPI_FLOAT), 0, WORLD); }
 
 static void left_out(void) {
   if (ON_1(1, 0)) MPI_Bcast(in, 1, MPI_INT, 0, WORLD);
@@ -207,7 +213,7 @@ static void window_kind(void) {
 
 static void message_type(void) {
   if (rank == 0) MPI_Send(out, 2, MPI_INT, 1, 0, WORLD);
-  if (rank == 1) MPI_Recv(in, 1, OR(ints(4), MPI_DOUBLE), MPI_ANY_SOURCE, 0, WORLD, MPI_STATUS_IGNORE);
+  if (rank == 1) MPI_Recv(&any, 1, OR(ints(4), MPI_DOUBLE), MPI_ANY_SOURCE, 0, WORLD, MPI_STATUS_IGNORE);
 }
 
 static void message_length(void) {
