@@ -66,6 +66,10 @@ Launcher detect_launcher(const Variables& environment, bool prefer_pmix) {
   } else if (const auto id = integer_of(environment, "PMI_ID"); id && environment.contains("PMI_PORT")) {
     launcher = {.kind = LauncherKind::kOther, .rank = *id, .size = 0};
   }
+  // HPE's mpiexec names each start.
+  if (launcher.kind == LauncherKind::kOther && launcher.run.empty() && launcher.size != 1 &&
+      environment.contains("PALS_APID"))
+    launcher.run = digest(environment.at("PALS_APID"));
   // A step of one task, such as an interactive shell, may run many programs: each gets its own name.
   if (launcher.kind == LauncherKind::kSlurm && launcher.size > 1) {
     launcher.job = slurm_step(environment);

@@ -39,10 +39,26 @@ PmiVersion configured_pmi(std::string_view line) {
 
 std::string MpiIdentity::name() const { return std::string(trim(fmt::format("{} {}", name_of(family), version))); }
 
-bool MpiIdentity::is_supported() const {
-  if (family == MpiFamily::kUnknown || contains(base_name(library), "_abi")) return false;
-  if (family == MpiFamily::kIntel) return in_range(version, ">=2019");
-  return in_range(version, ">=4, <6") && (is_open_mpi() || device.starts_with("ch4"));
+bool MpiIdentity::is_tunable() const {
+  switch (family) {
+    case MpiFamily::kIntel:
+      return in_range(version, abi == Abi::kStandard ? ">=2021.17" : ">=2019");
+    case MpiFamily::kOpenMpi:
+      return in_range(version, ">=4, <6") && abi != Abi::kStandard;  // else another library translates for it
+    case MpiFamily::kMpich:
+    case MpiFamily::kMvapich:
+      return in_range(version, abi == Abi::kStandard ? ">=5, <6" : ">=4, <6") && device.starts_with("ch4");
+    default:
+      return false;
+  }
+}
+
+// Cray has one for each compiler, such as libmpi_gnu_123.so.12, and libmpich_gnu_82.so.3 before release 8.
+bool is_mpi_library(std::string_view file) {
+  if (starts_with_any(file, {"libmpi.", "libmpich.", "libmpi_abi.", "libmpi_ibm."})) return true;
+  const Strings words = split(file, "_.");
+  return words.size() > 2 && (words[0] == "libmpi" || words[0] == "libmpich") &&
+         has(Strings{"amd", "aocc", "cray", "gnu", "intel", "nvidia"}, words[1]);
 }
 
 std::string MpiIdentity::companion(const std::string& soname) const {
@@ -59,12 +75,24 @@ MpiIdentity parse_library_version(std::string_view text) {
                                                                                   {"MPICH", MpiFamily::kMpich},
                                                                                   {"MVAPICH", MpiFamily::kMvapich},
                                                                                   {"Intel(R) MPI", MpiFamily::kIntel}};
+  // These may stand beside the name and the version of the MPI that they are built on.
+  const std::initializer_list<std::pair<std::string_view, MpiFamily>> derived = {
+      {"CRAY MPICH", MpiFamily::kCray},
+      {"=== ParaStation MPI", MpiFamily::kParaStation},
+      {"IBM Spectrum MPI", MpiFamily::kSpectrum}};
   for (const auto& [opening, family] : openings) {
     if (!lines[0].starts_with(opening)) continue;
     identity.family = family;
     identity.version = first_version_in(lines[0]);
   }
   for (const auto& line : lines) {
+    for (const auto& [mark, family] : derived) {
+      if (!contains(line, mark)) continue;
+      identity.family = family;
+      const std::string own = first_version_in(line.substr(line.find(mark)));
+      // Spectrum MPI has its own release either there or first of all, where it otherwise has Open MPI's.
+      if (family != MpiFamily::kSpectrum || !in_range(identity.version, ">=10")) identity.version = own;
+    }
     if (contains(line, " configure:")) identity.pmi = configured_pmi(line);
     if (contains(line, " Device") && contains(line, ":")) identity.device = trim(line.substr(line.find(':') + 1));
   }
@@ -81,6 +109,9 @@ MpiIdentity identify_loaded_mpi() {
 
   MpiIdentity identity = parse_library_version(text.data());
   identity.library = absolute_path(module.dli_fname);
+  identity.abi = loaded_abi();
+  // A draft of the standard ABI, in a library that does not hide its vendor's symbols.
+  if (identity.abi != Abi::kStandard && contains(base_name(identity.library), "_abi")) identity.abi = Abi::kUnknown;
   struct stat file {};
   stat(identity.library.c_str(), &file);
   identity.build = digest(fmt::format("{} {} {}", text.data(), real_path(identity.library), file.st_size));

@@ -5,11 +5,14 @@
 
 #include "common/fields.h"
 #include "common/text.h"
+#include "platform/loaded_abi.h"
 
 namespace mpitune {
 
-enum class MpiFamily { kUnknown, kOpenMpi, kMpich, kMvapich, kIntel };
-MPITUNE_ENUM_NAMES(MpiFamily, "unknown MPI", "Open MPI", "MPICH", "MVAPICH", "Intel MPI")
+enum class MpiFamily { kUnknown, kOpenMpi, kMpich, kMvapich, kIntel, kCray, kParaStation, kSpectrum };
+MPITUNE_ENUM_NAMES(MpiFamily, "unknown MPI", "Open MPI", "MPICH", "MVAPICH", "Intel MPI", "Cray MPICH",
+                   "ParaStation MPI", "Spectrum MPI")
+MPITUNE_ENUM_NAMES(Abi, "unknown", "Open MPI's", "MPICH's", "the standard")
 
 // How a build of the MPICH family talks to its launcher, unless a variable says otherwise.
 enum class PmiVersion { kPmi1, kPmi2, kPmix };
@@ -23,16 +26,22 @@ struct MpiIdentity {
   std::string build;    // differs between two builds of one version
   Strings companions;   // the paths of the PMI, hwloc and fabric libraries that are loaded with it
   PmiVersion pmi = PmiVersion::kPmi1;
-  MPITUNE_FIELDS(family, version, device, library, build, companions, pmi)
+  Abi abi = Abi::kUnknown;
+  MPITUNE_FIELDS(family, version, device, library, build, companions, pmi, abi)
 
   [[nodiscard]] std::string name() const;
-  // Whether a binding fits it. Other versions, and libraries with the standard ABI of MPI 5, have other handles.
-  [[nodiscard]] bool is_supported() const;
-  [[nodiscard]] bool is_open_mpi() const { return family == MpiFamily::kOpenMpi; }
-  [[nodiscard]] std::string abi() const { return is_open_mpi() ? "openmpi" : "mpich"; }
+  // Whether tuner/vendors/ knows its settings and its internals. Of any other MPI only the standard's calls are used.
+  [[nodiscard]] bool is_tunable() const;
+  // Or an MPI that is built on it.
+  [[nodiscard]] bool is_open_mpi() const {
+    return family == MpiFamily::kOpenMpi || family == MpiFamily::kSpectrum || abi == Abi::kOpenMpi;
+  }
   // The MPI's own copy of a library such as "libucp.so.0", or that bare name for the loader to find.
   [[nodiscard]] std::string companion(const std::string& soname) const;
 };
+
+// Whether a file of this name is some MPI's C library, and not one of its bindings to other languages.
+bool is_mpi_library(std::string_view file);
 
 // From the text of MPI_Get_library_version.
 MpiIdentity parse_library_version(std::string_view text);

@@ -8,7 +8,7 @@ add_library(mpitune_api INTERFACE ${generated}/function_list.h ${generated}/wrap
 target_include_directories(mpitune_api INTERFACE ${PROJECT_BINARY_DIR})
 mpitune_glob(headers *.h api)
 mpitune_offer_headers(mpitune_api INTERFACE ${headers} ${PROJECT_SOURCE_DIR}/common/fields.h
-                      ${PROJECT_SOURCE_DIR}/tracing/journal/record.h)
+                      ${PROJECT_SOURCE_DIR}/platform/loaded_abi.h ${PROJECT_SOURCE_DIR}/tracing/journal/record.h)
 
 option(MPITUNE_PORTABLE_FRONT "Forward in C++ even where there is an assembly trampoline" OFF)
 

@@ -19,8 +19,8 @@ Finding explain_launcher_mismatch(const Launcher& launcher, const MpiIdentity& m
                                  ? "/usr"
                                  : folder_of(folder_of(mpi.library));
   // Debian installs several MPIs side by side, with a suffix each.
-  if (const std::string path = prefix + "/bin/mpiexec" + (prefix == "/usr" ? "." + mpi.abi() : ""); exists(path))
-    own = path;
+  const char* const suffix = mpi.is_open_mpi() ? ".openmpi" : ".mpich";
+  if (const std::string path = prefix + "/bin/mpiexec" + (prefix == "/usr" ? suffix : ""); exists(path)) own = path;
   finding.remedy = launcher.kind == LauncherKind::kSlurm
                        ? fmt::format("launch with srun {}, or with {}", vendor_of(mpi.family).srun_option(), own)
                        : "launch with " + own;

@@ -83,8 +83,9 @@ struct ExchangeFolder {
   MPITUNE_MESSAGE(ExchangeFolder, path)
 };
 
-enum class Phase { kRollCall, kTuning, kInit, kRunning };
-MPITUNE_ENUM_NAMES(Phase, "the roll call", "the tuning", "MPI_Init", "running")
+// kBeforeInit: the ranks have agreed at MPI_T_init_thread, and this one is back in the program.
+enum class Phase { kRollCall, kTuning, kBeforeInit, kInit, kRunning };
+MPITUNE_ENUM_NAMES(Phase, "the roll call", "the tuning", "the program before MPI_Init", "MPI_Init", "running")
 
 enum class Attendance { kNotTaken, kSomeAbsent, kAllPresent };
 MPITUNE_ENUM_NAMES(Attendance, "not-taken", "some-absent", "all-present")
@@ -94,10 +95,12 @@ struct RankState {
   Attendance attendance = Attendance::kNotTaken;
   bool speaks_to_launcher = true;
   bool handles_cancellation = false;  // the program catches SIGINT or SIGTERM, and may then exit with any status
+  bool has_other_job = false;         // it was spawned, or has called a spawn, a connect or an accept
   // Where to remember that the tuned candidate failed the real job; empty if none was tuned.
   std::string cache_entry;
   BadMark candidate;
-  MPITUNE_MESSAGE(RankState, phase, attendance, speaks_to_launcher, handles_cancellation, cache_entry, candidate)
+  MPITUNE_MESSAGE(RankState, phase, attendance, speaks_to_launcher, handles_cancellation, has_other_job, cache_entry,
+                  candidate)
 };
 
 // It comes with a socket, on which the daemon writes orders of one byte: one of these two, or else the status with

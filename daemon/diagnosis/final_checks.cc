@@ -135,8 +135,8 @@ std::optional<Announcement> find_unreceived(const Job& job) {
 }
 
 MpiIdentity mpi_named(const std::string& name) {
-  for (const MpiFamily family : {MpiFamily::kOpenMpi, MpiFamily::kMpich, MpiFamily::kMvapich, MpiFamily::kIntel}) {
-    if (name.starts_with(name_of(family))) return {family};
+  for (size_t family = 0; family < enum_names(MpiFamily()).size(); ++family) {
+    if (name.starts_with(enum_names(MpiFamily())[family])) return {static_cast<MpiFamily>(family)};
   }
   return {};
 }

@@ -1,6 +1,7 @@
 #include "daemon/diagnosis/loaded_libraries.h"
 
 #include "platform/inspect/programs.h"
+#include "platform/mpi_identity.h"
 
 namespace mpitune {
 namespace {
@@ -21,7 +22,7 @@ Strings users_of(const std::string& library, const Strings& modules) {
 std::optional<Finding> explain_two_mpis(const Strings& modules) {
   Strings mpis;
   for (const auto& module : modules) {
-    if (starts_with_any(base_name(module), {"libmpi.so", "libmpich.so"})) add_once(mpis, real_path(module));
+    if (is_mpi_library(base_name(module))) add_once(mpis, real_path(module));
   }
   if (mpis.size() < 2) return std::nullopt;
   Finding finding{.id = "two-mpis",

@@ -4,9 +4,25 @@
 #include "daemon/diagnosis/stack_groups.h"
 
 namespace mpitune {
+namespace {
+
+// They have answered the roll call at MPI_T_init_thread.
+std::optional<Finding> explain_ranks_before_init(const JobView& job) {
+  Finding finding{.id = "ranks-absent",
+                  .remedy = "check that they reach MPI_Init; if they are only slow, raise MPITUNE_INIT_TIMEOUT"};
+  blame(finding, job.threads, [](const ThreadView& thread) { return thread.phase == Phase::kBeforeInit; });
+  if (finding.ranks.empty()) return std::nullopt;
+  finding.message = fmt::format("MPI_Init has not returned after {}, since it has not been called on {}",
+                                format_seconds(job.limit), name_ranks(finding.ranks));
+  finding.evidence = describe_groups(group_by_stack(job.threads));
+  return finding;
+}
+
+}  // namespace
 
 Diagnosis diagnose_start_up(const JobView& job) {
   if (!job.lost_hosts.empty()) return diagnose_lost_hosts(job);
+  if (const auto dawdlers = explain_ranks_before_init(job)) return {.finding = dawdlers, .may_be_late = true};
   const std::vector<int> absent = job.attendance == Attendance::kAllPresent ? std::vector<int>() : unseen_ranks(job);
   const auto groups = group_by_stack(job.threads);
   const auto stuck = std::find_if(groups.begin(), groups.end(), [](const StackGroup& group) {

@@ -210,7 +210,7 @@ ThreadViews view_threads(WatchedRank& rank, const Hello& job, Snapshot& snapshot
 }  // namespace
 
 bool is_waiting(const Hello& job, const WatchedRank& rank, const WatchedThread& watched) {
-  if (rank.state.phase != Phase::kRunning) return true;
+  if (rank.state.phase != Phase::kRunning) return rank.state.phase != Phase::kBeforeInit;
   return watched.event_buffer.thread() != 0 && !current_records(job, watched).empty();
 }
 

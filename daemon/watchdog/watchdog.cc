@@ -9,6 +9,7 @@
 #include "common/files.h"
 #include "daemon/diagnosis/loaded_libraries.h"
 #include "daemon/diagnosis/merged_view.h"
+#include "daemon/diagnosis/other_jobs.h"
 #include "daemon/diagnosis/source_lines.h"
 #include "daemon/watchdog/last_states.h"
 #include "daemon/watchdog/launcher_calls.h"
@@ -40,6 +41,7 @@ double Watchdog::limit_for(const WatchedRank& rank) const {
       return 2 * settings.init_limit(rank.metadata.ranks) + 5;
     case Phase::kTuning:
       return settings.tuning_limit(rank.metadata.ranks) + 30;
+    case Phase::kBeforeInit:
     case Phase::kInit:
       return settings.init_limit(rank.metadata.ranks);
     case Phase::kRunning:
@@ -89,6 +91,7 @@ void Watchdog::look() {
   track_progress();
   keep_last_states();
   look_for_lost_hosts();
+  look_for_unanswered_connections();
 
   // Rank 0's host goes first, since its cache is the one that the next start reads.
   const double delay =
@@ -144,6 +147,35 @@ void Watchdog::look_for_lost_hosts() {
       if (!job || job->lost_hosts.empty()) return;
       recorder_.announce(rank, diagnose_lost_hosts(*job).finding.value_or(Finding()));
       reported_ = Report{&rank, &watched, ""};
+      return;
+    }
+  }
+}
+
+// The kernel gives a connection up after about two minutes, long before the usual stall timeout. The MPI may then try
+// another network, so the job is not ended for it.
+void Watchdog::look_for_unanswered_connections() {
+  constexpr double kBlockedFor = 10;
+  constexpr double kKernelTriesFor = 130;
+  const Hello& job = recorder_.job();
+  const double blocked_for = std::min(kBlockedFor, job.settings.stall_timeout);
+  if (reported_ || now_seconds() - read_connections_at_ < blocked_for) return;
+  std::optional<Connections> connections;
+  for (auto& rank : ranks_) {
+    if (!rank.is_live() || !rank.state.has_other_job) continue;
+    for (auto& watched : rank.event_buffers) {
+      const double waited = watched.still.seconds();
+      if (waited < blocked_for || waited > kKernelTriesFor || !is_waiting(job, rank, watched)) continue;
+      read_connections_at_ = now_seconds();
+      if (!connections) connections = read_connections();
+      const std::string call = rank.state.phase == Phase::kRunning ? current_call(job, watched) : "MPI_Init";
+      std::optional<Finding> finding =
+          explain_unanswered_connection({.rank = rank.metadata.rank, .host = job.host, .call = call, .waited = waited},
+                                        job.mpi, without_others_attempts(*connections, rank.pid), list_interfaces());
+      if (!finding) break;
+      finding->subject = call;
+      recorder_.announce(rank, *finding);
+      reported_ = Report{&rank, &watched, call, finding};
       return;
     }
   }
@@ -224,6 +256,8 @@ void Watchdog::investigate(WatchedRank& rank, WatchedThread& thread) {
     if (job = look_at_job(rank, thread); !job) return;
     diagnosis = diagnose_stall(*job);
   }
+  if (diagnosis.finding && !diagnosis.is_proven && reported_ && reported_->cause)
+    diagnosis = {.finding = reported_->cause};
   if (diagnosis.finding) act_on(diagnosis, *job, rank, thread);
 }
 

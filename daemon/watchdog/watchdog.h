@@ -31,12 +31,14 @@ class Watchdog : private ThisHost {
     WatchedRank* rank;
     WatchedThread* thread;
     std::string subject;
+    std::optional<Finding> cause;  // seen before the timeout, and perhaps no longer to be seen
   };
 
   [[nodiscard]] double limit_for(const WatchedRank& rank) const;
   void track_progress();
   void keep_last_states();
   void look_for_lost_hosts();
+  void look_for_unanswered_connections();
   void free_ranks_without_descriptors(JobView& view);
   void look_for_two_mpis(WatchedRank& rank, const Strings& modules);
   std::optional<JobView> look_at_job(const WatchedRank& rank, WatchedThread& thread);
@@ -58,6 +60,7 @@ class Watchdog : private ThisHost {
   bool has_read_a_last_stack_ = false;
   bool has_looked_for_lost_hosts_ = false;
   std::optional<double> wants_checkpoint_at_;
+  double read_connections_at_ = 0;
   double sampled_at_ = 0;
   double looked_at_ = 0;
   std::optional<Report> reported_;

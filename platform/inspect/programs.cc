@@ -8,6 +8,7 @@
 #include "common/fd.h"
 #include "common/files.h"
 #include "common/lines.h"
+#include "platform/mpi_identity.h"
 
 namespace mpitune {
 
@@ -80,7 +81,7 @@ Strings modules_of_program(const std::string& path, const Variables& environment
 
 std::string library_of_program(const std::string& path, const Variables& environment) {
   for (const auto& module : modules_of_program(path, environment)) {
-    if (starts_with_any(base_name(module), {"libmpi.so", "libmpich.so"})) return module;
+    if (is_mpi_library(base_name(module))) return module;
   }
   return "";
 }

@@ -78,9 +78,9 @@ constexpr Violation check_handle(HandleState state, Kind argument) {
   return {Rule::kRank, argument, peers - 1, given};
 }
 
-[[gnu::always_inline]] constexpr Violation check_tag(int tag, int highest, Kind argument) {
+[[gnu::always_inline]] constexpr Violation check_tag(int tag, int given, int highest, Kind argument) {
   if ((tag >= 0 && tag <= highest) || (tag == kAny && argument == Kind::kRecvTag)) return {};
-  return {Rule::kTag, argument, highest, tag};
+  return {Rule::kTag, argument, highest, given};
 }
 
 // Only predefined types are checked: others may interleave. A side holds `blocks` times its count.

@@ -10,6 +10,7 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "platform/loaded_abi.h"
 #include "pmpi/api/binding_interface.h"
 
 namespace mpitune {
@@ -79,13 +80,9 @@ __attribute__((constructor)) void note_own_folder() {
     *std::strrchr(own_folder.data(), '/') = '\0';
 }
 
-// MPICH's ABI has no symbol to know it by; its binding asks the library, and declines one that it does not know.
 BindFunction* load_binding() {
   note_own_folder();  // another library's constructor may start MPI before ours has run
-  // Where two MPIs are loaded, the calls go to the first. The program may have its own copy of Open MPI's variables.
-  const void* const mpi = module_of(dlsym(RTLD_DEFAULT, "PMPI_Get_library_version")).dli_fbase;
-  const void* const open_mpi = module_of(dlsym(RTLD_DEFAULT, "ompi_mpi_finalize")).dli_fbase;
-  const char* abi = open_mpi != nullptr && open_mpi == mpi ? "openmpi" : "mpich";
+  const char* const abi = module_name_of(loaded_abi());
   std::array<char, PATH_MAX + 64> path;
   std::snprintf(path.data(), path.size(), "%s/mpitune/binding-%s.so", own_folder.data(), abi);
   void* const binding = dlopen(path.data(), RTLD_LAZY | RTLD_LOCAL);

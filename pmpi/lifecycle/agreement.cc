@@ -30,6 +30,11 @@ RankInfo info_of(const OwnRank& self, bool can_follow_calls) {
           .mpi = self.mpi.name()};
 }
 
+void set_variables(const Variables& edits) {
+  for (const auto& [name, value] : edits)
+    value.empty() ? unsetenv(name.c_str()) : setenv(name.c_str(), value.c_str(), 1);
+}
+
 }  // namespace
 
 RendezvousSetup Agreement::set_up(LauncherContact& contact, int host_page) {
@@ -56,12 +61,16 @@ double Agreement::limit_of_roll_call() {
   Cache cache(self_.settings());
   was_partial_ = launcher.size > 1 && cache.is_partial_job(job_signature_);
   if (cache.has_hung()) self_.announce_for_job(cache.findings().back());  // the tuning tells of its other faults
-  return was_partial_ ? kShortRollCall : self_.settings().init_limit(launcher.size);
+  if (was_partial_) return kShortRollCall;
+  // Other ranks may start their sessions much later, or never, and Open MPI does not wait for them.
+  return self_.starts_with_session ? 2 * Settings::connect_limit(launcher.size)
+                                   : self_.settings().init_limit(launcher.size);
 }
 
 void Agreement::reach(LauncherContact& contact, int thread_level, bool can_follow_calls) {
   const Fd host_page = self_.link.take_host_page();
   if (self_.settings().mode == Mode::kObserve || self_.settings().tune == Tune::kOff) verdict_.source = Source::kOff;
+  if (self_.launcher.spawned && self_.settings().mode == Mode::kOn) return inherit(contact);
   if (!contact.can_agree() || self_.link.welcome().is_second_program) return;
 
   Span span = self_.begin_span("roll call");
@@ -91,6 +100,25 @@ void Agreement::reach(LauncherContact& contact, int thread_level, bool can_follo
   }
   if (tunes) self_.end_span(span);
   report_roll_call(rendezvous, contact.store_is_a_folder());
+  if (verdict_.changes().empty() && !verdict_.decision.window_workaround.pad_empty_windows) return;
+  inheritance_ = write_inheritance(verdict_);
+  if (self_.number() == 0) contact.leave_for_spawned_jobs(inheritance_);
+}
+
+// A spawned job must suit its parent, which no trial of its own can show.
+void Agreement::inherit(LauncherContact& contact) {
+  inheritance_ = value_of(self_.environment, vendor_of(self_.mpi.family).inherited_variable());
+  if (inheritance_.empty()) inheritance_ = contact.left_by_parent();
+  if (!inheritance_.empty()) verdict_ = read_inheritance(inheritance_);
+}
+
+// The variables themselves reach even a child that lacks the library. They are not taken away again, since another
+// thread may be spawning.
+void Agreement::hand_down_by_environment() const {
+  const std::string variable = vendor_of(self_.mpi.family).inherited_variable();
+  if (variable.empty() || inheritance_.empty()) return;
+  set_variables(resolve(verdict_.changes(), read_rank_settings(self_.mpi, self_.environment, self_.number())));
+  set_variables({{variable, inheritance_}});
 }
 
 void Agreement::report_roll_call(const Rendezvous& rendezvous, bool by_folder) {
@@ -109,7 +137,8 @@ void Agreement::report_roll_call(const Rendezvous& rendezvous, bool by_folder) {
   const auto& failure = rendezvous.failure();
   if (failure && !failure->cause.empty()) self_.announce({feature_off("tuning", failure->cause)});
   if (!failure || failure->absent.empty()) return;
-  self_.announce({explain_absence(failure->absent.list(), failure->waited, was_partial_, by_folder)});
+  const Finding absence = explain_absence(failure->absent.list(), failure->waited, was_partial_, by_folder);
+  self_.announce({self_.starts_with_session ? excuse_for_sessions(absence) : absence});
   if (!by_folder) absent_ = failure->absent.list();
 }
 
@@ -117,6 +146,7 @@ Verdict Agreement::tune(Rendezvous& rendezvous, int thread_level) {
   const auto untuned = [this](const std::string& cause) {
     return Verdict{.source = verdict_.source, .findings = {feature_off("tuning", cause)}};
   };
+  if (!self_.mpi.is_tunable()) return {.source = verdict_.source};
   if (!self_.early_start.empty())
     return untuned(fmt::format("the program called {} first, which fixes the settings", self_.early_start));
   if (native_protocol(self_.mpi) == Protocol::kNone)
@@ -132,8 +162,7 @@ Verdict Agreement::tune(Rendezvous& rendezvous, int thread_level) {
                               self_.environment,
                               thread_level,
                               self_.environment.contains(kSweepVariable)};
-  Verdict verdict =
-      run_tuning(rendezvous, assignment, [this](const Span& inner) { self_.link.send(RecordSpan{inner}); });
+  Verdict verdict = run_tuning(rendezvous, assignment, [this](const Span& inner) { self_.record_span(inner); });
   if (assignment.sweep && self_.number() == 0) print_sweep(verdict, assignment);
   return verdict;
 }
@@ -152,11 +181,10 @@ void Agreement::apply() {
   Changes changes = yield ? vendor.yield_changes() : Changes();
   append(changes, verdict_.changes());
   if (!changes.empty()) edits_ = resolve(changes, read_rank_settings(self_.mpi, self_.environment, self_.number()));
-  for (const auto& [name, value] : edits_)
-    value.empty() ? unsetenv(name.c_str()) : setenv(name.c_str(), value.c_str(), 1);
+  set_variables(edits_);
   log_info("the verdict ({}) is \"{}\", and sets: {}", name_of(verdict_.source), verdict_.decision.candidate.name,
            join(assignments(edits_), " "));
-  vendor.watch_transport(yield);
+  if (self_.mpi.is_tunable()) vendor.watch_transport(yield);
 
   const Decision& decision = verdict_.decision;
   if (decision.kind != DecisionKind::kNothingWorked) {
@@ -195,6 +223,7 @@ void Agreement::remember_absence() {
 }
 
 void Agreement::announce_window_findings(bool is_empty, bool speaks, const std::vector<int>& members) noexcept {
+  if (members.empty()) return;  // it spans two jobs, of which the trials have shown nothing
   self_.guarded("recording", [&] {
     for (Finding finding : verdict_.decision.window_findings) {
       const bool about_empty = finding.id == "empty-window";

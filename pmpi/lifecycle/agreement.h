@@ -17,6 +17,8 @@ class Agreement {
   // Both after the MPI's own init.
   void hook_yields() const;
   void restore_environment();
+  // Before a spawn, for an MPI that gives the children some of its variables.
+  void hand_down_by_environment() const;
   // Once the job has run.
   void remember_absence();
   // What the trials found out about windows is told only to a program that makes such a window. `members` are its
@@ -34,6 +36,7 @@ class Agreement {
  private:
   RendezvousSetup set_up(LauncherContact& contact, int host_page);
   double limit_of_roll_call();
+  void inherit(LauncherContact& contact);
   Verdict tune(Rendezvous& rendezvous, int thread_level);
   void report_roll_call(const Rendezvous& rendezvous, bool by_folder);
   [[nodiscard]] bool yields() const { return crowded_hosts_yield_ && place_ && place_->is_crowded; }
@@ -48,6 +51,7 @@ class Agreement {
   std::vector<int> absent_;
   std::string job_signature_;
   Verdict verdict_;
+  std::string inheritance_;  // the verdict as a spawned job gets it; empty if it changes nothing
   Variables edits_;
   std::atomic<bool> told_of_empty_window_ = false;
   std::atomic<bool> told_of_window_ = false;

@@ -8,6 +8,8 @@
 
 namespace mpitune {
 
+constexpr const char* kInheritanceKey = "inheritance";
+
 void LauncherContact::connect() {
   Launcher& launcher = self_.launcher = detect_launcher(self_.environment, self_.mpi.is_open_mpi());
   const Protocol protocol = shared_protocol(launcher, self_.mpi, self_.environment);
@@ -27,9 +29,10 @@ void LauncherContact::connect() {
 
 bool LauncherContact::can_agree() const {
   const Launcher& launcher = self_.launcher;
-  // A spawned job must suit its parent, which no trial of its own can show.
   if (self_.settings().mode != Mode::kOn || launcher.spawned) return false;
-  const bool shares_a_protocol = uplink_ || !no_uplink_because_.empty() || launcher.kind == LauncherKind::kFlux;
+  // Without the launcher's help the hosts meet under the job's name, which an unknown launcher may not give them.
+  const bool shares_a_protocol = uplink_ || !no_uplink_because_.empty() || launcher.kind == LauncherKind::kFlux ||
+                                 (!has_known_pmi_client(self_.mpi) && launcher.kind != LauncherKind::kOther);
   return launcher.size == 1 || (launcher.size > 1 && !self_.launcher_in_use && shares_a_protocol);
 }
 
@@ -53,14 +56,31 @@ std::string LauncherContact::why_there_is_no_store() const {
   return fmt::format("the ranks cannot agree through {} before MPI_Init", name_of(self_.launcher.kind));
 }
 
+void LauncherContact::leave_for_spawned_jobs(const std::string& text) {
+  try {
+    if (KeyValueStore* const store = uplink_ ? uplink_->store_of_all_jobs() : nullptr)
+      store->post(kInheritanceKey, text);
+  } catch (const Error& error) {
+    log_info("a spawned job will not get the verdict: {}", error.what());
+  }
+}
+
+std::string LauncherContact::left_by_parent() {
+  KeyValueStore* const store = uplink_ ? uplink_->store_of_all_jobs() : nullptr;
+  return store != nullptr ? store->peek(kInheritanceKey).value_or("") : "";
+}
+
 void LauncherContact::hand_over() {
   own_store_.reset();
   if (uplink_) uplink_->hand_over();
 }
 
 void LauncherContact::release() {
-  if (uplink_) uplink_->release();
-  is_released_ = true;
+  if (!is_released_.exchange(true) && uplink_) uplink_->release();
+}
+
+void LauncherContact::leave_unused() {
+  if (!is_released_.exchange(true) && uplink_) uplink_->leave_unused();
 }
 
 // _exit alone gives 9, 137, 255 or a hang, depending on the launcher.

@@ -19,9 +19,14 @@ class LauncherContact {
   [[nodiscard]] bool store_is_a_folder() const { return store_is_a_folder_; }
   [[nodiscard]] std::string why_there_is_no_store() const;
 
+  // Both before `hand_over`, and only where the launcher has a name service for all jobs that it starts.
+  void leave_for_spawned_jobs(const std::string& text);
+  std::string left_by_parent();
   // Before the MPI's own init, and after its finalize.
   void hand_over();
   void release();
+  // In the place of `release`, if the MPI has never started.
+  void leave_unused();
   [[noreturn]] void abort_job(int status) noexcept;
 
  private:

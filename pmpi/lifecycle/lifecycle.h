@@ -1,6 +1,8 @@
 // The order of start-up and shutdown in a rank. Nothing here knows an MPI's ABI.
 #pragma once
 
+#include <mutex>
+
 #include "pmpi/lifecycle/agreement.h"
 #include "pmpi/lifecycle/counter_source.h"
 
@@ -8,16 +10,24 @@ namespace mpitune {
 
 class Lifecycle {
  public:
-  // Null if mpitune is off, or does not know this MPI. `abi` is the binding's.
-  static Lifecycle* create(std::string_view abi, FunctionTable functions) noexcept;
+  // Null if mpitune is off, or the MPI does not fit the binding's ABI. `find_misfit` is asked about an MPI that mpitune
+  // does not know.
+  static Lifecycle* create(Abi abi, FunctionTable functions, std::string (*find_misfit)()) noexcept;
 
   // The program has started the MPI some other way, so its settings are fixed, and perhaps its launcher in use.
   void note_early_start(const char* function, bool used_launcher) noexcept;
+  // MPI_T_init_thread fixes the settings, so the ranks agree before it. The program may then do anything, or exit.
+  void before_tool_init(const char* function) noexcept;
+  void leave_after_tool_init(bool mpi_has_started) noexcept;
   // Watchdog, roll call, verdict and settings.
   void before_init(const std::string& function, int thread_level) noexcept;
+  void before_session_init(const std::string& function) noexcept;
   // Returns whether this rank goes on recording. `world_size` is 0 if the init failed.
   bool after_init(int world_size) noexcept;
   bool after_session_init(bool succeeded) noexcept;
+  // After either, for an MPI that has been verified: `misfit` is how it differs from the binding's ABI, if it does.
+  // Returns false if the job goes on as if without mpitune.
+  bool after_verifying(const std::string& misfit, int world_rank) noexcept;
   // For a finding about a call that comes before any init.
   void prepare_to_announce() noexcept;
   [[nodiscard]] bool is_starting() const { return !whole_init_.name.empty() && whole_init_.end == 0 && !finished_; }
@@ -28,6 +38,9 @@ class Lifecycle {
   [[nodiscard]] bool must_show_transport() const;
   // Records the transport, and ends the job if it is forbidden.
   void note_transport(bool enforce) noexcept;
+
+  // Before a spawn, a connect or an accept.
+  void before_joining_another_job(bool spawns) noexcept;
 
   // Neither waits for the report and the trace.
   void finish(ExitState exit_state) noexcept;
@@ -52,6 +65,8 @@ class Lifecycle {
  private:
   Lifecycle(Config config, MpiIdentity mpi, FunctionTable functions);
   void start_recording();
+  [[nodiscard]] bool would_tune() const { return settings().mode == Mode::kOn && settings().tune != Tune::kOff; }
+  void agree(int thread_level) noexcept;
   void compare_sizes(int world_size);
 
   OwnRank self_;
@@ -64,6 +79,9 @@ class Lifecycle {
   Span whole_init_;
   Span real_init_;
   int world_size_ = 0;
+  bool has_agreed_ = false;
+  std::once_flag has_met_another_job_;
+  std::once_flag has_spawned_;
   std::atomic<bool> finished_ = false;
 };
 

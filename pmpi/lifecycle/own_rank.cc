@@ -21,15 +21,19 @@ void OwnRank::enter(Phase phase) {
   link.send(state);
 }
 
+void OwnRank::record_span(const Span& span) {
+  if (records_spans) link.send(RecordSpan{span});
+}
+
 Span OwnRank::begin_span(const std::string& name) {
   Span span{.name = name, .begin = clock_ns()};
-  link.send(RecordSpan{span});
+  record_span(span);
   return span;
 }
 
 void OwnRank::end_span(Span& span) {
   span.end = clock_ns();
-  link.send(RecordSpan{span});
+  record_span(span);
 }
 
 }  // namespace mpitune

@@ -14,6 +14,8 @@ struct OwnRank {
   // The function by which the program has started the MPI before MPI_Init, which fixes its settings.
   std::string early_start;
   bool launcher_in_use = false;  // by that start
+  bool starts_with_session = false;
+  bool records_spans = true;
   DaemonLink link;
   RankState state;
 
@@ -27,6 +29,7 @@ struct OwnRank {
   // Replaces these members of its RankMetadata.
   void update(const UpdateMetadata& members) { link.send(members); }
   void enter(Phase phase);
+  void record_span(const Span& span);
   Span begin_span(const std::string& name);
   void end_span(Span& span);
 

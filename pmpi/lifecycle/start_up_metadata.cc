@@ -63,6 +63,17 @@ Finding explain_absence(const std::vector<int>& absent, double waited, bool reme
   return finding;
 }
 
+Finding excuse_for_sessions(Finding absence) {
+  absence.severity = Severity::kNote;
+  absence.evidence.back() = "they start their first session later or never, or run without the library";
+  absence.remedy = "set what `mpitune tune` finds in the job's environment; MPITUNE_MODE=observe skips the wait";
+  return absence;
+}
+
+std::string why_not_tunable(const MpiIdentity& mpi) {
+  return fmt::format("mpitune does not know the settings of {} ({})", mpi.name(), base_name(mpi.library));
+}
+
 Finding explain_no_tree(const std::string& cause) {
   Finding finding =
       feature_off("the overlay between the hosts", cause + "; they use the launcher and the output folder instead");

@@ -13,6 +13,9 @@ Hello make_hello(const Settings& settings, const Launcher& launcher, const MpiId
 // The report's "tuning" object, but for the settings.
 std::string describe_tuning(const Verdict& verdict);
 Finding explain_absence(const std::vector<int>& absent, double waited, bool remembered, bool by_folder);
+// It is no fault if some ranks start no session.
+Finding excuse_for_sessions(Finding absence);
+std::string why_not_tunable(const MpiIdentity& mpi);
 Finding explain_no_tree(const std::string& cause);
 // From the roll call, or else from the launcher's variables.
 Neighbours find_neighbours(const std::optional<HostPlace>& place, const Launcher& launcher,

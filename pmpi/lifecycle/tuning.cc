@@ -1,7 +1,9 @@
 #include "pmpi/lifecycle/tuning.h"
 
+#include "common/hash.h"
 #include "common/layout.h"
 #include "common/log.h"
+#include "common/site_rule.h"
 
 namespace mpitune {
 namespace {
@@ -71,6 +73,22 @@ std::string share_verdict(Verdict verdict) {
   Json json = shared;
   drop_empty_members(json);
   return dump(json);
+}
+
+std::string write_inheritance(const Verdict& verdict) {
+  const Decision& decision = verdict.decision;
+  Json json = Decision{.kind = decision.kind,
+                       .candidate = {decision.candidate.name, verdict.changes()},
+                       .window_workaround = {.pad_empty_windows = decision.window_workaround.pad_empty_windows}};
+  drop_empty_members(json);
+  return to_hex(dump(json));
+}
+
+Verdict read_inheritance(const std::string& text) {
+  Verdict verdict{.source = Source::kParent, .decision = decode<Decision>(from_hex(text))};
+  for (Candidate* candidate : {&verdict.decision.candidate, &verdict.decision.window_workaround})
+    std::erase_if(candidate->changes, [](const Change& change) { return !is_settable_variable(change.variable); });
+  return verdict;
 }
 
 }  // namespace mpitune

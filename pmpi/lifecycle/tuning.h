@@ -20,4 +20,9 @@ struct SharedVerdict {
 };
 std::string share_verdict(Verdict verdict);
 
+// What a spawned job takes over: the changes, and nothing that speaks of the parent's hosts. It is one plain word.
+std::string write_inheritance(const Verdict& verdict);
+// As from the cache, only transport settings are taken. It throws if the text is damaged.
+Verdict read_inheritance(const std::string& text);
+
 }  // namespace mpitune

@@ -69,6 +69,12 @@ int log_and_call(const char* name, int (*function)(Values...), Values... values)
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): the names differ between versions of mpi.h
 extern "C" {
 
+// By this mpitune knows the ABI.
+int MPIR_Dup_fn(MPI_Comm /*comm*/, int /*key*/, void* /*state*/, void* value, void* copy, int* copied) {
+  *static_cast<void**>(copy) = value;
+  return answer(copied, 1);
+}
+
 int PMPI_Init(int* /*argc*/, char*** /*argv*/) {
   is_initialized = tell_launcher("cmd=init pmi_version=1 pmi_subversion=1\n") && tell_launcher("cmd=barrier_in\n");
   return is_initialized ? MPI_SUCCESS : MPI_ERR_OTHER;

@@ -9,7 +9,7 @@ import pytest
 
 from harness.bed import Bed
 from harness.job import check_traces
-from harness.mpis import DEBIAN, Mpi
+from harness.mpis import DEBIAN, STANDARD_ABI, Mpi
 from harness.sanitizers import RUNTIME, sanitizer_reports
 
 MODULE_SYSTEMS = ["lmod", "tcl"]
@@ -57,6 +57,8 @@ def bed(request, programs):
         lacking("it needs real root")
     if not mpi.installed:
         lacking(f"{mpi.name} is not installed: see tests/install-mpis")
+    if mpi.name in STANDARD_ABI and not Path(os.environ["TEST_PREFIX"], "lib/mpitune/binding-standard.so").exists():
+        lacking("the build had no header of the standard ABI: run tests/install-mpis, then tools/setup --tests")
     # Short, since MPIs put sockets under TMPDIR.
     with tempfile.TemporaryDirectory(prefix="t") as scratch:
         made = Bed(mpi, Path(scratch), Path(os.environ["TEST_PREFIX"]), programs)

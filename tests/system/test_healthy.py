@@ -76,17 +76,6 @@ def test_an_unknown_mpi_passes_through(bed):
     assert job.stdout == "41 42\n" and job.printed == ["feature-off"] and not job.folder.exists(), job
 
 
-@pytest.mark.mpis("mpich5")
-@pytest.mark.unsanitized
-def test_the_standard_abi_passes_through(bed):
-    bed.app = str(bed.scratch / "standard")
-    lib = bed.mpi.home / "lib"
-    flags = ["-DMPI_ABI", f"-I{bed.mpi.home}/include", f"-L{lib}", f"-Wl,-rpath,{lib}", "-lmpi_abi"]
-    subprocess.run(["cc", PROGRAMS / "app.c", "-o", bed.app, *flags], check=True)
-    job = bed.launch(f"{WORK} collectives window")
-    assert job.completed and job.printed == ["feature-off"] and "libmpi_abi" in job.stderr, job
-
-
 @pytest.mark.mpis(*DEBIAN, "ompi5", "impi")
 @pytest.mark.unsanitized
 def test_tuning_takes_nothing_away(bed):
@@ -132,8 +121,8 @@ def test_ranks_with_different_mpitune_settings_do_nothing_together(bed):
     assert job.completed and job.finding("settings-differ")["ranks"] == [1] and not job.trials, job
 
 
-def test_the_tool_interface_before_init(bed):
-    job = bed.launch(WORK, {"APP_TOOL_INTERFACE": "1"})
+def test_the_tool_interface_before_init_and_without_a_launcher(bed):
+    job = bed.run(bed.rank("sum", {"APP_TOOL_INTERFACE": "1"}), ranks=1)
     assert job.completed and "MPI_T_init_thread" in job.finding("feature-off")["message"], job
 
 

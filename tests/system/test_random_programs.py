@@ -12,7 +12,7 @@ SEEDS = os.environ.get("TEST_SEEDS", "12")
 STRICT = FULL | {"MPITUNE_CHECK": "strict"}
 # Bare runs of these programs crash now and then on MVAPICH 4.1. With several threads, most hang or crash on MPICH 4.0.2
 # and on Intel MPI.
-CASES = [(mpi, 3, 1) for mpi in (*DEBIAN, "ompi5", "mpich5", "impi")]
+CASES = [(mpi, 3, 1) for mpi in (*DEBIAN, "ompi5", "mpich5", "mpich5-abi", "impi")]
 CASES += [(mpi, 2, 3) for mpi in ("ompi4", "ompi5", "mpich5")]
 LIMIT = 30 + 3 * int(SEEDS)
 

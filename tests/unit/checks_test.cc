@@ -32,9 +32,9 @@ TEST(Rules, DataNeedsACountATypeAndABuffer) {
 
 TEST(Rules, WildcardsAreForReceives) {
   EXPECT_FALSE(check_peer(kAny, -1, 2, Kind::kSource) || check_peer(kNoPeer, -2, 2, Kind::kDest) ||
-               check_tag(kAny, 9, Kind::kRecvTag));
+               check_tag(kAny, kAny, 9, Kind::kRecvTag));
   EXPECT_TRUE(check_peer(kAny, -1, 2, Kind::kDest) && check_peer(2, 2, 2, Kind::kSource));
-  EXPECT_TRUE(check_tag(kAny, 9, Kind::kSendTag) && check_tag(10, 9, Kind::kRecvTag));
+  EXPECT_TRUE(check_tag(kAny, kAny, 9, Kind::kSendTag) && check_tag(10, 10, 9, Kind::kRecvTag));
 }
 
 TEST(Rules, OnlyBuffersWithoutGapsCanBeSaidToOverlap) {

@@ -49,7 +49,7 @@ TEST(Launcher, PmiFdIsLeftAloneForAnMpiThatSpeaksPmi2) {
   EXPECT_EQ(shared_protocol(srun, {MpiFamily::kMpich}, {}), Protocol::kPmi1);
   EXPECT_EQ(shared_protocol(srun, {.family = MpiFamily::kMpich, .companions = {"/lib/libpmi2.so.0"}}, {}),
             Protocol::kNone);
-  EXPECT_EQ(shared_protocol(srun, {MpiFamily::kIntel}, {{"I_MPI_PMI_LIBRARY", "x"}}), Protocol::kNone);
+  EXPECT_EQ(shared_protocol(srun, {MpiFamily::kIntel, "2021.17"}, {{"I_MPI_PMI_LIBRARY", "x"}}), Protocol::kNone);
 }
 
 MpiIdentity mpich_configured(const std::string& options, const Strings& companions = {}) {
@@ -82,10 +82,56 @@ TEST(Launcher, AnMpichBuiltForPmixGetsPmixInItsTrials) {
 TEST(MpiIdentity, FromEachLibrarysOwnWords) {
   EXPECT_EQ(parse_library_version("Open MPI v5.0.11, package: Open MPI").name(), "Open MPI 5.0.11");
   EXPECT_EQ(parse_library_version("Intel(R) MPI Library 2021.17 for Linux* OS\n").name(), "Intel MPI 2021.17");
-  EXPECT_TRUE(parse_library_version("MPICH Version:\t4.0.2\nMPICH Device:\tch4:ucx\n").is_supported());
-  EXPECT_FALSE(parse_library_version("MPICH Version:\t4.0.2\nMPICH Device:\tch3:sock\n").is_supported());
-  EXPECT_FALSE(parse_library_version("Open MPI v6.0.0").is_supported());
-  EXPECT_FALSE(parse_library_version("MPI VERSION    : CRAY MPICH version 8.1").is_supported());
+  EXPECT_TRUE(parse_library_version("MPICH Version:\t4.0.2\nMPICH Device:\tch4:ucx\n").is_tunable());
+  EXPECT_FALSE(parse_library_version("MPICH Version:\t4.0.2\nMPICH Device:\tch3:sock\n").is_tunable());
+  EXPECT_FALSE(parse_library_version("Open MPI v6.0.0").is_tunable());
+  EXPECT_FALSE(parse_library_version("MPI VERSION    : CRAY MPICH version 8.1").is_tunable());
+}
+
+// As NERSC's manual, the tests of MPI.jl and the sources of Adiak and ParaStation MPI give them, in part shortened.
+TEST(MpiIdentity, OthersAreNamedAndLeftToTheirLaunchers) {
+  const auto [ours, theirs] = socket_pair();
+  const Launcher launcher{.kind = LauncherKind::kSlurm, .has_pmix = true, .pmi_fd = ours.get()};
+  const std::map<std::string, std::string> names = {
+      {"MPI VERSION    : CRAY MPICH version 8.1.25.17 (ANL base 3.4a2)\nMPI BUILD INFO : Sun Feb 26 15:15 2023\n",
+       "Cray MPICH 8.1.25.17"},
+      {"MVAPICH2 Version      :\t2.3.6\nMVAPICH2 Device       :\tch3:mrail\n", "MVAPICH 2.3.6"},
+      {"MPICH Version:\t4.1.1\nMPICH Device:\tpsp\n=== ParaStation MPI 5.9.2-1 ===\n", "ParaStation MPI 5.9.2-1"},
+      {"Open MPI v3.1.0, package: IBM Spectrum MPI, ident: 10.03.01.00rtm0, repo rev: IBM_SPECTRUM_MPI_10.03.01.00",
+       "Spectrum MPI 10.03.01.00rtm0"},
+      {"Open MPI v10.3.1.03rtm0, package: IBM Spectrum MPI, ident: IBM Spectrum MPI", "Spectrum MPI 10.3.1.03rtm0"},
+      {"Intel(R) MPI Library 2018 for Linux* OS\n", "Intel MPI 2018"},
+      {"HPE HMPT 2.23  08/26/20 02:59:48-root", "unknown MPI"}};
+  for (const auto& [text, name] : names) {
+    const MpiIdentity mpi = parse_library_version(text);
+    EXPECT_EQ(mpi.name(), name);
+    EXPECT_FALSE(mpi.is_tunable()) << name;
+    EXPECT_EQ(shared_protocol(launcher, mpi, {}), Protocol::kNone) << name;
+  }
+}
+
+TEST(MpiIdentity, ItsLibraryIsToldFromItsBindings) {
+  for (const char* file : {"libmpi.so.40", "libmpi_abi.so.1", "libmpi_gnu_123.so.12", "libmpi_cray.so.12"})
+    EXPECT_TRUE(is_mpi_library(file)) << file;
+  for (const char* file : {"libmpi_mpifh.so.40", "libmpi_gtl_cuda.so.0", "libmpi_ibm_mpifh.so.3", "libmpitune.so"})
+    EXPECT_FALSE(is_mpi_library(file)) << file;
+}
+
+TEST(MpiIdentity, ThreadLevelsAreTranslatedForTheStandardAbiAlone) {
+  EXPECT_EQ(native_thread_level(Abi::kStandard, 2), 2048);
+  EXPECT_EQ(native_thread_level(Abi::kStandard, -1), -1);
+  for (const Abi abi : {Abi::kMpich, Abi::kStandard}) {
+    for (int level = 0; level <= kThreadMultiple; ++level)
+      EXPECT_EQ(neutral_thread_level(abi, native_thread_level(abi, level)), level);
+  }
+}
+
+TEST(Launcher, HpesMpiexecNamesAJobAlikeOnAllHosts) {
+  const auto run_of = [](const char* rank, const char* id) {
+    return detect_launcher({{"PMI_RANK", rank}, {"PMI_SIZE", "2"}, {"PALS_APID", id}}, false).run;
+  };
+  EXPECT_EQ(run_of("0", "a"), run_of("1", "a"));
+  EXPECT_NE(run_of("0", "a"), run_of("0", "b"));
 }
 
 }  // namespace

@@ -153,7 +153,7 @@ bool can_speak(const Launcher& launcher, const MpiIdentity& mpi, const Variables
   // Open MPI 4 speaks Slurm's PMI-2 if it was built with this component.
   const bool has_pmi2 = launcher.pmi_fd >= 0 && launcher.kind == LauncherKind::kSlurm &&
                         exists(folder_of(real_path(mpi.library)) + "/openmpi/mca_pmix_s2.so");
-  return launcher.kind == LauncherKind::kNone || mpi.family == MpiFamily::kUnknown || has_pmi2 ||
+  return launcher.kind == LauncherKind::kNone || !mpi.is_tunable() || has_pmi2 ||
          shared_protocol(launcher, mpi, environment) != Protocol::kNone || may_speak_otherwise(launcher, mpi);
 }
 

@@ -10,9 +10,8 @@ namespace {
 
 void judge_launcher(const Checkup& checkup, Findings& findings) {
   const LauncherFacts& launcher = checkup.launcher;
-  const auto known = std::find_if(checkup.hosts.begin(), checkup.hosts.end(), [](const Examination& host) {
-    return host.mpi && host.mpi->family != MpiFamily::kUnknown;
-  });
+  const auto known = std::find_if(checkup.hosts.begin(), checkup.hosts.end(),
+                                  [](const Examination& host) { return host.mpi && host.mpi->is_tunable(); });
   if (known == checkup.hosts.end()) return;
   const MpiIdentity mpi = known->mpi.value_or(MpiIdentity());
   const std::string option = vendor_of(mpi.family).srun_option();

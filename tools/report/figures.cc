@@ -116,6 +116,7 @@ std::string describe_tuning(const Report& report) {
   return fmt::format("\"{}\", {}", *report.tuning.candidate,
                      source == "cache"    ? "from the cache"
                      : source == "trials" ? "chosen by trials"
+                     : source == "parent" ? "inherited from the job that spawned it"
                                           : source);
 }
 

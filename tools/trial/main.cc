@@ -18,9 +18,10 @@ int start_and_finish(const std::string& library, int thread_level) {
   const SharedLibrary mpi(library, RTLD_LAZY | RTLD_GLOBAL);
   const SharedLibrary program("");
   int provided = 0;
-  const int status = thread_level < 0 ? program.symbol<int(int*, char***)>("MPI_Init")(nullptr, nullptr)
-                                      : program.symbol<int(int*, char***, int, int*)>("MPI_Init_thread")(
-                                            nullptr, nullptr, thread_level, &provided);
+  const int status = thread_level < 0
+                         ? program.symbol<int(int*, char***)>("MPI_Init")(nullptr, nullptr)
+                         : program.symbol<int(int*, char***, int, int*)>("MPI_Init_thread")(
+                               nullptr, nullptr, native_thread_level(loaded_abi(), thread_level), &provided);
   if (status != 0) return status;
   sleep_seconds(0.1);  // MPICH 4 over TCP may hang if one rank finalizes while another is still inside its last call
   return program.symbol<int()>("MPI_Finalize")();
@@ -37,7 +38,7 @@ int run_trial() {
   free_ports_at_once();
   const auto mpi = order.get<TrialOrder>().mpi;
   const SharedLibrary library(mpi.library, RTLD_LAZY | RTLD_GLOBAL);
-  return SharedLibrary(module_path("trial-" + mpi.abi()))
+  return SharedLibrary(module_path(std::string("trial-") + module_name_of(mpi.abi)))
       .symbol<int(const char*)>("mpitune_trial")(dump(order).c_str());
 }
 

@@ -118,8 +118,8 @@ class TrialRank {
     vendor_of(order_.mpi.family).watch_transport(order_.yield);
     const double start = now_seconds();
     int provided = 0;
-    check(order_.thread_level < 0 ? PMPI_Init(nullptr, nullptr)
-                                  : PMPI_Init_thread(nullptr, nullptr, order_.thread_level, &provided));
+    const int level = native_thread_level(order_.mpi.abi, order_.thread_level);
+    check(level < 0 ? PMPI_Init(nullptr, nullptr) : PMPI_Init_thread(nullptr, nullptr, level, &provided));
     trial_.init_ms = (now_seconds() - start) * 1e3;
     check(PMPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN));
     int size = 0;

@@ -42,8 +42,8 @@ struct Decision {
   }
 };
 
-enum class Source { kSkipped, kOff, kTrials, kCache };
-MPITUNE_ENUM_NAMES(Source, "skipped", "off", "trials", "cache")
+enum class Source { kSkipped, kOff, kTrials, kCache, kParent };
+MPITUNE_ENUM_NAMES(Source, "skipped", "off", "trials", "cache", "parent")
 
 // What every rank is told. All ranks get the same one, and each resolves its changes for its own host.
 struct Verdict {

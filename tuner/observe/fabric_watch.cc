@@ -10,6 +10,7 @@
 
 #include "common/environment.h"
 #include "common/redirect.h"
+#include "platform/mpi_identity.h"
 #include "tuner/observe/idle_hook.h"
 
 #if MPITUNE_HAVE_LIBFABRIC
@@ -35,7 +36,7 @@ Observations& observations() {
 bool yielding = false;
 
 bool is_mpi_module(std::string_view file) {
-  return starts_with_any(file, {"libmpi.", "libmpich.", "libopen-pal.", "mca_pml_ucx", "mca_mtl_ofi"});
+  return is_mpi_library(file) || starts_with_any(file, {"libopen-pal.", "mca_pml_ucx", "mca_mtl_ofi"});
 }
 
 // UCX. Its handles are opaque, so no header is needed.
@@ -175,8 +176,7 @@ void watch_fabric_libraries(bool yield) {
   if (yield) redirect_import(is_mpi_module, "ucp_worker_progress", &worker_progress, real_worker_progress);
 #if MPITUNE_HAVE_LIBFABRIC
   redirect_import(is_mpi_module, "fi_fabric", static_cast<decltype(real_fabric)>(open_fabric), real_fabric);
-  redirect_import([](std::string_view file) { return file.starts_with("libmpi."); }, "dlvsym", &look_up_version,
-                  real_dlvsym);
+  redirect_import(is_mpi_library, "dlvsym", &look_up_version, real_dlvsym);
 #endif
 }
 

@@ -76,10 +76,20 @@ class Pmi1Uplink : public Uplink {
     const std::string name = value_of(ask("cmd=get_my_kvsname"), "kvsname");
     if (launcher.run.empty() && !name.empty()) launcher.run = digest(name);
     name_job(launcher);
-    names_ = std::make_unique<Pmi1Names>(launcher.run, [this](const std::string& request) { return ask(request); });
+    const Pmi1Names::Ask asking = [this](const std::string& request) { return ask(request); };
+    names_ = std::make_unique<Pmi1Names>(launcher.run, asking);
+    // Hydra's is kvs_PID_GROUP_RANDOM_HOST, and Intel's ends after the group. The process and its host are mpiexec's.
+    if (Strings parts = split(name, "_"); !needs_relay_ && parts.size() > 2) {
+      parts.erase(parts.begin() + 2, parts.begin() + std::min<ptrdiff_t>(std::ssize(parts), 4));
+      names_of_all_jobs_ = std::make_unique<Pmi1Names>(join(parts), asking);
+    }
   }
 
   KeyValueStore& name_service() override { return *names_; }
+
+  KeyValueStore* store_of_all_jobs() override { return names_of_all_jobs_.get(); }
+
+  void leave_unused() override { ask("cmd=finalize"); }
 
   void hand_over() override {
     // The answer to a request that timed out must not reach the MPI.
@@ -120,6 +130,7 @@ class Pmi1Uplink : public Uplink {
   double timeout_;
   int unanswered_ = 0;
   std::unique_ptr<Pmi1Names> names_;
+  std::unique_ptr<Pmi1Names> names_of_all_jobs_;
 };
 
 }  // namespace

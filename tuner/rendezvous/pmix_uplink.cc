@@ -12,11 +12,16 @@ namespace mpitune {
 namespace {
 
 int (*real_initialized)() = nullptr;
+pmix_status_t (*real_finalize)(const pmix_info_t*, size_t) = nullptr;
+bool mpi_has_asked = false;
 
 // Open MPI 5 skips its own PMIx_Init, and never learns its rank, if PMIx is up already.
-int initialized_but_for_the_first_time() {
-  static bool asked = false;
-  return std::exchange(asked, true) ? real_initialized() : 0;
+int initialized_but_for_the_first_time() { return std::exchange(mpi_has_asked, true) ? real_initialized() : 0; }
+
+// It starts afresh if a session follows the end of the last one.
+pmix_status_t finalize_until_next_session(const pmix_info_t* infos, size_t count) {
+  mpi_has_asked = false;
+  return real_finalize(infos, count);
 }
 
 class PmixNames : public NameServiceStore {
@@ -67,8 +72,9 @@ class PmixUplink : public Uplink {
   KeyValueStore& name_service() override { return *names_; }
 
   void hand_over() override {
-    redirect_import([](std::string_view file) { return file.starts_with("libmpi.so"); }, "PMIx_Initialized",
-                    &initialized_but_for_the_first_time, real_initialized);
+    const ModuleFilter is_libmpi = [](std::string_view file) { return file.starts_with("libmpi.so"); };
+    redirect_import(is_libmpi, "PMIx_Initialized", &initialized_but_for_the_first_time, real_initialized);
+    redirect_import(is_libmpi, "PMIx_Finalize", &finalize_until_next_session, real_finalize);
   }
 
   void abort_job(int status) override { MPITUNE_SYMBOL(library_, PMIx_Abort)(status, "ended by mpitune", nullptr, 0); }

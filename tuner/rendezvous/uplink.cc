@@ -4,6 +4,7 @@
 
 #include "common/error.h"
 #include "common/hash.h"
+#include "common/site_rule.h"
 #include "platform/modules.h"
 
 namespace mpitune {
@@ -22,7 +23,12 @@ Protocol native_protocol(const MpiIdentity& mpi) {
   return other_client ? Protocol::kNone : Protocol::kPmi1;
 }
 
+bool has_known_pmi_client(const MpiIdentity& mpi) {
+  return mpi.is_tunable() || (mpi.family == MpiFamily::kMpich && in_range(mpi.version, "<6"));
+}
+
 Protocol shared_protocol(const Launcher& launcher, const MpiIdentity& mpi, const Variables& environment) {
+  if (!has_known_pmi_client(mpi)) return Protocol::kNone;
   if (launcher.has_pmix && (mpi.is_open_mpi() || has_loaded(mpi, "libpmix."))) return Protocol::kPmix;
   struct stat status {};
   if (launcher.pmi_fd < 0 || fstat(launcher.pmi_fd, &status) != 0 || !S_ISSOCK(status.st_mode)) return Protocol::kNone;
@@ -38,7 +44,7 @@ Protocol shared_protocol(const Launcher& launcher, const MpiIdentity& mpi, const
 }
 
 bool may_speak_otherwise(const Launcher& launcher, const MpiIdentity& mpi) {
-  return launcher.kind == LauncherKind::kFlux || launcher.kind == LauncherKind::kOther ||
+  return !has_known_pmi_client(mpi) || launcher.kind == LauncherKind::kFlux || launcher.kind == LauncherKind::kOther ||
          (!mpi.is_open_mpi() && launcher.pmi_fd >= 0);
 }
 

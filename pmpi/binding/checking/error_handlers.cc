@@ -19,13 +19,10 @@
 namespace mpitune {
 namespace {
 
-#ifdef OPEN_MPI
-constexpr bool kFallsBack = false;
-#else
 // In the MPICH family, an object that has not been given a handler uses the one that MPI_COMM_SELF has been given
 // (from MPI 4.1 on), or else that of MPI_COMM_WORLD. A handler cannot be taken off again.
-constexpr bool kFallsBack = true;
-#endif
+const bool kFallsBack =
+    kAbi == Abi::kStandard ? dlsym(RTLD_DEFAULT, "ompi_mpi_finalize") == nullptr : kAbi == Abi::kMpich;
 
 MPI_Errhandler for_unset = MPI_ERRHANDLER_NULL;  // on MPI_COMM_WORLD, and inherited from it
 MPI_Errhandler for_fatal = MPI_ERRHANDLER_NULL;

@@ -18,11 +18,12 @@ MPITUNE_HOT Violation check_status(const Arguments& arguments) {
 MPITUNE_HOT Violation read_envelope(const Arguments& arguments, const Communicator& communicator, const Side& side,
                                     MessageInfo& message) {
   if (!arguments.has(side.peer)) return {};
-  message = {arguments.peer(side.peer), arguments.get<int>(side.tag)};
+  message = {arguments.peer(side.peer), neutral_tag(arguments.get<int>(side.tag))};
   if (const Violation violation =
           check_peer(message.peer, arguments.get<int>(side.peer), communicator.peers, side.peer))
     return violation;
-  return message ? check_tag(message.tag, check_options.highest_tag, side.tag) : Violation();
+  return message ? check_tag(message.tag, arguments.get<int>(side.tag), check_options.highest_tag, side.tag)
+                 : Violation();
 }
 
 MPITUNE_HOT Violation read_envelopes(const Arguments& arguments, const CommunicatorEntry& entry, MessageInfo& send,

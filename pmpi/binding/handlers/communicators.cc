@@ -42,6 +42,7 @@ int handle_new_communicator(Arguments arguments) {
   if (violation) whole_parent ? report_collective(arguments, *parent, violation) : report(arguments, violation);
   const CommonArguments common{arguments.is(id::MPI_Comm_dup_with_info) ? uint16_t{id::MPI_Comm_dup}
                                                                         : arguments.function->family};
+  prepare_for_another_job(arguments);
   if (!whole_parent) call.enter();
   const int status = whole_parent ? EnteredCollective(call, *parent, {common}).forward(call) : call.forward();
   if (status == MPI_SUCCESS) or_nothing([&] { track_new_communicator(call, parent.get()); });

@@ -4,6 +4,7 @@
 
 #include "common/files.h"
 #include "common/text.h"
+#include "platform/mpi_identity.h"
 #include "pmpi/binding/abi.h"
 #include "pmpi/binding/services/journal_sink.h"
 
@@ -52,7 +53,10 @@ bool is_in_program(uint64_t address) {
 }
 
 bool is_part_of_mpi(std::string_view file) {
-  return starts_with_any(file, {"libmpi.", "libmpich.", "mca_", "libmca_", "libopen-pal."});
+  static const auto* const loaded =
+      new std::string(base_name(locate(map_code(), word_of(dlsym(RTLD_DEFAULT, "PMPI_Get_library_version"))).module));
+  return (file == *loaded && !file.empty()) || is_mpi_library(file) ||
+         starts_with_any(file, {"mca_", "libmca_", "libopen-pal.", "libopen_mpi."});
 }
 
 bool is_inside_mpi(const void* address) { return is_part_of_mpi(base_name(site_of(address).module)); }

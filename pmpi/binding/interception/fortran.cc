@@ -20,7 +20,8 @@ namespace mpitune {
 namespace {
 
 bool is_fortran_binding(std::string_view file) {
-  return starts_with_any(file, {"libmpi_mpifh.", "libmpi_usempi", "libmpifort.", "libmpichfort.", "libmpifort_"});
+  return starts_with_any(file, {"libmpi_mpifh.", "libmpi_usempi", "libmpifort.", "libmpichfort.", "libmpifort_",
+                                "libmpi_ibm_mpifh.", "libmpi_ibm_usempi"});
 }
 
 // Unwinding takes a microsecond, so what it finds out about a frame is kept, by the return address into that frame.

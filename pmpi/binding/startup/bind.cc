@@ -10,6 +10,7 @@
 #include "pmpi/binding/recording/calls.h"
 #include "pmpi/binding/startup/rank_lifecycle.h"
 #include "pmpi/binding/startup/start_and_end.h"
+#include "pmpi/binding/startup/verify_abi.h"
 #include "pmpi/checks/call_kinds.h"
 
 namespace mpitune {
@@ -44,7 +45,7 @@ void hide_missing_functions() {
 void bind(void** slots) {
   std::copy_n(slots, id::kCount, next_functions.begin());
   hide_missing_functions();
-  rank_lifecycle = Lifecycle::create(MPITUNE_ABI, make_function_table());
+  rank_lifecycle = Lifecycle::create(kAbi, make_function_table(), find_missing_function);
   if (rank_lifecycle == nullptr) return;
   const Settings& settings = rank_lifecycle->settings();
   check_options.enabled = settings.check != Check::kOff;

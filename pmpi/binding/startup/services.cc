@@ -16,6 +16,8 @@ namespace mpitune {
 
 int own_world_rank() { return rank_lifecycle->rank(); }
 
+void before_joining_another_job(bool spawns) { rank_lifecycle->before_joining_another_job(spawns); }
+
 bool finding_sink::announce(const Announcement& announcement) { return rank_lifecycle->self().announce(announcement); }
 
 bool finding_sink::is_suppressed(const Announcement& announcement) {

@@ -26,14 +26,17 @@
 #include "pmpi/binding/interception/direct_calls.h"
 #include "pmpi/binding/startup/dying.h"
 #include "pmpi/binding/startup/rank_lifecycle.h"
+#include "pmpi/binding/startup/verify_abi.h"
 #include "pmpi/binding/state/gate.h"
 #include "pmpi/binding/state/mpi_state.h"
 #include "pmpi/binding/state/snapshot.h"
+#include "pmpi/lifecycle/start_up_metadata.h"
 
 namespace mpitune {
 namespace {
 
 std::atomic<bool> has_started = false;
+std::atomic<bool> has_started_tools = false;
 std::atomic<bool> has_aborted = false;  // an MPI may abort by calling exit
 const Arguments* finalize_call = nullptr;
 
@@ -101,6 +104,8 @@ int after_last_call(MPI_Comm /*comm*/, int /*key*/, void* /*value*/, void* /*sta
 }
 
 void watch_world() {
+  check_options.may_communicate = rank_lifecycle->is_together();
+  check_options.compares_calls = check_options.may_communicate && rank_lifecycle->settings().check == Check::kStrict;
   const int* highest_tag = nullptr;
   int found = 0;
   PMPI_Comm_get_attr(MPI_COMM_WORLD, MPI_TAG_UB, static_cast<void*>(&highest_tag), &found);
@@ -116,12 +121,22 @@ void watch_world() {
   for (auto handle : {MPI_COMM_WORLD, MPI_COMM_SELF}) start_comparing(handle, communicator_behind(handle));
 }
 
+// The standard ABI is young, and its libraries are verified even where their vendor's own ABI is known.
+bool abi_fits(bool has_world) noexcept {
+  Lifecycle& lifecycle = *rank_lifecycle;
+  if (kAbi != Abi::kStandard && lifecycle.self().mpi.is_tunable()) return true;
+  const std::string difference = or_nothing([&] { return find_abi_difference(has_world); });
+  int rank = lifecycle.rank();
+  if (has_world) PMPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  if (lifecycle.after_verifying(difference, rank)) return true;
+  check_options.enabled = false;
+  return false;
+}
+
 void begin(bool has_world) noexcept {
   Lifecycle& lifecycle = *rank_lifecycle;
   try {
     list_threads_after_init();
-    check_options.may_communicate = has_world && lifecycle.is_together();
-    check_options.compares_calls = check_options.may_communicate && lifecycle.settings().check == Check::kStrict;
     if (has_world) PMPI_Query_thread(&mpi_state.thread_level);
     if (has_world) watch_world();
     lifecycle.link().describe_with(take_snapshot);
@@ -137,10 +152,12 @@ void begin(bool has_world) noexcept {
 void tune_collectives(Lifecycle& lifecycle, int size) noexcept {
   const Settings& settings = lifecycle.settings();
   if (settings.collectives == Collectives::kOff || settings.mode != Mode::kOn || size == 1) return;
-  if (!lifecycle.is_together()) {
+  if (!lifecycle.is_together() || !lifecycle.self().mpi.is_tunable()) {
     lifecycle.self().guarded(kCollectiveTuning, [&] {
-      lifecycle.self().announce_for_job(
-          feature_off(kCollectiveTuning, "not every rank is known to have the library, with the same settings"));
+      const MpiIdentity& mpi = lifecycle.self().mpi;
+      lifecycle.self().announce_for_job(feature_off(
+          kCollectiveTuning, mpi.is_tunable() ? "not every rank is known to have the library, with the same settings"
+                                              : why_not_tunable(mpi)));
     });
     return;
   }
@@ -148,6 +165,19 @@ void tune_collectives(Lifecycle& lifecycle, int size) noexcept {
   const bool can_tune = is_watching() && place && !place->ranks.empty();
   start_tuning_collectives(settings.collectives == Collectives::kAll, can_tune ? place->ranks[0] : kCannotTune);
   sweep_collectives_if_asked();
+}
+
+// For an MPI_Init that follows a session. Other ranks may have started with that call, and count on this one.
+void join_world(Lifecycle& lifecycle) {
+  if (lifecycle.must_show_transport()) connect_two_hosts(lifecycle);
+  lifecycle.self().guarded("recording", watch_world);
+  tune_collectives(lifecycle, lifecycle.self().launcher.size);
+}
+
+bool mpi_has_been_initialized() {
+  int initialized = 0;
+  PMPI_Initialized(&initialized);
+  return initialized != 0;
 }
 
 void finish_at_exit(int exit_status) {
@@ -168,6 +198,7 @@ void finish_at_exit(int exit_status) {
 // kills it meanwhile if another rank exits with an error, so first it does all that exit would do with its streams.
 void at_very_end(int exit_status, void* /*data*/) {
   if (has_aborted) return;
+  if (!has_started) return rank_lifecycle->leave_after_tool_init(mpi_has_been_initialized());
   if (is_watching()) finish_at_exit(exit_status);
   if (!rank_lifecycle->results_are_due()) return;
   fcloseall();
@@ -176,7 +207,7 @@ void at_very_end(int exit_status, void* /*data*/) {
 
 // A program may finalize in an exit handler or in any library's destructor. What is registered now runs after them all.
 [[gnu::destructor]] void register_very_end() {
-  if (has_started) on_exit(at_very_end, nullptr);
+  if (has_started || has_started_tools) on_exit(at_very_end, nullptr);
 }
 
 bool handles_cancellation() {
@@ -190,45 +221,44 @@ bool handles_cancellation() {
 
 int handle_init(Arguments arguments) {
   Lifecycle& lifecycle = *rank_lifecycle;
-  int initialized = 0;
-  PMPI_Initialized(&initialized);
-  if (has_started.exchange(true) || initialized != 0) {
-    if (initialized != 0 && is_watching()) or_nothing([&] { report_misuse(arguments, "MPI is already initialized"); });
-    return shared_plain(arguments);
+  const bool is_initialized = mpi_has_been_initialized();
+  if (has_started.exchange(true) || is_initialized) {
+    if (is_initialized && is_watching()) or_nothing([&] { report_misuse(arguments, "MPI is already initialized"); });
+    const int status = shared_plain(arguments);
+    if (status == MPI_SUCCESS && !is_initialized && lifecycle.is_together() && !lifecycle.has_finished())
+      join_world(lifecycle);
+    return status;
   }
   or_nothing([&] {
     // A tool behind mpitune could start a thread of its own there.
     if (is_part_of_mpi(base_name(locate(map_code(), word_of(arguments.next)).module))) list_threads_before_init();
   });
   lifecycle.self().state.handles_cancellation = handles_cancellation();
-  lifecycle.before_init(arguments.function->name, arguments.is(id::MPI_Init) ? -1 : from_word<int>(arguments.words[2]));
+  lifecycle.before_init(arguments.function->name, arguments.is(id::MPI_Init)
+                                                      ? -1
+                                                      : neutral_thread_level(kAbi, from_word<int>(arguments.words[2])));
   const int status = arguments.forward();
   int size = 0;
   if (status == MPI_SUCCESS) PMPI_Comm_size(MPI_COMM_WORLD, &size);
-  if (!lifecycle.after_init(size)) return status;
+  if (!lifecycle.after_init(size) || !abi_fits(true)) return status;
   lifecycle.must_show_transport() ? connect_two_hosts(lifecycle) : lifecycle.note_transport(true);
   begin(true);
   tune_collectives(lifecycle, size);
   return status;
 }
 
-// Ranks need not all start a session, so there is no roll call, and no tuning.
 int handle_session_init(Arguments arguments) {
   Lifecycle& lifecycle = *rank_lifecycle;
   const bool is_first = !has_started.exchange(true);
   if (is_first) {
-    lifecycle.note_early_start(arguments.function->name, true);
-    lifecycle.before_init(arguments.function->name, -1);
+    // A tool in front of mpitune may have called PMPI_Init.
+    if (mpi_has_been_initialized()) lifecycle.note_early_start("PMPI_Init", true);
+    lifecycle.before_session_init(arguments.function->name);
   }
   const int status = is_first ? arguments.forward() : shared_plain(arguments);
-#ifdef OPEN_MPI
-  using Session = void*;  // the headers of version 4 have none
-#else
-  using Session = int;
-#endif
   if (status == MPI_SUCCESS)
     or_nothing([&] { track_session(word_of(*from_word<Session*>(arguments.words[2])), true); });
-  if (is_first && lifecycle.after_session_init(status == MPI_SUCCESS)) begin(false);
+  if (is_first && lifecycle.after_session_init(status == MPI_SUCCESS) && abi_fits(false)) begin(false);
   return status;
 }
 
@@ -242,7 +272,8 @@ int handle_session_finalize(Arguments arguments) {
 }
 
 int handle_tool_init(Arguments arguments) {
-  if (!has_started) rank_lifecycle->note_early_start(arguments.function->name, false);
+  if (!has_started && !mpi_has_been_initialized() && !has_started_tools.exchange(true))
+    rank_lifecycle->before_tool_init(arguments.function->name);
   return arguments.forward();
 }
 

@@ -77,7 +77,7 @@ class Bed:
     def absent_provider(self):
         if self.mpi.is_open_mpi:
             return {"OMPI_MCA_pml": "cm", "OMPI_MCA_mtl": "psm2"}
-        return {"FI_PROVIDER": "efa"} if self.mpi.name == "impi" else {"UCX_TLS": "rc"}
+        return {"FI_PROVIDER": "efa"} if self.mpi.package == "impi" else {"UCX_TLS": "rc"}
 
     def config(self, text):
         path = self.scratch / "site.toml"
