@@ -4,6 +4,7 @@
 
 #include "common/clock.h"
 #include "common/debug_log.h"
+#include "common/process.h"
 #include "tuner/rendezvous/helper_store.h"
 
 namespace mpitune {
@@ -86,8 +87,10 @@ void LauncherContact::leave_unused() {
 // _exit alone gives 9, 137, 255 or a hang, depending on the launcher.
 void LauncherContact::abort_job(int status) noexcept {
   self_.guarded("ending the job through its launcher", [&] {
-    if (!uplink_ || is_released_) return;
-    uplink_->abort_job(status);
+    const auto abort_through_mpi = self_.abort_through_mpi.load();
+    if (is_released_ || (!uplink_ && abort_through_mpi == nullptr)) return;
+    // The MPI may never return, if another thread is stuck inside it.
+    uplink_ ? uplink_->abort_job(status) : start_quiet_thread([=] { abort_through_mpi(status); }).detach();
     sleep_seconds(1);
   });
   _exit(status);

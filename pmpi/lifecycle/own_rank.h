@@ -16,6 +16,8 @@ struct OwnRank {
   bool launcher_in_use = false;  // by that start
   bool starts_with_session = false;
   bool records_spans = true;
+  // Calls MPI_Abort, once an MPI has started with whose launcher mpitune must not speak.
+  std::atomic<void (*)(int)> abort_through_mpi = nullptr;
   DaemonLink link;
   RankState state;
 

@@ -29,7 +29,7 @@ def test_the_standard_abi_is_tuned_and_traced(bed):
 def test_wildcards_are_read_in_the_mpis_own_terms(bed):
     bed.app = bed.build("wildcards.c", "wildcards")
     job = bed.launch("any", STRICT)
-    assert job.completed and job.quiet and re.search(r"^MPI_RECV .*Tag: 5, Length: 12", job.events, re.M), job
+    assert job.completed and job.quiet and re.search(r"^MPI_IRECV .*Tag: 5, Length: 12", job.events, re.M), job
     wrong = -1 if bed.mpi.name in STANDARD_ABI else -2
     job = bed.launch("other-abis-any-tag", UNTUNED)
     assert job.completed and f"tag is {wrong}" in job.finding("invalid-argument")["message"], job
@@ -40,7 +40,7 @@ def test_wildcards_are_read_in_the_mpis_own_terms(bed):
 def test_a_deadlock_between_hosts_is_proven(bed):
     bed.two_hosts()
     job = bed.launch("deadlock", UNTUNED | {"MPITUNE_STALL_TIMEOUT": "1"}, limit=40)
-    assert job.status not in (0, None) and job.finding("deadlock")["ranks"] == [0, 1], job
+    assert job.status == 87 and job.finding("deadlock")["ranks"] == [0, 1], job
 
 
 @pytest.mark.mpis(*OLD)
@@ -66,8 +66,8 @@ def test_another_vendors_mpich_is_watched_across_hosts_without_its_launcher(bed)
         f" {shutil.copy(next(bed.mpi.home.glob('lib/*/libmpich.so.12')), bed.scratch / 'libmpi_gnu_123.so.12')}"
     )
     bed.app = bed.build("misuse.c", "misuse", "-pthread")
-    job = bed.launch("root", env | {"MPITUNE_CHECK": "strict", "WRONG": "1"})
-    assert "differ in the root" in job.finding("collective-mismatch")["message"], job
+    job = bed.launch("root", env | {"MPITUNE_CHECK": "strict", "WRONG": "1"}, limit=30)
+    assert job.status == 86 and "differ in the root" in job.finding("collective-mismatch")["message"], job
     assert job.report["job"]["mpi"] == "Cray MPICH 8.1.28.2" and not job.trials
 
 
@@ -83,4 +83,4 @@ def test_an_mpi_that_fails_the_verification_is_passed_through(bed):
     job = bed.launch(f"{WORK} handled-error", env)
     assert job.completed and job.printed == ["feature-off"] and "its MPI_Status differs" in job.stderr, job
     bed.assert_nothing_is_left()
-    assert not (job.folder / "report.json").exists()
+    assert not job.folder.exists()

@@ -34,7 +34,7 @@ def under_run(bed, ranks, *arguments):
 def test_a_session_and_the_tool_interface_come_after_the_verdict(starts):
     fault = starts.absent_provider()
     assert starts.mended("session", fault).report["tuning"]["source"] == "trials"
-    for steps in ("tool world", "tool session session"):
+    for steps in ("tool world", "session session"):
         job = starts.launch(steps, fault)
         assert job.completed and job.printed == ["transport-fallback"], job
         assert job.report["tuning"]["source"] == "cache" and job.calls("MPI_Allreduce") >= 2
@@ -42,7 +42,7 @@ def test_a_session_and_the_tool_interface_come_after_the_verdict(starts):
 
 def test_a_program_that_uses_only_the_tool_interface(starts):
     job = starts.launch("tool")
-    assert job.completed and not job.stderr, job
+    assert job.completed and not job.stderr and not job.folder.exists(), job
     starts.assert_nothing_is_left()
 
 

@@ -39,6 +39,9 @@ int convert_at_job_end(const std::string& folder) {
     // The launcher may yet fail, and `mpitune run` then needs the results.
     if (conversion.is_unwanted && !run_will_read(folder)) OutputFolder::discard(folder);
     return 0;
+  } catch (const AllRanksWithdrew&) {
+    if (!run_will_read(folder)) OutputFolder::discard(folder);
+    return 0;
   } catch (const std::exception& error) {
     print_finding(feature_off("the trace", error.what()));
     return 1;

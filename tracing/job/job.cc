@@ -148,6 +148,8 @@ Job::Job(const std::string& folder) {
       size = std::max(size, metadata.ranks);
     }
   }
+  if (ranks.empty() && losses.empty() && any(journals, [](const auto& journal) { return !journal.ranks().empty(); }))
+    throw AllRanksWithdrew(fmt::format("mpitune recorded nothing of the job in {}", folder));
   if (ranks.empty())
     throw Error(losses.empty() ? fmt::format("{}/journals has no journal", folder) : losses[0].message);
   std::map<std::string, size_t> host_numbers;

@@ -7,10 +7,16 @@
 #include <set>
 #include <string>
 
+#include "common/error.h"
 #include "common/files.h"
 #include "tracing/journal/file.h"
 
 namespace mpitune {
+
+// Thrown by Job. They never started MPI, or have said that mpitune is off.
+struct AllRanksWithdrew : Error {
+  using Error::Error;
+};
 
 struct Job {
   struct Rank {

@@ -121,6 +121,11 @@ void watch_world() {
   for (auto handle : {MPI_COMM_WORLD, MPI_COMM_SELF}) start_comparing(handle, communicator_behind(handle));
 }
 
+void abort_world(int status) {
+  has_aborted = true;
+  PMPI_Abort(MPI_COMM_WORLD, status);
+}
+
 // The standard ABI is young, and its libraries are verified even where their vendor's own ABI is known.
 bool abi_fits(bool has_world) noexcept {
   Lifecycle& lifecycle = *rank_lifecycle;
@@ -128,9 +133,10 @@ bool abi_fits(bool has_world) noexcept {
   const std::string difference = or_nothing([&] { return find_abi_difference(has_world); });
   int rank = lifecycle.rank();
   if (has_world) PMPI_Comm_rank(MPI_COMM_WORLD, &rank);
-  if (lifecycle.after_verifying(difference, rank)) return true;
-  check_options.enabled = false;
-  return false;
+  const bool fits = lifecycle.after_verifying(difference, rank);
+  check_options.enabled &= fits;
+  if (fits && has_world && !lifecycle.self().mpi.is_tunable()) lifecycle.self().abort_through_mpi = abort_world;
+  return fits;
 }
 
 void begin(bool has_world) noexcept {
