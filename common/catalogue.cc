@@ -160,7 +160,8 @@ constexpr CatalogueEntry kEntries[] = {
      "If such waits are normal for this program, raise MPITUNE_STALL_TIMEOUT."},
     {"transport-stall", "Ranks have posted matching calls, but the transfer makes no progress.",
      "The program is not at fault: the transport between the named hosts has stopped working. The next start runs new "
-     "trials, and after a second stall mpitune avoids the settings in use.",
+     "trials, and after a second stall mpitune avoids the settings in use. A spawned or connected job's hosts are in "
+     "no trial, so for a connection to those only the finding's remedy helps.",
      "Check the network between them, and start the job again with tuning on."},
     {"stall-cleared", "A job that was reported as stuck is making progress again.",
      "The earlier finding was a delay, not a hang.", "Raise the timeout if this is normal."},
