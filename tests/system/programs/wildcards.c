@@ -13,7 +13,8 @@ static void any(void) {
 static void other_abis_any_tag(void) {
   int found = 0;
   MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
-  if (rank == 0) MPI_Iprobe(other, MPI_ANY_TAG == -1 ? -2 : -1, WORLD, &found, MPI_STATUS_IGNORE);
+  const int tag = -3 - MPI_ANY_TAG; /* -2 for -1, and -1 for -2 */
+  if (rank == 0) MPI_Iprobe(other, tag, WORLD, &found, MPI_STATUS_IGNORE);
 }
 
 int main(int argc, char** argv) {
