@@ -4,9 +4,12 @@
 
 #include "common/clock.h"
 #include "common/debug_log.h"
+#include "common/process.h"
 #include "tuner/rendezvous/helper_store.h"
 
 namespace mpitune {
+
+constexpr const char* kInheritanceKey = "inheritance";
 
 void LauncherContact::connect() {
   Launcher& launcher = self_.launcher = detect_launcher(self_.environment, self_.mpi.is_open_mpi());
@@ -27,9 +30,10 @@ void LauncherContact::connect() {
 
 bool LauncherContact::can_agree() const {
   const Launcher& launcher = self_.launcher;
-  // A spawned job must suit its parent, which no trial of its own can show.
   if (self_.settings().mode != Mode::kOn || launcher.spawned) return false;
-  const bool shares_a_protocol = uplink_ || !no_uplink_because_.empty() || launcher.kind == LauncherKind::kFlux;
+  // Without the launcher's help the hosts meet under the job's name, which an unknown launcher may not give them.
+  const bool shares_a_protocol = uplink_ || !no_uplink_because_.empty() || launcher.kind == LauncherKind::kFlux ||
+                                 (!has_known_pmi_client(self_.mpi) && launcher.kind != LauncherKind::kOther);
   return launcher.size == 1 || (launcher.size > 1 && !self_.launcher_in_use && shares_a_protocol);
 }
 
@@ -53,21 +57,40 @@ std::string LauncherContact::why_there_is_no_store() const {
   return fmt::format("the ranks cannot agree through {} before MPI_Init", name_of(self_.launcher.kind));
 }
 
+void LauncherContact::leave_for_spawned_jobs(const std::string& text) {
+  try {
+    if (KeyValueStore* const store = uplink_ ? uplink_->store_of_all_jobs() : nullptr)
+      store->post(kInheritanceKey, text);
+  } catch (const Error& error) {
+    log_info("a spawned job will not get the verdict: {}", error.what());
+  }
+}
+
+std::string LauncherContact::left_by_parent() {
+  KeyValueStore* const store = uplink_ ? uplink_->store_of_all_jobs() : nullptr;
+  return store != nullptr ? store->peek(kInheritanceKey).value_or("") : "";
+}
+
 void LauncherContact::hand_over() {
   own_store_.reset();
   if (uplink_) uplink_->hand_over();
 }
 
 void LauncherContact::release() {
-  if (uplink_) uplink_->release();
-  is_released_ = true;
+  if (!is_released_.exchange(true) && uplink_) uplink_->release();
+}
+
+void LauncherContact::leave_unused() {
+  if (!is_released_.exchange(true) && uplink_) uplink_->leave_unused();
 }
 
 // _exit alone gives 9, 137, 255 or a hang, depending on the launcher.
 void LauncherContact::abort_job(int status) noexcept {
   self_.guarded("ending the job through its launcher", [&] {
-    if (!uplink_ || is_released_) return;
-    uplink_->abort_job(status);
+    const auto abort_through_mpi = self_.abort_through_mpi.load();
+    if (is_released_ || (!uplink_ && abort_through_mpi == nullptr)) return;
+    // The MPI may never return, if another thread is stuck inside it.
+    uplink_ ? uplink_->abort_job(status) : start_quiet_thread([=] { abort_through_mpi(status); }).detach();
     sleep_seconds(1);
   });
   _exit(status);

@@ -14,6 +14,10 @@ struct OwnRank {
   // The function by which the program has started the MPI before MPI_Init, which fixes its settings.
   std::string early_start;
   bool launcher_in_use = false;  // by that start
+  bool starts_with_session = false;
+  bool records_spans = true;
+  // Calls MPI_Abort, once an MPI has started with whose launcher mpitune must not speak.
+  std::atomic<void (*)(int)> abort_through_mpi = nullptr;
   DaemonLink link;
   RankState state;
 
@@ -27,6 +31,7 @@ struct OwnRank {
   // Replaces these members of its RankMetadata.
   void update(const UpdateMetadata& members) { link.send(members); }
   void enter(Phase phase);
+  void record_span(const Span& span);
   Span begin_span(const std::string& name);
   void end_span(Span& span);
 

@@ -41,6 +41,9 @@ int convert_at_job_end(const std::string& folder, bool sends_record) {
     if (conversion.is_unwanted && !run_will_read(folder)) OutputFolder::discard(folder);
     if (sends_record) Channel(Fd(kParentChannel)).send("record", conversion.record);
     return 0;
+  } catch (const AllRanksWithdrew&) {
+    if (!run_will_read(folder)) OutputFolder::discard(folder);
+    return 0;
   } catch (const std::exception& error) {
     print_finding(feature_off("the trace", error.what()));
     return 1;

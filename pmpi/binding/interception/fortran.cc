@@ -20,7 +20,8 @@ namespace mpitune {
 namespace {
 
 bool is_fortran_binding(std::string_view file) {
-  return starts_with_any(file, {"libmpi_mpifh.", "libmpi_usempi", "libmpifort.", "libmpichfort.", "libmpifort_"});
+  return starts_with_any(file, {"libmpi_mpifh.", "libmpi_usempi", "libmpifort.", "libmpichfort.", "libmpifort_",
+                                "libmpi_ibm_mpifh.", "libmpi_ibm_usempi"});
 }
 
 struct Bindings {
