@@ -11,10 +11,11 @@
 
 enum { kPairs = 15, kThreads = 4 };
 
-#define FUNCTIONS(X)                                                                                      \
-  X(Allreduce)                                                                                            \
-  X(Barrier) X(Iprobe) X(Send) X(Recv) X(Isend) X(Irecv) X(Waitall) X(Send_init) X(Recv_init) X(Startall) \
-      X(Request_free) X(Put) X(Win_flush) X(Comm_dup) X(Comm_free) X(Type_vector) X(Type_commit) X(Type_free)
+#define FUNCTIONS(X)                                                                                                  \
+  X(Allreduce)                                                                                                        \
+  X(Barrier)                                                                                                          \
+  X(Iprobe) X(Send) X(Recv) X(Isend) X(Irecv) X(Waitall) X(Send_init) X(Recv_init) X(Startall) X(Request_free) X(Put) \
+      X(Win_flush) X(Comm_dup) X(Comm_free) X(Type_vector) X(Type_commit) X(Type_free)
 
 /* The PMPI_ functions are looked up by name, since mpitune redirects a program's own references to them. */
 static struct functions {
@@ -24,6 +25,8 @@ static struct functions {
 
 static int rank;
 static MPI_Win window;
+/* As a constant, it draws a false warning from GCC with MPICH's header. */
+static MPI_Status* volatile no_statuses = MPI_STATUSES_IGNORE;
 
 static void find_functions(void) {
 #define FIND(name)           \
@@ -67,7 +70,7 @@ static void use_requests(const struct functions* mpi, int calls, MPI_Comm comm) 
   for (int i = 0; i < calls; i += 3) {
     mpi->Irecv(&in, 1, MPI_DOUBLE, 0, 0, comm, &requests[0]);
     mpi->Isend(&out, 1, MPI_DOUBLE, 0, 0, comm, &requests[1]);
-    mpi->Waitall(2, requests, MPI_STATUSES_IGNORE);
+    mpi->Waitall(2, requests, no_statuses);
   }
 }
 
@@ -79,7 +82,7 @@ static void use_persistent_requests(const struct functions* mpi, int calls, MPI_
   mpi->Send_init(&out, 1, MPI_DOUBLE, 0, 0, comm, &requests[1]);
   for (int i = 0; i < calls; i += 2) {
     mpi->Startall(2, requests);
-    mpi->Waitall(2, requests, MPI_STATUSES_IGNORE);
+    mpi->Waitall(2, requests, no_statuses);
   }
   for (int i = 0; i < 2; i++) mpi->Request_free(&requests[i]);
 }

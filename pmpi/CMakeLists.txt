@@ -28,6 +28,7 @@ endif()
 
 mpitune_add_layer(mpitune_checks checks LINK mpitune_api mpitune_protocol)
 mpitune_add_layer(mpitune_lifecycle lifecycle LINK mpitune_protocol)
+mpitune_cold(mpitune_lifecycle)
 
 # One target, since the handlers inline code from all the other folders.
 set(folders checking collectives handlers interception recording services startup state workarounds)

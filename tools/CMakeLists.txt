@@ -1,6 +1,7 @@
 add_executable(mpitune-helper helper/main.cc)
 target_link_libraries(mpitune-helper PRIVATE mpitune_daemon mpitune_agent mpitune_tracing)
 mpitune_place(mpitune-helper libexec/mpitune)
+mpitune_cold(mpitune-helper)
 
 add_executable(mpitune-trial trial/main.cc trial/leftovers.cc trial/ports.cc)
 mpitune_use_own_headers(mpitune-trial trial)
@@ -8,6 +9,7 @@ target_link_libraries(mpitune-trial PRIVATE mpitune_tuner)
 set_target_properties(mpitune-trial PROPERTIES ENABLE_EXPORTS ON)
 mpitune_keep_private(mpitune-trial open open64 mkstemp mkstemp64 shm_open shmget socket close)
 mpitune_place(mpitune-trial libexec/mpitune)
+mpitune_cold(mpitune-trial)
 
 mpitune_add_abi_modules(trial EXPORT mpitune_trial SOURCES trial/steps.cc HEADERS trial LINK mpitune_tuner)
 

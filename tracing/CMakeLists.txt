@@ -15,3 +15,6 @@ mpitune_add_layer(mpitune_job_log log LINK mpitune_report)
 mpitune_add_layer(mpitune_analysis analysis LINK mpitune_events mpitune_report)
 
 mpitune_add_layer(mpitune_tracing . LINK mpitune_analysis mpitune_job_log mpitune_otf2 mpitune_perfetto mpitune_trace_check)
+foreach(layer trace_check report tracing)
+  mpitune_cold(mpitune_${layer})
+endforeach()

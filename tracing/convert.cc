@@ -8,6 +8,7 @@
 #include "tracing/analysis/efficiency.h"
 #include "tracing/analysis/summary.h"
 #include "tracing/analysis/timeline.h"
+#include "tracing/journal/checkpoint.h"
 #include "tracing/journal/output_folder.h"
 #include "tracing/otf2/trace_writer.h"
 #include "tracing/report/file.h"
@@ -85,11 +86,23 @@ JobRecord write_report(const Job& job, const CallSites& sites, FromEvents from_e
   return job_record_of(report);
 }
 
-}  // namespace
-
-Conversion convert_folder(const std::string& folder, bool at_job_end, const Examine& examine) {
+Fd lock_journals(const std::string& folder) {
   if (!exists(folder + "/journals")) throw Error(fmt::format("{} has no folder of journals", folder));
-  const Fd locked = OutputFolder::lock(folder);
+  return OutputFolder::lock(folder);
+}
+
+bool report_is_current(const std::string& folder) {
+  std::error_code missing;
+  const auto reported = std::filesystem::last_write_time(folder + "/report.json", missing);
+  if (missing) return false;
+  Strings sources = {checkpoint_path(folder)};
+  for (const auto& name : OutputFolder::journals_in(folder))
+    sources.push_back(fmt::format("{}/journals/{}", folder, name));
+  return all(sources,
+             [&](const std::string& path) { return std::filesystem::last_write_time(path, missing) <= reported; });
+}
+
+Conversion convert_locked(const std::string& folder, bool at_job_end, const Examine& examine) {
   Job job(folder);
   const bool wanted = !at_job_end || job.journals[0].host().wants_trace;
   const uint64_t bytes = journal_bytes(folder);
@@ -114,6 +127,24 @@ Conversion convert_folder(const std::string& folder, bool at_job_end, const Exam
   std::copy_if(job.findings.begin(), job.findings.end(), std::back_inserter(conversion.losses),
                [](const Finding& finding) { return finding.id == "trace-incomplete"; });
   return conversion;
+}
+
+}  // namespace
+
+Conversion convert_folder(const std::string& folder, bool at_job_end, const Examine& examine) {
+  const Fd locked = lock_journals(folder);
+  return convert_locked(folder, at_job_end, examine);
+}
+
+std::optional<Conversion> convert_once(const std::string& folder, const Examine& examine) {
+  const Fd locked = lock_journals(folder);
+  if (report_is_current(folder)) return std::nullopt;
+  return convert_locked(folder, true, examine);
+}
+
+JobRecord record_from_report(const std::string& folder) {
+  return job_record_of(
+      report::parse_report(read_file(folder + "/report.json", size_t{1} << 30U).value_or(""), printable));
 }
 
 }  // namespace mpitune

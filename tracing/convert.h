@@ -3,6 +3,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 
 #include "common/finding.h"
@@ -24,5 +25,9 @@ struct Conversion {
 // With `at_job_end`, no trace is made if the settings want none or if it would keep the job waiting. The findings of
 // `examine` are added to the job's.
 Conversion convert_folder(const std::string& folder, bool at_job_end, const Examine& examine = {});
+// At the job's end, for the daemon and `mpitune run`. Whichever comes second does nothing, since the user may be
+// reading the results by then.
+std::optional<Conversion> convert_once(const std::string& folder, const Examine& examine);
+JobRecord record_from_report(const std::string& folder);
 
 }  // namespace mpitune

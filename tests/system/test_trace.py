@@ -44,7 +44,8 @@ def test_messages_keep_their_lines_around_a_pause_and_after_a_gap(bed):
     killed = ping_pong(bed, "many die")
     wait_until(lambda: not bed.pids_of("mpitune-helper"), "the helper to finish")
     assert 1300 < len(records(killed, "MPI_RECV")) == len(records(killed, "MPI_SEND")) < 1400
-    assert max(killed.report["timeline"]["rows"][0]["unknown"]) == 1
+    # The trace has lost the early events, and the timeline makes up for them with the daemon's samples.
+    assert killed.calls("events not kept") == 2 and max(killed.report["timeline"]["rows"][0]["unknown"]) == 0
 
 
 @one_mpi

@@ -28,13 +28,15 @@ namespace {
 int convert_at_job_end(const std::string& folder, bool sends_record) {
   std::signal(SIGXFSZ, SIG_IGN);
   try {
-    const Conversion conversion = convert_folder(folder, true, [&](const Job& job) {
+    const std::optional<Conversion> converted = convert_once(folder, [&](const Job& job) {
       Findings examined = examine_job(job);
       Findings shown = examined;
       std::erase_if(shown, [&](const Finding& finding) { return job.suppresses(finding); });
       print_or_leave_for_run(shown, folder);
       return examined;
     });
+    const Conversion conversion =
+        converted ? *converted : Conversion{.record = sends_record ? record_from_report(folder) : JobRecord()};
     log_info("converted the journals in {}", folder);
     std::for_each(conversion.losses.begin(), conversion.losses.end(), print_finding);
     // The launcher may yet fail, and `mpitune run` then needs the results.

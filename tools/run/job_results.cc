@@ -13,7 +13,6 @@
 #include "daemon/diagnosis/final_checks.h"
 #include "platform/host.h"
 #include "tracing/convert.h"
-#include "tracing/journal/checkpoint.h"
 #include "tracing/journal/file.h"
 #include "tracing/journal/output_folder.h"
 #include "tracing/report/file.h"
@@ -111,17 +110,12 @@ Findings JobResults::complete() const {
   const std::string folder = ranks_folder();
   if (folder.empty()) return {};
   await_daemons(folder);
-  Strings sources = journal_paths(folder);
-  if (sources.empty()) return {};
-  if (exists(checkpoint_path(folder))) sources.push_back(checkpoint_path(folder));
-  Fd locked = OutputFolder::lock(folder);  // a daemon may be converting
-  const auto reported = written_at(folder + "/report.json");
-  if (all(sources, [&](const std::string& path) { return written_at(path) <= reported; })) return left_for_run(folder);
-  locked.reset();
-  Conversion conversion = convert_folder(folder, true, examine_job);
-  std::erase_if(conversion.examined, [](const Finding& finding) { return finding.subject != kEndingSubject; });
-  append(conversion.examined, conversion.losses);
-  return conversion.examined;
+  if (journal_paths(folder).empty()) return {};
+  std::optional<Conversion> conversion = convert_once(folder, examine_job);
+  if (!conversion) return left_for_run(folder);
+  std::erase_if(conversion->examined, [](const Finding& finding) { return finding.subject != kEndingSubject; });
+  append(conversion->examined, conversion->losses);
+  return conversion->examined;
 }
 
 bool JobResults::has_journals() const {
