@@ -1,5 +1,6 @@
 #include "daemon/rank_service.h"
 
+#include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
@@ -161,6 +162,7 @@ void RankService::handle(WatchedRank& rank, const AskForRanks& message) {
 void RankService::handle(WatchedRank& rank, const Leave& message) {
   log_info("rank {} leaves: {}", rank.metadata.rank, name_of(message.exit_state));
   if (message.ends_job) {
+    if (message.needs_stderr_closed) dup2(Fd(open("/dev/null", O_WRONLY | O_CLOEXEC)).get(), STDERR_FILENO);
     rank.channel.send(Farewell{true});
     host_.watchdog->other_hosts().end_job(message.exit_state);
     return rank.channel.send(ResultsWritten());

@@ -187,7 +187,10 @@ struct RanksSeen {
 struct Leave {
   ExitState exit_state = ExitState::kFinalized;
   bool ends_job = false;  // all hosts then write their results
-  MPITUNE_MESSAGE(Leave, exit_state, ends_job)
+  // The job's status is this rank's exit status. Hydra replaces that with the 9 of the ranks that it kills, unless this
+  // rank's stderr closes as it exits.
+  bool needs_stderr_closed = false;
+  MPITUNE_MESSAGE(Leave, exit_state, ends_job, needs_stderr_closed)
 };
 struct Farewell {
   // The rank should then stay until ResultsWritten comes or the connection closes.

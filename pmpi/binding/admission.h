@@ -9,10 +9,10 @@
 namespace mpitune {
 
 // The fast path, for a thread whose `epoch` is up to date and that is in no other call.
-MPITUNE_HOT bool admit_quickly(Arguments& arguments, uint64_t Thread::*epoch) {
+MPITUNE_HOT bool admit_quickly(const void*& caller, Word frame, uint64_t Thread::*epoch) {
   const Thread* const thread = this_thread;
   return thread != nullptr && thread->*epoch == gate.epoch.load(std::memory_order_relaxed) &&
-         thread->depth.get() == 0 && step_out_of_fortran(arguments);
+         thread->depth.get() == 0 && step_out_of_fortran(caller, frame);
 }
 
 // The slow path into a call. No thread means that the call is not watched.

@@ -22,7 +22,7 @@ namespace mpitune {
 class Call {
  public:
   MPITUNE_HOT explicit Call(Arguments& arguments) : arguments_(arguments), thread_(this_thread) {
-    if (arguments.is_plain || admit_quickly(arguments, &Thread::epoch)) [[likely]] {
+    if (arguments.is_plain || admit_quickly(arguments.caller, arguments.frame(), &Thread::epoch)) [[likely]] {
       if (thread_ == nullptr) __builtin_unreachable();
       event_buffer_ = thread_->event_buffer;
       thread_->outermost_frame = arguments.frame();

@@ -91,8 +91,7 @@ void DaemonLink::start_listening(std::function<void(int)> end_job) {
   ours = move_above_soft_limit(std::move(ours));
   channel_.send(OpenOrders(), theirs.get());
   // The program may close the descriptor and reuse its number, which must then be left alone.
-  const ino_t identity = orders_identity_ = identity_of(ours.get());
-  orders_ = ours.get();
+  const ino_t identity = identity_of(ours.get());
   start_quiet_thread([this, identity, orders = ours.release(), end_job = std::move(end_job)] {
     for (unsigned char order = 0;
          identity_of(orders) == identity && TEMP_FAILURE_RETRY(read(orders, &order, 1)) == 1;) {
@@ -214,16 +213,6 @@ void DaemonLink::leave(const Leave& message) {
   if (!farewell.exchange_folder.empty()) welcome_.exchange_folder = farewell.exchange_folder;
   channel_ = Channel();
   for (const auto& event_buffer : event_buffers_) event_buffer->stop_waiting();
-}
-
-void DaemonLink::end_all(ExitState exit_state) {
-  leave({exit_state, true});
-  // Left to the kernel, the close would wake the daemon in the middle of this process's exit. Hydra then often sees the
-  // PMI connection end before the exit status is there, and reports 9 in its place.
-  const std::lock_guard held(lock_);
-  if (orders_ < 0 || identity_of(orders_) != orders_identity_) return;
-  shutdown(orders_, SHUT_RDWR);
-  close(std::exchange(orders_, -1));
 }
 
 bool DaemonLink::results_are_due() {

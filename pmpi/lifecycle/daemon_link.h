@@ -38,7 +38,7 @@ class DaemonLink {
   bool is_suppressed(const Announcement& announcement);
   // After either the link is closed, and the daemon may go on to write the results.
   void finish(ExitState exit_state) { leave({exit_state}); }
-  void end_all(ExitState exit_state);
+  void end_all(ExitState exit_state, bool only_exits) { leave({exit_state, true, only_exits}); }
   // Whether the daemon has said that this rank should stay until they are written.
   [[nodiscard]] bool results_are_due();
   void await_results();
@@ -70,8 +70,6 @@ class DaemonLink {
   Channel channel_;
   Channel results_;  // the same socket, once the link is closed
   ino_t socket_identity_ = 0;
-  int orders_ = -1;  // a thread of its own reads it
-  ino_t orders_identity_ = 0;
   int daemon_ = -1;  // a pidfd. It is never closed, since the program may have done so and reused the number
   EventBuffer::Options buffer_options_;
   std::atomic<Snapshot (*)()> describe_ = nullptr;

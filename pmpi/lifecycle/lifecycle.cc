@@ -230,9 +230,9 @@ void Lifecycle::finish(ExitState exit_state) noexcept {
   if (exit_state == ExitState::kFinalized) self_.guarded("leaving the launcher", [&] { contact_.release(); });
 }
 
-void Lifecycle::before_abort() noexcept {
+void Lifecycle::before_abort(bool only_exits) noexcept {
   if (process_ != getpid() || finished_.exchange(true)) return;
-  self_.guarded("recording", [&] { link().end_all(ExitState::kAborted); });
+  self_.guarded("recording", [&] { link().end_all(ExitState::kAborted, only_exits); });
 }
 
 bool Lifecycle::results_are_due() noexcept { return process_ == getpid() && link().results_are_due(); }

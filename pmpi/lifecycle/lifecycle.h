@@ -44,7 +44,8 @@ class Lifecycle {
 
   // Neither waits for the report and the trace.
   void finish(ExitState exit_state) noexcept;
-  void before_abort() noexcept;
+  // With `only_exits`, the MPI will not ask the launcher to end the job.
+  void before_abort(bool only_exits = false) noexcept;
   [[nodiscard]] bool has_finished() const { return finished_; }
   // After them, whether this rank is the one to stay until those are written. Never in a forked child.
   [[nodiscard]] bool results_are_due() noexcept;

@@ -10,11 +10,11 @@
 
 namespace mpitune {
 
-// The requests that a wait or test has completed, as indices into its array, with the status of each. It supplies the
-// statuses if the program ignores them.
-class Completed {
+// Supplies the statuses if the program ignores them. The MPI gets their address, so they are an object of their own:
+// the compiler would otherwise take everything beside them for changed.
+class OwnStatuses {
  public:
-  MPITUNE_HOT Completed(const Arguments& arguments, int count) : arguments_(arguments), count_(count) {
+  MPITUNE_HOT OwnStatuses(const Arguments& arguments, int count) {
     const bool has_one_status =
         !arguments.has(Kind::kSendCount) || (arguments.has(Kind::kIndex) && !arguments.has(Kind::kOutcount));
     if (arguments.get<MPI_Status*>(Kind::kStatus) != MPI_STATUS_IGNORE) return;
@@ -22,14 +22,25 @@ class Completed {
     arguments.set(Kind::kStatus, has_one_status || count <= std::ssize(few_) ? few_.data() : many_.get());
   }
 
+ private:
+  std::array<MPI_Status, 16> few_;
+  std::unique_ptr<MPI_Status[]> many_;
+};
+
+// The requests that a wait or test has completed, as indices into its array, with the status of each.
+class Completed {
+ public:
+  MPITUNE_HOT Completed(const Arguments& arguments, int count) : arguments_(arguments), count_(count) {}
+
   [[nodiscard]] MPITUNE_HOT bool has_statuses() const { return arguments_.get<Word>(Kind::kStatus) != 0; }
   [[nodiscard]] MPITUNE_HOT bool any() const {
     if (arguments_.has(Kind::kOutcount)) return *arguments_.get<const int*>(Kind::kOutcount) != 0;
     return *arguments_.get<const int*>(Kind::kFlag) != 0;
   }
   [[nodiscard]] MPITUNE_HOT int size() const {
-    if (arguments_.has(Kind::kOutcount)) return std::clamp(*arguments_.get<const int*>(Kind::kOutcount), 0, count_);
-    return arguments_.has(Kind::kIndex) ? std::min(count_, 1) : count_;
+    const int count = count_;  // a reference to a member would keep this object in memory
+    if (arguments_.has(Kind::kOutcount)) return std::clamp(*arguments_.get<const int*>(Kind::kOutcount), 0, count);
+    return arguments_.has(Kind::kIndex) ? std::min(count, 1) : count;
   }
   // Negative if all requests were null or inactive.
   [[nodiscard]] MPITUNE_HOT int place(int index) const {
@@ -43,8 +54,6 @@ class Completed {
  private:
   const Arguments& arguments_;
   int count_;
-  std::array<MPI_Status, 16> few_;
-  std::unique_ptr<MPI_Status[]> many_;
 };
 
 // Records and checks a request that has ended. `error` is that of this request alone.
@@ -77,6 +86,7 @@ MPITUNE_HOT int handle_completion(Arguments arguments) {
   if (!call) return arguments.forward();
   const int count = request_count(arguments);
   if (const Violation violation = check_completion(arguments, count)) return call.pass_invalid(violation);
+  OwnStatuses statuses(arguments, count);
   const Completed completed(arguments, count);
   const auto first = call.thread().awaited.push(arguments.get<const MPI_Request*>(Kind::kRequest), count);
   if (!first || (count > 0 && !completed.has_statuses())) {

@@ -1,5 +1,7 @@
 #include "pmpi/binding/interception/direct_calls.h"
 
+#include <link.h>
+
 #include <atomic>
 #include <functional>
 #include <string>
@@ -24,6 +26,7 @@ struct DirectCalls {
   std::unordered_map<std::string_view, Route> routes;  // by the MPI_ name
   Strings tools_behind;                                // their PMPI_ calls are inside the wrappers already
   std::atomic<bool> some_are_unseen = false;
+  std::atomic<uint64_t> loads_examined = 0;
 };
 DirectCalls* direct_calls = nullptr;
 
@@ -39,6 +42,18 @@ bool must_be_seen(const Function& function) {
 
 bool is_part_of_program(std::string_view file) {
   return !is_part_of_mpi(file) && !file.starts_with("binding-" MPITUNE_ABI) && !has(direct_calls->tools_behind, file);
+}
+
+// How many modules the process has ever loaded.
+uint64_t count_loads() {
+  uint64_t loads = 0;
+  dl_iterate_phdr(
+      [](dl_phdr_info* module, size_t /*size*/, void* result) {
+        *static_cast<uint64_t*>(result) = module->dlpi_adds;
+        return 1;
+      },
+      &loads);
+  return loads;
 }
 
 const Route* route_of(const char* symbol) {
@@ -67,12 +82,15 @@ void redirect_direct_calls(std::span<void* const> wrappers, std::span<void* cons
 
 bool has_unseen_calls() {
   if (direct_calls->some_are_unseen) return true;
+  const uint64_t loads = count_loads();
+  if (direct_calls->loads_examined == loads) return direct_calls->some_are_unseen;
   redirect_imports(is_part_of_program, [](const char* symbol, const std::function<void*()>& current) -> void* {
     const Route* const route = route_of(symbol);
     if (route != nullptr && current() != route->wrapper) direct_calls->some_are_unseen = true;
     return nullptr;
   });
   if (direct_calls->some_are_unseen) lose_track();
+  direct_calls->loads_examined = loads;
   return direct_calls->some_are_unseen;
 }
 

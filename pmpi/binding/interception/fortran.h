@@ -36,15 +36,15 @@ MPITUNE_HOT std::atomic<const FrameShape*>& frame_shape_place(Word return_addres
 }
 
 // The same for frames that are known already. Returns false, and changes nothing, if the call needs more than that.
-[[gnu::no_sanitize_address]] inline bool step_out_of_fortran(Arguments& arguments) {
-  Word caller = word_of(arguments.caller);
-  for (Word bottom = arguments.frame(); caller - gate.fortran_first < gate.fortran_span;) {
-    const FrameShape* const shape = frame_shape_place(caller, 0).load(std::memory_order_acquire);
-    if (shape == nullptr || shape->return_address != caller || !shape->is_plain) return false;
-    caller = *from_word<const Word*>(bottom + shape->slot);
-    bottom += shape->size;
-  }
-  arguments.caller = from_word<const void*>(caller);
+[[gnu::no_sanitize_address]] inline bool step_out_of_fortran(const void*& return_address, Word bottom) {
+  Word caller = word_of(return_address);
+  while (caller - gate.fortran_first < gate.fortran_span) [[unlikely]] {
+      const FrameShape* const shape = frame_shape_place(caller, 0).load(std::memory_order_acquire);
+      if (shape == nullptr || shape->return_address != caller || !shape->is_plain) return false;
+      caller = *from_word<const Word*>(bottom + shape->slot);
+      bottom += shape->size;
+    }
+  return_address = from_word<const void*>(caller);
   return true;
 }
 

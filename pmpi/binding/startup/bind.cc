@@ -26,10 +26,9 @@ template <int (*handler)(Arguments)>
 
 template <int (*handler)(Arguments)>
 MPITUNE_HOT int inlined(id::Function function, Word* words, const void* caller) {
-  Arguments arguments{&kFunctions[function], words, caller, next_functions[function], true};
-  if (!admit_quickly(arguments, &Thread::plain_epoch)) [[unlikely]]
+  if (!admit_quickly(caller, words[kFunctions[function].arity], &Thread::plain_epoch)) [[unlikely]]
     return shared<handler>(function, words, caller);
-  return handler(arguments);
+  return handler({&kFunctions[function], words, caller, next_functions[function], true});
 }
 
 #include "generated/wrappers.inc"

@@ -216,6 +216,13 @@ void at_very_end(int exit_status, void* /*data*/) {
   if (has_started || has_started_tools) on_exit(at_very_end, nullptr);
 }
 
+// MPICH's MPI_Abort on a communicator of one rank just calls exit.
+bool abort_only_exits(const Call& call) {
+  const auto& communicator = call.thread().communicator(call.arguments()).object;
+  return kAbi != Abi::kOpenMpi && communicator && communicator->size == 1 &&
+         call.arguments().get<MPI_Comm>(Kind::kComm) != MPI_COMM_WORLD;
+}
+
 bool handles_cancellation() {
   return any(std::array{SIGINT, SIGTERM, SIGHUP}, [](int number) {
     struct sigaction action {};
@@ -309,7 +316,7 @@ int handle_abort(Arguments arguments) {
     rank_lifecycle->note_transport(false);
   }
   stop_catching_crashes();
-  rank_lifecycle->before_abort();
+  rank_lifecycle->before_abort(call && abort_only_exits(call));
   has_aborted = true;
   return call ? call.leave(call.forward()) : arguments.forward();
 }
