@@ -13,7 +13,8 @@ from harness.job import Job
 
 # Hundreds of ranks on a few cores start only if they yield, and every step takes long.
 CROWDED = {"OMPI_MCA_mpi_yield_when_idle": "1", "OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "self,vader,tcp"}
-PATIENT = {"init_timeout": "240", "trial_timeout": "40", "stall_timeout": "20"}
+# Hundreds of daemons on a few cores cannot all read their stacks in time, and an unconfirmed deadlock is not ended.
+PATIENT = {"init_timeout": "240", "trial_timeout": "40", "stall_timeout": "20", "on_hang": "abort"}
 
 
 def run_job(bed: Bed, name: str, env: Env, ranks: int, argument: str = "") -> float:
