@@ -45,14 +45,8 @@ std::string format_debug_line(const DebugSource& source, DebugLevel level, uint6
          "\n";
 }
 
-void write_debug_line(DebugLevel level, fmt::string_view format, fmt::format_args arguments) noexcept {
-  const int error = errno;
-  try {
-    print_to_stderr(format_debug_line(own_source(), level, clock_ns(CLOCK_REALTIME), fmt::vformat(format, arguments)));
-  } catch (const std::exception&) {
-    // Out of memory, the line is lost.
-  }
-  errno = error;
+void write_debug_line(DebugLevel level, std::string_view text) {
+  print_to_stderr(format_debug_line(own_source(), level, clock_ns(CLOCK_REALTIME), text));
 }
 
 }  // namespace mpitune

@@ -28,19 +28,30 @@ void inherit_debug_log(const std::string& role);
 
 // "mpitune: info 2025-01-31T12:00:00.123456Z node1 agent 3: TEXT"
 std::string format_debug_line(const DebugSource& source, DebugLevel level, uint64_t wall_ns, std::string_view text);
-void write_debug_line(DebugLevel level, fmt::string_view format, fmt::format_args arguments) noexcept;
+void write_debug_line(DebugLevel level, std::string_view text);
+
+template <class... Values>
+void log_at(DebugLevel level, fmt::format_string<Values...> format, Values&&... values) noexcept {
+  if (debug_level() < level) return;
+  const int error = errno;
+  try {
+    write_debug_line(level, fmt::format(format, std::forward<Values>(values)...));
+  } catch (const std::exception&) {
+    // The log must not change what it describes.
+  }
+  errno = error;
+}
 
 // For a decision, with its reason.
 template <class... Values>
 void log_info(fmt::format_string<Values...> format, Values&&... values) {
-  if (debug_level() >= DebugLevel::kInfo) write_debug_line(DebugLevel::kInfo, format, fmt::make_format_args(values...));
+  log_at<Values...>(DebugLevel::kInfo, format, std::forward<Values>(values)...);
 }
 
 // For the steps and messages that lead to it.
 template <class... Values>
 void log_debug(fmt::format_string<Values...> format, Values&&... values) {
-  if (debug_level() >= DebugLevel::kDebug)
-    write_debug_line(DebugLevel::kDebug, format, fmt::make_format_args(values...));
+  log_at<Values...>(DebugLevel::kDebug, format, std::forward<Values>(values)...);
 }
 
 }  // namespace mpitune

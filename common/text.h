@@ -1,7 +1,7 @@
 // Small string functions that every layer uses.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstdint>

@@ -116,7 +116,8 @@ Conversion convert_locked(const std::string& folder, bool at_job_end, const Exam
       all(job.findings, [](const Finding& finding) { return finding.severity == Severity::kNote; });
   if (wanted && !makes_trace) job.add_finding(too_large(folder, bytes));
   if (!at_job_end) report_missing_ranks(job);
-  const CallSites sites(job, at_job_end ? symbol_seconds_at_job_end(job) : std::numeric_limits<double>::infinity());
+  const double symbol_seconds = at_job_end ? symbol_seconds_at_job_end(job) : std::numeric_limits<double>::infinity();
+  const CallSites sites(job, conversion.is_unwanted ? 0 : symbol_seconds);
   // First without the events, in case the trace fails or the process is killed first.
   conversion.record = write_report(job, sites, {}, folder);
   std::vector<int> ranks;

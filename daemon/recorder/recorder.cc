@@ -98,7 +98,9 @@ void Recorder::adjust_patience(uint64_t fullest) {
 
 void Recorder::find_cpu_tree() {
   const auto starting = [](const WatchedRank& rank) { return !rank.greeted || rank.state.phase != Phase::kRunning; };
-  if (job_.settings.trace != Trace::kOff && !any(ranks_, starting)) cpu_tree_.start();
+  // A short job would wait for it at its end, for a trace that is most likely thrown away.
+  const bool is_wanted = job_.settings.keep == Keep::kAll || now_seconds() - started_at_ > 1;
+  if (job_.settings.trace != Trace::kOff && is_wanted && !any(ranks_, starting)) cpu_tree_.start();
   if (auto tree = cpu_tree_.take(0)) journal_.set_cpu_tree(std::move(*tree));
 }
 

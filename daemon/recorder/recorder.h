@@ -96,6 +96,7 @@ class Recorder {
   std::function<bool(const std::string&)> claim_;
   std::set<std::string> announced_;
   bool has_new_finding_ = false;
+  double started_at_ = now_seconds();
   double clocks_read_at_ = 0;
   double saved_at_ = 0;
   double metadata_written_at_ = 0;

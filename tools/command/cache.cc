@@ -12,7 +12,10 @@ namespace mpitune {
 namespace {
 
 std::string date_of(int64_t seconds) {
-  return fmt::format("{:%Y-%m-%d %H:%M}", fmt::localtime(static_cast<time_t>(seconds)));
+  const auto time = static_cast<time_t>(seconds);
+  tm local{};
+  localtime_r(&time, &local);
+  return fmt::format("{:%Y-%m-%d %H:%M}", local);
 }
 
 Strings describe(const CacheEntry& entry) {

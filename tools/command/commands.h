@@ -1,7 +1,7 @@
 // The subcommands of mpitune. Each adds itself to the parser, and throws if it fails.
 #pragma once
 
-#include <CLI/App.hpp>
+#include <CLI/CLI.hpp>
 
 #include "common/config.h"
 #include "common/error.h"

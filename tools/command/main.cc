@@ -1,7 +1,6 @@
 #include "tools/command/main.h"
 
-#include <CLI/Config.hpp>
-#include <CLI/Formatter.hpp>
+#include <CLI/CLI.hpp>
 
 #include "common/debug_log.h"
 #include "common/layout.h"

@@ -1,7 +1,7 @@
 // HTML that is safe by construction: every value that is not already Markup is escaped when it is inserted.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <string>
 #include <type_traits>

@@ -1,7 +1,7 @@
 // Collects what the checks find. Its size is bounded however many defects a trace has.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <string>
 #include <utility>

@@ -48,7 +48,7 @@ static void refused(void) {
   TRY(MPI_Barrier(OR(WORLD, MPI_COMM_NULL)));
   TRY(MPI_Bcast(in, 1, OR(MPI_INT, MPI_DATATYPE_NULL), 0, WORLD));
   TRY(MPI_Allreduce(out, in, 1, MPI_INT, OR(MPI_SUM, MPI_OP_NULL), WORLD));
-  TRY(MPI_Allreduce(out, in, 1, OR(MPI_INT, MPI_FLOAT), MPI_BAND, WORLD));
+  TRY(MPI_Allreduce(MPI_IN_PLACE, &any, 1, OR(MPI_INT, MPI_FLOAT), MPI_BAND, WORLD));
   TRY(MPI_Allreduce(out, OR((void*)in, MPI_IN_PLACE), 1, MPI_INT, MPI_SUM, WORLD));
   TRY(MPI_Send(out, 1, MPI_INT, OR(MPI_PROC_NULL, 7), 0, WORLD));
   TRY(MPI_Sendrecv(out, 1, MPI_INT, other, OR(0, -5), in, 1, MPI_INT, other, 0, WORLD, MPI_STATUS_IGNORE));
