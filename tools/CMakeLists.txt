@@ -7,7 +7,7 @@ add_executable(mpitune-trial trial/main.cc trial/leftovers.cc trial/ports.cc)
 mpitune_use_own_headers(mpitune-trial trial)
 target_link_libraries(mpitune-trial PRIVATE mpitune_tuner)
 set_target_properties(mpitune-trial PROPERTIES ENABLE_EXPORTS ON)
-mpitune_keep_private(mpitune-trial open open64 mkstemp mkstemp64 shm_open shmget socket close)
+mpitune_keep_private(mpitune-trial open open64 mkstemp mkstemp64 shm_open shmget socket shutdown close)
 mpitune_place(mpitune-trial libexec/mpitune)
 mpitune_cold(mpitune-trial)
 

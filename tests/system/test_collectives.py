@@ -88,7 +88,8 @@ def test_errors_reach_the_programs_handler_once(bed):
 )
 def test_no_rank_uses_an_algorithm_for_which_one_lacks_something(bed, lack, left):
     on_hosts(bed)
-    job = run(bed, lack, EXACT | ROTATE, ranks=3)
+    # Another thread's arena has address space to spare, and malloc would turn to it.
+    job = run(bed, lack, EXACT | ROTATE | {"MALLOC_ARENA_MAX": "1"}, ranks=3)
     assert "lacks memory or communicators" in job.finding("feature-off")["message"] and algorithms(job) == left
 
 

@@ -1,4 +1,4 @@
-# mypy: disable-error-code="name-defined, misc"
+# mypy: disable-error-code="name-defined, misc, call-arg"
 from pathlib import Path
 
 from spack.package import *
