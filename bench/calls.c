@@ -11,11 +11,11 @@
 
 enum { kPairs = 15, kThreads = 4 };
 
-#define FUNCTIONS(X)                                                                                                  \
-  X(Allreduce)                                                                                                        \
-  X(Barrier)                                                                                                          \
-  X(Iprobe) X(Send) X(Recv) X(Isend) X(Irecv) X(Waitall) X(Send_init) X(Recv_init) X(Startall) X(Request_free) X(Put) \
-      X(Win_flush) X(Comm_dup) X(Comm_free) X(Type_vector) X(Type_commit) X(Type_free)
+/* clang-format off */
+#define FUNCTIONS(X) \
+  X(Allreduce) X(Barrier) X(Iprobe) X(Send) X(Recv) X(Isend) X(Irecv) X(Waitall) X(Send_init) X(Recv_init) \
+  X(Startall) X(Request_free) X(Put) X(Win_flush) X(Comm_dup) X(Comm_free) X(Type_vector) X(Type_commit) X(Type_free)
+/* clang-format on */
 
 /* The PMPI_ functions are looked up by name, since mpitune redirects a program's own references to them. */
 static struct functions {
