@@ -108,9 +108,13 @@ void DaemonLink::start_listening(std::function<void(int)> end_job) {
 void DaemonLink::answer_on(int socket) {
   Channel borrowed{Fd(socket)};
   try {
-    const SpareDescriptors spare;
-    const auto describe = describe_.load();
-    borrowed.send(describe != nullptr && !is_blind_ ? describe() : Snapshot());
+    Snapshot snapshot;
+    if (const auto describe = describe_.load(); describe != nullptr && !is_blind_) {
+      // Not while the answer goes out: the daemon reads the limit next, and may raise it.
+      const SpareDescriptors spare;
+      snapshot = describe();
+    }
+    borrowed.send(snapshot);
   } catch (const std::exception&) {
     // The watchdog does without.
   }

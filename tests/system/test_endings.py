@@ -178,8 +178,7 @@ def test_a_rank_that_cannot_accept_a_connection_gets_more_descriptors(bed):
     bed.two_hosts()
     use_endings(bed)
     quiet = ["prlimit", "--nofile=200:4096", "sh", "-c", 'exec "$@" 2>/dev/null', "sh"]  # Open MPI floods stderr
-    # It floods mpirun too, which then needs several times as long as the rank has waited to read it all.
-    job = fails_under_run(bed, "connect-without-descriptors", {"MPITUNE_STALL_TIMEOUT": "1"}, wrap=quiet, limit=120)
+    job = fails_under_run(bed, "connect-without-descriptors", {"MPITUNE_STALL_TIMEOUT": "2"}, wrap=quiet)
     assert job.completed, job
 
 

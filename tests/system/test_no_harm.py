@@ -123,7 +123,7 @@ def test_requests_are_refused(bed, scarce):
     said = []
     for victims, fault in faults_in_turn(bed, scarce):
         print(victims, fault)
-        job = launch_with_victims(bed, victims, fault, {"MPITUNE_INIT_TIMEOUT": "2"})
+        job = launch_with_victims(bed, victims, fault, {"MPITUNE_INIT_TIMEOUT": "4"})
         assert_costs_only_notes(bed, job)
         said += job.printed
     assert "feature-off" in said

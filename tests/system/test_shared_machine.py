@@ -41,7 +41,7 @@ def test_another_user_s_files_count_only_if_the_site_names_them(bed, own_prefix)
 def test_the_helper_hangs_up_on_another_user(bed):
     finish = bed.start([*bed.launcher(), "-n", "2", *bed.rank("pause sum")])
     bed.wait_for_output("@init 0/2")
-    name = re.search(r"@(mpitune-\w+)\s", bed.cluster.sh("ss -xl"))[1]  # not the overlay's
+    name = re.search(r"@(mpitune-\w+)@", bed.cluster.sh("ss -xl"))[1]  # not the overlay's
     for user, answer in ((AS_NOBODY, "b''"), ([], "Ready'")):
         knock = bed.run([*user, sys.executable, "-I", "-c", KNOCK, name], limit=30)
         assert knock.status == 0 and knock.stdout.strip().endswith(answer), knock

@@ -22,12 +22,12 @@ def start_under_run(bed, step, env=None, *, wrap=(), launcher=None, outside=()):
     return bed.start([*outside, bed.prefix / "bin/mpitune", "run", "--", *command], UNTUNED | (env or {}))
 
 
-def fails_under_run(bed, step, env=None, *, wrap=(), launcher=None, outside=(), limit=30):
+def fails_under_run(bed, step, env=None, *, wrap=(), launcher=None, outside=()):
     """Shows that the bare job fails too, and returns the job under `mpitune run`."""
     bare = bed.run([*outside, *(launcher or bed.launcher()), "-n", "2", *wrap, bed.app, step], env, limit=BARE_LIMIT)
     assert not bare.completed, "no fault"
     bed.end_jobs()
-    return start_under_run(bed, step, env, wrap=wrap, launcher=launcher, outside=outside)(limit)
+    return start_under_run(bed, step, env, wrap=wrap, launcher=launcher, outside=outside)(30)
 
 
 def text_of(job, name):
