@@ -27,6 +27,15 @@ def output_of(*command):
     return subprocess.check_output([str(word) for word in command], text=True, timeout=120)
 
 
+def make_package(bed, options, name):
+    build = Path(os.environ.get("TEST_BUILD", bed.prefix.parent))
+    if not (build / "CPackConfig.cmake").exists():
+        lacking("TEST_BUILD names no build folder")
+    bed.cluster.sh(f"cpack --config {build}/CPackConfig.cmake -B made {options}")
+    (package,) = bed.scratch.glob(f"made/{name}")
+    return package
+
+
 def assert_is_linked(bed, program):
     job = bed.run([*bed.launcher(), "-n", "2", program, "sum"])
     assert job.completed and job.quiet and job.calls("MPI_Allreduce") == 2, job
@@ -81,11 +90,7 @@ def test_what_shares_a_process_with_an_mpi_needs_little():
 @pytest.mark.root
 @pytest.mark.mpis("ompi4")
 def test_the_debian_package_mends_a_job_for_a_user_who_is_not_root(bed):
-    build = Path(os.environ.get("TEST_BUILD", bed.prefix.parent))
-    if not (build / "CPackConfig.cmake").exists():
-        lacking("TEST_BUILD names no build folder")
-    bed.cluster.sh(f"cpack --config {build}/CPackConfig.cmake -B made -D CPACK_DEBIAN_COMPRESSION_TYPE=gzip")
-    (package,) = bed.scratch.glob("made/mpitune_*.deb")
+    package = make_package(bed, "-D CPACK_DEBIAN_COMPRESSION_TYPE=gzip", "mpitune_*.deb")
     depends = output_of("dpkg-deb", "--field", package, "Depends")
     assert all(name in depends for name in ("libhwloc15", "libdw1", "libopen-trace-format2", "zlib1g", "libc6"))
     assert "mpi" not in depends
@@ -106,11 +111,7 @@ def test_the_debian_package_mends_a_job_for_a_user_who_is_not_root(bed):
 
 @pytest.mark.mpis("ompi4")
 def test_the_rpm_can_be_moved_and_works_round_a_fault(bed):
-    build = Path(os.environ.get("TEST_BUILD", bed.prefix.parent))
-    if not (build / "CPackConfig.cmake").exists():
-        lacking("TEST_BUILD names no build folder")
-    bed.cluster.sh(f"cpack --config {build}/CPackConfig.cmake -G RPM -B made -D CPACK_RPM_COMPRESSION_TYPE=gzip")
-    (package,) = bed.scratch.glob("made/mpitune-*.rpm")
+    package = make_package(bed, "-G RPM -D CPACK_RPM_COMPRESSION_TYPE=gzip", "mpitune-*.rpm")
     rpm = ["rpm", "--dbpath", bed.scratch / "rpmdb"]
     needs = output_of(*rpm, "-qp", "--requires", package)
     assert "libhwloc.so" in needs and "libzmq.so" in needs and not re.search(r"^libmpi(ch)?\.", needs, re.MULTILINE)
