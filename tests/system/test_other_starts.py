@@ -5,6 +5,7 @@ import json
 import pytest
 
 from harness.bed import BARE_LIMIT, only
+from harness.cluster import wait_until
 
 
 @pytest.fixture
@@ -56,11 +57,14 @@ def test_a_rank_that_is_slow_between_the_tool_interface_and_the_init_is_waited_f
 @pytest.mark.mpis("ompi5")
 @pytest.mark.waits
 def test_a_session_does_not_wait_long_for_a_rank_that_starts_its_own_later(starts):
-    finish = starts.start(
-        [*starts.launcher(), "-n", "1", *starts.rank("own-session"), ":", "-n", "1", *starts.rank("sleep own-session")]
-    )
+    """Open MPI's own session then waits for that rank, with or without mpitune."""
+    signal = starts.scratch / "start-now"
+    late = starts.rank("await-signal own-session", {"SIGNAL_FILE": str(signal)})
+    finish = starts.start([*starts.launcher(), "-n", "1", *starts.rank("own-session"), ":", "-n", "1", *late])
+    wait_until(lambda: "within 3 s" in (starts.scratch / "job1.err").read_text(), "the roll call to end", 30)
+    signal.touch()
     job = finish(40)
-    assert job.completed and job.quiet and job.stdout.startswith("@done 0/2") and "ranks-absent" in job.printed, job
+    assert job.completed and job.quiet and job.printed == ["ranks-absent"], job
 
 
 @pytest.mark.mpis("ompi5")

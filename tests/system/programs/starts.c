@@ -48,6 +48,7 @@ int main(int argc, char** argv) {
   for (int arg = 1; arg < argc; arg++) {
     if (strcmp(argv[arg], "tool") == 0) MPI_T_init_thread(MPI_THREAD_SINGLE, &provided);
     if (strcmp(argv[arg], "sleep") == 0) sleep(7);
+    while (strcmp(argv[arg], "await-signal") == 0 && access(getenv("SIGNAL_FILE"), F_OK) != 0) usleep(10000);
     if (strcmp(argv[arg], "world") == 0) use_world();
     if (strcmp(argv[arg], "session") == 0) use_session("mpi://WORLD");
     if (strcmp(argv[arg], "own-session") == 0) use_session("mpi://SELF");
