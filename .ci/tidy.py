@@ -8,6 +8,7 @@ import os
 import re
 import subprocess
 import sys
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -25,24 +26,35 @@ def tracked_sources() -> set[Path]:
     return {ROOT / name for name in subprocess.check_output(listing, cwd=ROOT, text=True).splitlines()}
 
 
-def passes(build: str, unit: Path) -> bool:
-    command = ["clang-tidy", "-p", build, "--quiet", f"--config-file={ROOT}/.clang-tidy", str(unit)]
+def passes(database: str, unit: Path) -> bool:
+    command = ["clang-tidy", "-p", database, "--quiet", f"--config-file={ROOT}/.clang-tidy", str(unit)]
     result = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
     if result.returncode != 0:
         print(result.stdout + result.stderr, flush=True)
     return result.returncode == 0
 
 
+def without_precompiled_headers(build: str) -> list[dict[str, str]]:
+    """Clang cannot read GCC's. It also shows that each target includes what it uses."""
+    return [
+        entry | {"command": re.sub(r"-include \S+/cmake_pch\.hxx", "", entry["command"])}
+        for entry in json.loads(Path(build, "compile_commands.json").read_text())
+        if "_headers.dir/" not in entry["command"].split(" -o ")[-1]
+    ]
+
+
 def main(build: str) -> int:
-    units = [Path(entry["file"]) for entry in json.loads(Path(build, "compile_commands.json").read_text())]
+    commands = without_precompiled_headers(build)
+    units = [Path(entry["file"]) for entry in commands]
     # Sources that are built for each ABI are read for one.
     by_sources = {sources_of(unit): unit for unit in units}
     unbuilt = tracked_sources().difference(*by_sources)
     for source in sorted(unbuilt):
         print(f"{source}: no target builds it, so clang-tidy cannot see it")
     largest_first = [by_sources[sources] for sources in sorted(by_sources, key=len, reverse=True)]
-    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        results = list(pool.map(lambda unit: passes(build, unit), largest_first))
+    with tempfile.TemporaryDirectory() as database, ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        Path(database, "compile_commands.json").write_text(json.dumps(commands))
+        results = list(pool.map(lambda unit: passes(database, unit), largest_first))
     return 0 if all(results) and not unbuilt else 1
 
 

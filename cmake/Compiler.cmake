@@ -21,14 +21,6 @@ add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -ffun
                     $<$<BOOL:${MPITUNE_WARNINGS_AS_ERRORS}>:-Werror>)
 add_link_options(-Wl,--gc-sections -Wl,--as-needed)
 
-# With CMAKE_UNITY_BUILD a target is one translation unit, so names in its anonymous namespaces must differ.
-set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
-
-# For code that never runs between two MPI calls of a program. It compiles in two thirds of the time.
-function(mpitune_cold target)
-  target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
-endfunction()
-
 # A trap is reported by ASan, which can write to a file. UBSan's own text would go to a helper's closed stderr.
 add_library(mpitune_sanitizers INTERFACE)
 if(MPITUNE_SANITIZE)

@@ -28,8 +28,8 @@ struct Envelope {
 
 }  // namespace
 
-void Channel::send(std::string_view type, const Json& body, int fd) const {
-  std::string frame = std::string(sizeof(Length), '\0').append(type) + ' ' + dump(body);
+void Channel::send_encoded(std::string_view type, std::string_view body, int fd) const {
+  std::string frame = std::string(sizeof(Length), '\0').append(type).append(" ").append(body);
   const auto length = static_cast<Length>(frame.size() - sizeof(Length));
   std::memcpy(frame.data(), &length, sizeof length);
   size_t sent = 0;
@@ -80,13 +80,13 @@ std::optional<Message> Channel::receive(double seconds) {
   }
   const std::string frame = std::exchange(partial_, {}).substr(sizeof(Length));
   const size_t space = frame.find(' ');
-  return Message{frame.substr(0, space), parse_json(std::string_view(frame).substr(space + 1)), std::move(partial_fd_)};
+  return Message{frame.substr(0, space), frame.substr(space + 1), std::move(partial_fd_)};
 }
 
-Json Channel::expect(std::string_view type, double seconds) {
+std::string Channel::expect_encoded(std::string_view type, double seconds) {
   auto message = receive(seconds);
   if (!message) throw Error(fmt::format("no answer within {}", format_seconds(seconds)));
-  if (message->type == "error") throw Error(message->body.get<std::string>());
+  if (message->type == "error") throw Error(decode<std::string>(message->body));
   if (message->type != type) throw Error(fmt::format("got \"{}\" in place of \"{}\"", message->type, type));
   return std::move(message->body);
 }

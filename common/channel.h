@@ -5,14 +5,14 @@
 #include <string>
 #include <variant>
 
+#include "common/encoding.h"
 #include "common/fd.h"
-#include "common/json.h"
 
 namespace mpitune {
 
-struct Message {  // NOLINT(bugprone-exception-escape): a false report about nlohmann::json's members
+struct Message {
   std::string type;
-  Json body;
+  std::string body;  // JSON
   Fd fd;
 };
 
@@ -35,7 +35,7 @@ concept TypedMessage = requires {
 // Calls the overload of `handle` for the message, which must be one of `Types`. It throws on any other.
 template <TypedMessage... Types, class Handler>
 void dispatch(const Message& message, std::type_identity<std::variant<Types...>> /*expected*/, Handler handle) {
-  const bool is_known = ((message.type == Types::kMessageType && (handle(message.body.get<Types>()), true)) || ...);
+  const bool is_known = ((message.type == Types::kMessageType && (handle(decode<Types>(message.body)), true)) || ...);
   if (!is_known) throw Error("a message of the unknown type " + message.type + " has come");
 }
 
@@ -51,19 +51,27 @@ class Channel {
   Channel() = default;
   explicit Channel(Fd socket) : socket_(std::move(socket)) {}
 
-  void send(std::string_view type, const Json& body = {}, int fd = -1) const;
+  template <TypedMessage Type>
+  void send(const Type& message, int fd = -1) const {
+    send_encoded(Type::kMessageType, encode(message), fd);
+  }
+  template <class Body>
+  void send(std::string_view type, const Body& body) const {
+    send_encoded(type, encode(body));
+  }
+  void send(std::string_view type) const { send_encoded(type, "null"); }
+  void send_encoded(std::string_view type, std::string_view body, int fd = -1) const;
+
   // Nothing if no whole message came within `seconds`. It throws ChannelClosed once all messages are read.
   std::optional<Message> receive(double seconds);
   // The body of the next message, which must be of this type and come in time.
-  Json expect(std::string_view type, double seconds);
-
-  template <TypedMessage Type>
-  void send(const Type& message, int fd = -1) const {
-    send(Type::kMessageType, message, fd);
+  template <class Body>
+  Body expect(std::string_view type, double seconds) {
+    return decode<Body>(expect_encoded(type, seconds));
   }
   template <TypedMessage Type>
   Type expect(double seconds) {
-    return expect(Type::kMessageType, seconds).template get<Type>();
+    return expect<Type>(Type::kMessageType, seconds);
   }
 
   [[nodiscard]] int fd() const { return socket_.get(); }
@@ -71,6 +79,7 @@ class Channel {
   void abandon() { socket_.release(); }
 
  private:
+  std::string expect_encoded(std::string_view type, double seconds);
   bool fill(size_t wanted);
 
   Fd socket_;

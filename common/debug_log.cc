@@ -1,6 +1,7 @@
 #include "common/debug_log.h"
 
-#include <fmt/chrono.h>
+#include <array>
+#include <ctime>
 
 #include "common/clock.h"
 #include "common/log.h"
@@ -38,10 +39,14 @@ void inherit_debug_log(const std::string& role) {
 
 std::string format_debug_line(const DebugSource& source, DebugLevel level, uint64_t wall_ns, std::string_view text) {
   constexpr uint64_t kSecond = 1'000'000'000;
-  return printable(fmt::format("mpitune: {} {:%FT%T}.{:06}Z {} {}{}: {}", name_of(level),
-                               fmt::gmtime(static_cast<time_t>(wall_ns / kSecond)), wall_ns % kSecond / 1000,
-                               source.host, source.role, source.rank < 0 ? "" : fmt::format(" {}", source.rank),
-                               text)) +
+  const auto seconds = static_cast<time_t>(wall_ns / kSecond);
+  tm utc{};
+  gmtime_r(&seconds, &utc);
+  std::array<char, 64> time{};
+  strftime(time.data(), time.size(), "%FT%T", &utc);
+  return printable(fmt::format("mpitune: {} {}.{:06}Z {} {}{}: {}", name_of(level), time.data(),
+                               wall_ns % kSecond / 1000, source.host, source.role,
+                               source.rank < 0 ? "" : fmt::format(" {}", source.rank), text)) +
          "\n";
 }
 

@@ -1,10 +1,9 @@
-// Names the members of a struct, so that common/json.h can read and write it.
+// Names the members of a struct, so that common/encoding.h can read and write it.
 #pragma once
 
 #include <array>
 #include <optional>
 #include <string_view>
-#include <tuple>
 
 // Member names become the keys of stored files: renaming one changes a format.
 #define MPITUNE_FIELDS(...) MPITUNE_FIELDS_WITH_KEYS(#__VA_ARGS__, __VA_ARGS__)
@@ -12,8 +11,14 @@
 // For a struct whose stored keys differ from its members' names. `keys` is a list such as "a, b, c".
 #define MPITUNE_FIELDS_WITH_KEYS(keys, ...)                                                                          \
   static constexpr std::string_view kFieldNames{keys}; /* NOLINT(readability-redundant-string-init): may be empty */ \
-  [[nodiscard]] auto fields() { return std::tie(__VA_ARGS__); }                                                      \
-  [[nodiscard]] auto fields() const { return std::tie(__VA_ARGS__); }
+  template <class Visit>                                                                                             \
+  void with_fields(Visit visit) {                                                                                    \
+    visit(__VA_ARGS__);                                                                                              \
+  }                                                                                                                  \
+  template <class Visit>                                                                                             \
+  void with_fields(Visit visit) const {                                                                              \
+    visit(__VA_ARGS__);                                                                                              \
+  }
 
 // Gives the enumerators of Type, in order, the names that users see.
 #define MPITUNE_ENUM_NAMES(Type, ...) \

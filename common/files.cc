@@ -43,9 +43,9 @@ std::string read_fact(const std::string& path) {
   }
 }
 
-void replace_file(const std::string& path, std::string_view content) {
+void replace_file(const std::string& path, std::string_view content, unsigned mode) {
   const std::string draft = fmt::format("{}/.draft-{}", folder_of(path), random_token());
-  Fd file(open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644));
+  Fd file(open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
   if (!file) throw_errno("cannot write " + path);
   try {
     write_all(file.get(), content);

@@ -13,8 +13,9 @@ namespace mpitune {
 std::optional<std::string> read_file(const std::string& path, size_t limit = size_t{64} << 20U);
 // For /proc and /sys: the trimmed content, or "" if it cannot be read.
 std::string read_fact(const std::string& path);
-// Readers see the old content or the new, never a part, on NFS too.
-void replace_file(const std::string& path, std::string_view content);
+// Readers see the old content or the new, never a part, on NFS too. Other users may write the folder: no file that is
+// there already is opened, and the draft's name cannot be guessed.
+void replace_file(const std::string& path, std::string_view content, unsigned mode = 0644);
 // True for exactly one of the processes that try the same path.
 bool claim_file(const std::string& path);
 void make_folders(const std::string& path, unsigned mode = 0755);

@@ -1,7 +1,5 @@
 #include "common/json.h"
 
-#include "common/text.h"
-
 namespace mpitune {
 namespace {
 
@@ -25,13 +23,6 @@ void check_nesting(std::string_view text) {
 }
 
 }  // namespace
-
-std::string take_field_name(std::string_view& names) {
-  const size_t comma = names.find(',');
-  std::string name(trim(names.substr(0, comma)));
-  names.remove_prefix(comma == std::string_view::npos ? names.size() : comma + 1);
-  return name;
-}
 
 std::string dump(const Json& json, int indent) { return json.dump(indent, ' ', false, Json::error_handler_t::replace); }
 

@@ -1,10 +1,12 @@
 #include "common/log.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <csignal>
 
+#include "common/fd.h"
 #include "common/text.h"
 
 namespace mpitune {
@@ -29,5 +31,7 @@ void print_to_stderr(std::string_view text) {
 }
 
 void log_line(std::string_view text) { print_to_stderr("mpitune: " + printable(text) + "\n"); }
+
+void release_stderr() { dup2(Fd(open("/dev/null", O_WRONLY | O_CLOEXEC)).get(), STDERR_FILENO); }
 
 }  // namespace mpitune

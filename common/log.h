@@ -9,5 +9,7 @@ namespace mpitune {
 void print_to_stderr(std::string_view text);
 // Prints "mpitune: TEXT".
 void log_line(std::string_view text);
+// For a process that outlives the ranks: the launcher waits for the last copy of a rank's stderr.
+void release_stderr();
 
 }  // namespace mpitune

@@ -129,7 +129,8 @@ Child::Child(const Command& command) : pid_(Launch(command).start_child()) {}
 
 std::optional<int> Child::wait(double seconds) {
   Stopwatch waited;
-  for (Backoff backoff(0.01); !status_; backoff.pause()) {
+  const Fd exits(status_ || seconds <= 0 ? -1 : static_cast<int>(syscall(SYS_pidfd_open, pid_, 0)));
+  for (; !status_; wait_readable(exits.get(), 0.01)) {
     siginfo_t ended{};
     // Left unreaped for a moment, so that the group's id cannot be reused before the group is killed.
     if (waitid(P_PID, static_cast<id_t>(pid_), &ended, WEXITED | WNOHANG | WNOWAIT) != 0 || ended.si_pid != 0) {

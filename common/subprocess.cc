@@ -20,9 +20,9 @@ Subprocess::Outcome Subprocess::finish(double seconds) {
       outcome.problem = "no answer within " + format_seconds(seconds);
       outcome.hung = true;
     } else if (message->type == "answer") {
-      outcome.answer.emplace(std::move(message->body));
+      outcome.answer.emplace(parse_json(message->body));
     } else {
-      outcome.problem = message->body.get<std::string>();
+      outcome.problem = decode<std::string>(message->body);
     }
   } catch (const ChannelClosed&) {
     process_->kill();
@@ -41,7 +41,7 @@ int answer_request(Channel caller, const RequestHandlers& handlers) {
   try {
     const auto handler = handlers.find(request->type);
     if (handler == handlers.end()) throw Error("unknown request " + request->type);
-    caller.send("answer", handler->second(request->body));
+    caller.send("answer", handler->second(parse_json(request->body)));
     return 0;
   } catch (const std::exception& error) {
     caller.send("error", error.what());

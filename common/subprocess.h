@@ -8,6 +8,7 @@
 
 #include "common/channel.h"
 #include "common/clock.h"
+#include "common/json.h"
 #include "common/process.h"
 
 namespace mpitune {

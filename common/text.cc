@@ -1,10 +1,10 @@
 #include "common/text.h"
 
-#include <fmt/ranges.h>
 #include <fnmatch.h>
 
 #include <array>
 #include <charconv>
+#include <ctime>
 #include <numeric>
 
 #include "common/error.h"
@@ -58,7 +58,9 @@ Strings split(std::string_view text, std::string_view separators) {
 }
 
 std::string join(const Strings& pieces, std::string_view separator) {
-  return fmt::format("{}", fmt::join(pieces, separator));
+  std::string text;
+  for (size_t i = 0; i < pieces.size(); ++i) text.append(i == 0 ? "" : separator).append(pieces[i]);
+  return text;
 }
 
 std::string join_some(const Strings& pieces, size_t most) {
@@ -137,6 +139,14 @@ std::string format_seconds(double seconds) {
   if (seconds >= 0.9995 || seconds == 0) return fmt::format("{:.3g} s", seconds);
   if (seconds >= 0.9995e-3) return fmt::format("{:.3g} ms", seconds * 1e3);
   return fmt::format("{:.3g} us", seconds * 1e6);
+}
+
+std::string format_local_time(uint64_t seconds) {
+  const auto time = static_cast<time_t>(seconds);
+  tm local{};
+  localtime_r(&time, &local);
+  std::array<char, 64> text{};
+  return {text.data(), strftime(text.data(), text.size(), "%Y-%m-%d %H:%M", &local)};
 }
 
 std::string format_bytes(uint64_t bytes) {

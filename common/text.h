@@ -41,6 +41,8 @@ std::vector<int> parse_ranges(std::string_view text);
 std::string name_ranks(std::vector<int> ranks);
 std::string format_seconds(double seconds);
 std::string format_bytes(uint64_t bytes);
+// "2025-01-31 12:00", from seconds since 1970.
+std::string format_local_time(uint64_t seconds);
 
 // "; did you mean X?" if one of `known` is close to `word`, else nothing.
 std::string did_you_mean(std::string_view word, const Strings& known);

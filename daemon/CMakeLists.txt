@@ -3,6 +3,4 @@ target_include_directories(mpitune_overlay SYSTEM PUBLIC ${CPPZMQ_INCLUDE_DIR})
 mpitune_add_layer(mpitune_diagnosis diagnosis LINK mpitune_protocol mpitune_events)
 mpitune_add_layer(mpitune_daemon . hosts recorder watchdog
                   LINK mpitune_diagnosis mpitune_overlay mpitune_analysis mpitune_job_log)
-foreach(layer overlay diagnosis daemon)
-  mpitune_cold(mpitune_${layer})
-endforeach()
+mpitune_compile_as(cold mpitune_overlay mpitune_diagnosis mpitune_daemon)

@@ -47,13 +47,11 @@ void Daemon::finish_host() {
   host_.recorder->finish_log();
 }
 
-// The launcher waits for the last copy of a rank's stderr.
 void Daemon::release_ranks() {
   log_info("other hosts are still running; this one's ranks need not wait for them");
   host_.recorder->finish_log();
   for (auto& rank : host_.ranks) rank.channel = Channel();
-  const Fd null(open("/dev/null", O_WRONLY | O_CLOEXEC));
-  dup2(null.get(), STDERR_FILENO);
+  release_stderr();
 }
 
 void Daemon::wait_and_serve(int milliseconds) {

@@ -6,5 +6,4 @@ target_compile_definitions(mpitune_platform PUBLIC MPITUNE_HAVE_LIBFABRIC=$<BOOL
 # It can hang, and it brings libraries of which an MPI may have its own copies. No process that loads an MPI links it.
 mpitune_add_layer(mpitune_inspect inspect LINK mpitune_platform PkgConfig::HWLOC PkgConfig::LIBDW)
 target_include_directories(mpitune_inspect SYSTEM PRIVATE ${UCX_INCLUDE_DIRS})
-mpitune_cold(mpitune_platform)
-mpitune_cold(mpitune_inspect)
+mpitune_compile_as(cold mpitune_platform mpitune_inspect)

@@ -28,7 +28,8 @@ endif()
 
 mpitune_add_layer(mpitune_checks checks LINK mpitune_api mpitune_protocol)
 mpitune_add_layer(mpitune_lifecycle lifecycle LINK mpitune_protocol)
-mpitune_cold(mpitune_lifecycle)
+mpitune_compile_as(hot mpitune_checks)
+mpitune_compile_as(cold mpitune_lifecycle)
 
 # One target, since the handlers inline code from all the other folders.
 set(folders checking collectives handlers interception recording services startup state workarounds)
@@ -37,6 +38,7 @@ mpitune_glob(sources *.cc binding ${folders})
 mpitune_add_abi_modules(binding EXPORT mpitune_bind SOURCES ${sources} HEADERS binding ${folders}
                         LINK mpitune_checks mpitune_lifecycle mpitune_api)
 foreach(abi IN LISTS MPITUNE_ABIS)
+  mpitune_compile_as(hot binding-${abi})
   # Packing single words into vectors makes a wrapper wait for its own stores.
   target_compile_options(binding-${abi} PRIVATE -fno-tree-slp-vectorize)
 

@@ -1,2 +1,2 @@
 mpitune_add_layer(mpitune_protocol . LINK mpitune_tuner mpitune_journal)
-mpitune_cold(mpitune_protocol)
+mpitune_compile_as(cold mpitune_protocol)

@@ -1,5 +1,6 @@
 #include "protocol/collective_mismatch.h"
 
+#include "common/containers.h"
 #include "protocol/collective_brief.h"
 
 namespace mpitune {
@@ -51,7 +52,7 @@ Announcement explain_mismatch(std::span<const CollectiveCall> calls, const std::
   std::vector<std::pair<const CollectiveCall*, std::vector<int>>> groups;
   groups.reserve(alike.size());
   for (auto& entry : alike) groups.push_back(std::move(entry.second));
-  std::sort(groups.begin(), groups.end(), [](const auto& one, const auto& other) {
+  sort_stably(groups, [](const auto& one, const auto& other) {
     return std::pair(other.second.size(), one.second[0]) < std::pair(one.second.size(), other.second[0]);
   });
   Announcement announcement{
@@ -76,7 +77,7 @@ Announcement explain_mismatch(std::span<const CollectiveCall> calls, const std::
 
 std::vector<Mismatch> find_mismatches(CollectiveCalls calls) {
   const auto order = [](const CollectiveCall& call) { return std::tuple(call.communicator, call.number, call.rank); };
-  std::sort(calls.begin(), calls.end(), [&](const auto& one, const auto& other) { return order(one) < order(other); });
+  sort_stably(calls, [&](const auto& one, const auto& other) { return order(one) < order(other); });
   std::vector<Mismatch> mismatches;
   for (auto first = calls.begin(), end = first; first != calls.end(); first = end) {
     end = std::find_if(first, calls.end(), [&](const CollectiveCall& call) {

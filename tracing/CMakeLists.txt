@@ -15,6 +15,5 @@ mpitune_add_layer(mpitune_job_log log LINK mpitune_report)
 mpitune_add_layer(mpitune_analysis analysis LINK mpitune_events mpitune_report)
 
 mpitune_add_layer(mpitune_tracing . LINK mpitune_analysis mpitune_job_log mpitune_otf2 mpitune_perfetto mpitune_trace_check)
-foreach(layer trace_check report tracing)
-  mpitune_cold(mpitune_${layer})
-endforeach()
+mpitune_compile_as(cold mpitune_perfetto mpitune_trace_check mpitune_report mpitune_job_log mpitune_analysis mpitune_tracing)
+mpitune_compile_as(hot mpitune_journal mpitune_events mpitune_otf2)

@@ -20,8 +20,7 @@ constexpr uint64_t kLargestAtJobEnd = uint64_t{256} << 20U;
 
 uint64_t journal_bytes(const std::string& folder) {
   uint64_t bytes = 0;
-  for (const auto& name : OutputFolder::journals_in(folder)) {
-    const std::string path = fmt::format("{}/journals/{}", folder, name);
+  for (const auto& path : OutputFolder::journal_paths_in(folder)) {
     if (is_regular_file(path)) bytes += std::filesystem::file_size(path);
   }
   return bytes;
@@ -95,9 +94,8 @@ bool report_is_current(const std::string& folder) {
   std::error_code missing;
   const auto reported = std::filesystem::last_write_time(folder + "/report.json", missing);
   if (missing) return false;
-  Strings sources = {checkpoint_path(folder)};
-  for (const auto& name : OutputFolder::journals_in(folder))
-    sources.push_back(fmt::format("{}/journals/{}", folder, name));
+  Strings sources = OutputFolder::journal_paths_in(folder);
+  sources.push_back(checkpoint_path(folder));
   return all(sources,
              [&](const std::string& path) { return std::filesystem::last_write_time(path, missing) <= reported; });
 }
@@ -143,9 +141,9 @@ std::optional<Conversion> convert_once(const std::string& folder, const Examine&
   return convert_locked(folder, true, examine);
 }
 
-JobRecord record_from_report(const std::string& folder) {
-  return job_record_of(
-      report::parse_report(read_file(folder + "/report.json", size_t{1} << 30U).value_or(""), printable));
+std::optional<report::Report> read_report_in(const std::string& folder) {
+  const auto text = read_file(folder + "/report.json", size_t{1} << 30U);
+  return text ? std::optional(report::parse_report(*text, printable)) : std::nullopt;
 }
 
 }  // namespace mpitune

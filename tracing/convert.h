@@ -28,6 +28,7 @@ Conversion convert_folder(const std::string& folder, bool at_job_end, const Exam
 // At the job's end, for the daemon and `mpitune run`. Whichever comes second does nothing, since the user may be
 // reading the results by then.
 std::optional<Conversion> convert_once(const std::string& folder, const Examine& examine);
-JobRecord record_from_report(const std::string& folder);
+// Nothing if the folder has no report.
+std::optional<report::Report> read_report_in(const std::string& folder);
 
 }  // namespace mpitune

@@ -18,6 +18,5 @@ target_link_libraries(mpitune_tuner INTERFACE mpitune_policy)
 # What runs in the agents.
 mpitune_add_layer(mpitune_agent agent trial LINK mpitune_tuner mpitune_inspect)
 
-foreach(layer model observe vendors rendezvous policy agent)
-  mpitune_cold(mpitune_${layer})
-endforeach()
+mpitune_compile_as(cold mpitune_model mpitune_observe mpitune_vendors mpitune_rendezvous mpitune_policy mpitune_agent)
+mpitune_compile_as(hot mpitune_collectives)

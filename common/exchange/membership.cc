@@ -1,6 +1,6 @@
 #include "common/exchange/membership.h"
 
-#include "common/json.h"
+#include "common/encoding.h"
 
 namespace mpitune {
 

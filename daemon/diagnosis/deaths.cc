@@ -3,6 +3,7 @@
 
 #include <cstring>
 
+#include "common/containers.h"
 #include "daemon/diagnosis/ending.h"
 #include "daemon/diagnosis/stack_evidence.h"
 
@@ -95,7 +96,7 @@ const EndedRank* first_to_die(const EndedJob& job, bool only_own_doing) {
     if (has_died(rank)) dead.push_back(&rank);
   }
   if (dead.empty()) return nullptr;
-  std::stable_sort(dead.begin(), dead.end(), [](auto* one, auto* other) { return one->went_at() < other->went_at(); });
+  sort_stably(dead, [](auto* one, auto* other) { return one->went_at() < other->went_at(); });
   const bool others_went_on = dead.size() < job.ranks.size();
   const int64_t start = dead[0]->went_at();
   std::erase_if(dead, [&](const EndedRank* rank) { return rank->went_at() > start + kSameMomentNs; });

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "common/containers.h"
+
 namespace mpitune {
 namespace {
 
@@ -45,7 +47,7 @@ std::vector<Announcement> find_fenced_races(const Job& job) {
   }
   std::vector<Announcement> races;
   for (auto& [target, accesses] : by_target) {
-    std::ranges::stable_sort(accesses, {}, [](const RanksAccess& one) { return one.second->first; });
+    sort_smallest_first(accesses, [](const RanksAccess& one) { return one.second->first; });
     std::vector<RanksAccess> open;
     for (const RanksAccess& next : accesses) {
       std::erase_if(open, [&](const RanksAccess& one) { return one.second->end <= next.second->first; });

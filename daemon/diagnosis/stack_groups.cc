@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "common/containers.h"
 #include "common/files.h"
 #include "daemon/diagnosis/stack_evidence.h"
 
@@ -91,8 +92,7 @@ std::vector<StackGroup> group_by_stack(const ThreadViews& threads) {
   std::vector<StackGroup> groups;
   groups.reserve(by_signature.size());
   for (auto& entry : by_signature) groups.push_back(std::move(entry.second));
-  std::stable_sort(groups.begin(), groups.end(),
-                   [](const auto& one, const auto& other) { return one.ranks.size() < other.ranks.size(); });
+  sort_stably(groups, [](const auto& one, const auto& other) { return one.ranks.size() < other.ranks.size(); });
   return groups;
 }
 

@@ -1,7 +1,7 @@
 #include "daemon/overlay/node.h"
 
 #include "common/debug_log.h"
-#include "common/json.h"
+#include "common/encoding.h"
 
 namespace mpitune {
 

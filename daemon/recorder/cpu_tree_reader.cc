@@ -2,8 +2,8 @@
 
 #include <sys/mman.h>
 
+#include "common/encoding.h"
 #include "common/files.h"
-#include "common/json.h"
 #include "common/layout.h"
 #include "platform/inspect/hwloc_topology.h"
 

@@ -1,11 +1,24 @@
 #include "daemon/recorder/file_thread.h"
 
+#include <future>
+
+#include "common/clock.h"
 #include "common/process.h"
 
 namespace mpitune {
 
 FileThread::~FileThread() {
   if (queue_) submit(nullptr);
+}
+
+void FileThread::await(std::function<void()> work) {
+  const auto task = std::make_shared<std::packaged_task<void()>>(std::move(work));
+  auto result = task->get_future();
+  if (!has_hung_) submit([task] { (*task)(); });
+  for (Stopwatch waited; !has_hung_; has_hung_ = waited.seconds() > limit_) {
+    if (result.wait_for(std::chrono::milliseconds(100)) == std::future_status::ready) return result.get();
+  }
+  throw Error("the output folder's file system does not answer");
 }
 
 void FileThread::submit(std::function<void()> work) {

@@ -4,9 +4,9 @@
 
 #include <condition_variable>
 #include <deque>
-#include <future>
+#include <functional>
+#include <memory>
 
-#include "common/clock.h"
 #include "common/error.h"
 
 namespace mpitune {
@@ -23,13 +23,14 @@ class FileThread {
   // ones throw. It may then go on at any time, so it must own all that it uses.
   template <class Work>
   std::invoke_result_t<Work> run(Work work) {
-    const auto task = std::make_shared<std::packaged_task<std::invoke_result_t<Work>()>>(std::move(work));
-    auto result = task->get_future();
-    if (!has_hung_) submit([task] { (*task)(); });
-    for (Stopwatch waited; !has_hung_; has_hung_ = waited.seconds() > limit_) {
-      if (result.wait_for(std::chrono::milliseconds(100)) == std::future_status::ready) return result.get();
+    using Result = std::invoke_result_t<Work>;
+    if constexpr (std::is_void_v<Result>) {
+      await(std::move(work));
+    } else {
+      const auto result = std::make_shared<Result>();
+      await([result, work = std::move(work)] { *result = work(); });
+      return std::move(*result);
     }
-    throw Error("the output folder's file system does not answer");
   }
   [[nodiscard]] bool has_hung() const { return has_hung_; }
 
@@ -40,6 +41,7 @@ class FileThread {
     std::deque<std::function<void()>> work;  // an empty one ends the thread
   };
 
+  void await(std::function<void()> work);
   void submit(std::function<void()> work);
 
   double limit_;

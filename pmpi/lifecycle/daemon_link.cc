@@ -76,7 +76,7 @@ void DaemonLink::join(const Hello& hello) {
       Message ready = await_greeting(channel_, Ready::kMessageType);
       channel_.send(hello, fcntl(STDERR_FILENO, F_GETFD) >= 0 && channel_.fd() != STDERR_FILENO ? STDERR_FILENO : -1);
       Message welcome = await_greeting(channel_, Welcome::kMessageType);
-      welcome_ = welcome.body.get<Welcome>();
+      welcome_ = decode<Welcome>(welcome.body);
       host_page_ = std::move(welcome.fd);
       daemon_ = move_above_soft_limit(std::move(ready.fd)).release();
       return;
@@ -140,10 +140,10 @@ void DaemonLink::end_stuck_daemon() {
   fail("its daemon has gone or is stuck");
 }
 
-void DaemonLink::send_body(std::string_view type, const Json& body, int fd) {
+void DaemonLink::send_body(std::string_view type, std::string_view body, int fd) {
   const std::lock_guard held(lock_);
   try {
-    if (is_usable()) channel_.send(type, body, fd);
+    if (is_usable()) channel_.send_encoded(type, body, fd);
   } catch (const ChannelClosed&) {
     errno == EAGAIN ? end_stuck_daemon() : fail("its daemon has gone");
   }

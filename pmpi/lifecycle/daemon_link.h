@@ -27,7 +27,7 @@ class DaemonLink {
 
   template <TypedMessage Type>
   void send(const Type& message, int fd = -1) {
-    send_body(Type::kMessageType, message, fd);
+    send_body(Type::kMessageType, encode(message), fd);
   }
   // Whether one of these ranks has reached a daemon after all.
   bool has_seen(const std::vector<int>& ranks);
@@ -60,7 +60,7 @@ class DaemonLink {
   void fail(const std::string& cause);
   void end_stuck_daemon();
   bool announce_alone(const Announcement& announcement);
-  void send_body(std::string_view type, const Json& body, int fd);
+  void send_body(std::string_view type, std::string_view body, int fd);
   // Nothing if the daemon cannot answer. One that `may_be_busy` is not taken to be stuck.
   template <class Answer, class Question>
   std::optional<Answer> ask(const Question& question, bool may_be_busy = false);

@@ -1,6 +1,7 @@
 #include "pmpi/lifecycle/tuning.h"
 
 #include "common/hash.h"
+#include "common/json.h"
 #include "common/layout.h"
 #include "common/log.h"
 #include "common/site_rule.h"
@@ -24,7 +25,7 @@ std::optional<Verdict> serve_agent(Rendezvous& rendezvous, const Assignment& ass
   for (Stopwatch waited; !verdict && rendezvous.attend(agent.fd());) {
     if (waited.seconds() > limit) throw Error("it did not finish in " + format_seconds(limit));
     for (std::optional<Message> message; !verdict && (message = agent.receive(0));) {
-      if (message->type == "error") throw Error(message->body.get<std::string>());
+      if (message->type == "error") throw Error(decode<std::string>(message->body));
       dispatch(*message, std::type_identity<AgentMessage>(), handle);
     }
   }

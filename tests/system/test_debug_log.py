@@ -20,6 +20,7 @@ def test_each_role_logs_with_time_host_and_rank(bed):
     sources = {(line[2], line[3], int(line[4])) for line in lines}
     assert sources >= {(f"node{rank + 1}", role, rank) for rank in (0, 1) for role in ("rank", "daemon")}, job
     assert ("node1", "agent", 0) in sources, job
+    assert "helper process failed" not in job.stderr, job
 
 
 def test_nothing_is_logged_by_default(bed):

@@ -1,4 +1,5 @@
 // The daemon's side of protocol/messages.h, with the test as its ranks.
+#include "common/json.h"
 #include "daemon/rank_service.h"
 #include "tests/unit/support.h"
 
@@ -96,10 +97,10 @@ TEST_F(RankServiceTest, AnUnknownOrMalformedMessageEndsOnlyThatConnection) {
       [](const Channel& channel) { channel.send(Welcome()); },
       [](const Channel& channel) { channel.send("RecordSpan", 7); },
       [](const Channel& channel) {
-        channel.send("Leave", {{"exit_state", "bored"}});
+        channel.send("Leave", Json{{"exit_state", "bored"}});
       },
       [](const Channel& channel) {
-        channel.send("UpdateMetadata", {{"ranks", "many"}});
+        channel.send("UpdateMetadata", Json{{"ranks", "many"}});
       },
       [](const Channel& channel) {
         const std::string frame = "Leave {";

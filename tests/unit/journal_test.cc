@@ -69,8 +69,8 @@ TEST(Totals, LeaveOutPausedCallsButNotTheirMessagesAndCountAnOpenCall) {
   own.append({100, RecordKind::kEnter, MadeJob::kRecv});
   RankMetadata metadata{.code = {{"app", 0x1000, 0x1000, 0x2000}}, .last_seen = 600};
   sum_calls(metadata, {&own, &paused}, MadeJob::functions(), {});
-  EXPECT_EQ(metadata.totals["MPI_Send"].fields(), std::tuple(3U, 30U, 24U));
-  EXPECT_EQ(metadata.totals["MPI_Recv"].fields(), std::tuple(1U, 500U, 0U));
+  EXPECT_THAT(metadata.totals["MPI_Send"], testing::FieldsAre(3U, 30U, 24U));
+  EXPECT_THAT(metadata.totals["MPI_Recv"], testing::FieldsAre(1U, 500U, 0U));
   EXPECT_EQ(metadata.sites.at(0).site.text(), "app+0x10");
   EXPECT_THAT(metadata.sizes, ElementsAre(0, 0, 0, 0, 1));
   EXPECT_EQ(sum_traffic({&own, &paused}).at(0).sent, 6);

@@ -1,5 +1,7 @@
 #include "daemon/diagnosis/merged_view.h"
 
+#include <future>
+
 #include "common/compress.h"
 #include "daemon/diagnosis/diagnosis.h"
 #include "daemon/recorder/checkpoint_schedule.h"

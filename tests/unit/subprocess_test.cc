@@ -38,7 +38,7 @@ TEST(Subprocess, AHandlersAnswerOrErrorGoesBackToTheCaller) {
     Channel caller(std::move(ours));
     caller.send(request, 21);
     answer_request(Channel(std::move(theirs)), handlers);
-    return caller.expect("answer", 0).get<int>();
+    return caller.expect<int>("answer", 0);
   };
   EXPECT_EQ(ask("double"), 42);
   EXPECT_THAT([&] { ask("fail"); }, testing::ThrowsMessage<Error>(HasSubstr("why")));

@@ -1,7 +1,6 @@
 // mpitune cache list|clear
 #include "tuner/cache/cache.h"
 
-#include <fmt/chrono.h>
 #include <unistd.h>
 
 #include "common/files.h"
@@ -10,13 +9,6 @@
 
 namespace mpitune {
 namespace {
-
-std::string date_of(int64_t seconds) {
-  const auto time = static_cast<time_t>(seconds);
-  tm local{};
-  localtime_r(&time, &local);
-  return fmt::format("{:%Y-%m-%d %H:%M}", local);
-}
 
 Strings describe(const CacheEntry& entry) {
   std::string verdict = "some ranks lack the library: short roll call";
@@ -34,8 +26,11 @@ Strings describe(const CacheEntry& entry) {
     verdict = fmt::format("collectives of {} ranks on {} host(s): {} of {} size classes tuned", group.ranks,
                           group.hosts, tuned, group.choices.size());
   }
-  const std::string until = has_expired(entry) ? "expired" : entry.expires == 0 ? "never" : date_of(entry.expires);
-  return {entry.about, entry.hosts.empty() ? "-" : join_some(entry.hosts), verdict, date_of(entry.stored), until};
+  const std::string until = has_expired(entry)   ? "expired"
+                            : entry.expires == 0 ? "never"
+                                                 : format_local_time(entry.expires);
+  return {entry.about, entry.hosts.empty() ? "-" : join_some(entry.hosts), verdict, format_local_time(entry.stored),
+          until};
 }
 
 void list_cache() {

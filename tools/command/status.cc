@@ -1,6 +1,7 @@
 // mpitune status DIR
 #include "tools/status/status.h"
 
+#include "common/json.h"
 #include "tools/command/commands.h"
 
 namespace mpitune {

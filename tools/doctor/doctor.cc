@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "common/containers.h"
 #include "common/debug_log.h"
 #include "common/files.h"
 #include "common/hash.h"
@@ -68,9 +69,8 @@ class Round {
   void run() {
     if (await_first_rank()) await_other_ranks();
     auto& ranks = checkup_.ranks;
-    std::sort(ranks.begin(), ranks.end(), [](const auto& one, const auto& other) { return one.rank < other.rank; });
-    std::sort(checkup_.hosts.begin(), checkup_.hosts.end(),
-              [](const auto& one, const auto& other) { return one.facts.name < other.facts.name; });
+    sort_stably(ranks, [](const auto& one, const auto& other) { return one.rank < other.rank; });
+    sort_stably(checkup_.hosts, [](const auto& one, const auto& other) { return one.facts.name < other.facts.name; });
     name_the_absent();
     root_.probe_networks(output_);
     for (Stopwatch waited; !ranks.empty() && waited.seconds() < 5 && is_running();) root_.serve(output_, 0.02);

@@ -1,5 +1,7 @@
 #include "tools/doctor/judge.h"
 
+#include "common/containers.h"
+
 namespace mpitune {
 
 Findings judge(const Checkup& checkup) {
@@ -22,8 +24,7 @@ Findings judge(const Checkup& checkup) {
     std::erase_if(findings, [](const Finding& finding) { return finding.id == "hwloc-hang"; });
   append(findings, of_hosts);
   for (const auto part : {judge_job, judge_networks, judge_differences}) append(findings, part(checkup));
-  std::stable_sort(findings.begin(), findings.end(),
-                   [](const Finding& one, const Finding& other) { return one.severity > other.severity; });
+  sort_largest_first(findings, &Finding::severity);
   return findings;
 }
 

@@ -3,6 +3,7 @@
 
 #include <set>
 
+#include "common/containers.h"
 #include "tools/doctor/judge.h"
 #include "tuner/vendors/vendor.h"
 
@@ -22,7 +23,7 @@ std::optional<Finding> compare_hosts(const Checkup& checkup, const std::string& 
   const auto weight = [&](const auto& group) {
     return std::pair(group.second.size(), has(group.second, checkup.hosts[0].facts.name));
   };
-  std::stable_sort(ordered.begin(), ordered.end(), [&](const auto& a, const auto& b) { return weight(a) > weight(b); });
+  sort_stably(ordered, [&](const auto& a, const auto& b) { return weight(a) > weight(b); });
   Finding finding{.id = "hosts-differ",
                   .message = "the hosts differ in " + what,
                   .remedy = "make the hosts that differ match the others, or leave them out of the job",

@@ -114,7 +114,7 @@ void pay_visit(const std::string& hex_order) {
 Message read_visit_message(std::string_view text) {
   text.remove_prefix(text.find(' ') + 1);
   const size_t space = text.find(' ');
-  return {std::string(text.substr(0, space)), parse_json(text.substr(space + 1))};
+  return {std::string(text.substr(0, space)), std::string(text.substr(space + 1))};
 }
 
 std::string targets_key(const std::string& host) { return "targets/" + digest(host); }

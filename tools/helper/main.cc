@@ -36,7 +36,8 @@ int convert_at_job_end(const std::string& folder, bool sends_record) {
       return examined;
     });
     const Conversion conversion =
-        converted ? *converted : Conversion{.record = sends_record ? record_from_report(folder) : JobRecord()};
+        converted ? *converted
+                  : Conversion{.record = sends_record ? job_record_of(read_report_in(folder).value()) : JobRecord()};
     log_info("converted the journals in {}", folder);
     std::for_each(conversion.losses.begin(), conversion.losses.end(), print_finding);
     // The launcher may yet fail, and `mpitune run` then needs the results.
@@ -88,6 +89,8 @@ int main(int argc, char** argv) {
   int status = 1;
   try {
     status = mpitune::run({argv + 1, argv + argc});
+  } catch (const mpitune::ChannelClosed&) {
+    mpitune::log_debug("ends, since the process that started it has hung up");
   } catch (const std::exception& error) {
     mpitune::log_line(std::string("its helper process failed: ") + error.what());
   }

@@ -21,14 +21,6 @@ std::string hours_text(double hours) {
   return hours < 10 ? fmt::format("{:.2f}", hours) : count_text(static_cast<uint64_t>(std::min(hours + 0.5, 1e18)));
 }
 
-std::string local_time_text(uint64_t moment) {
-  const auto seconds = static_cast<time_t>(moment);
-  tm time{};
-  localtime_r(&seconds, &time);
-  std::array<char, 32> text{};
-  return {text.data(), strftime(text.data(), text.size(), "%Y-%m-%d %H:%M", &time)};
-}
-
 struct JobCount {
   uint64_t jobs = 0;
   double core_hours = 0;
@@ -47,8 +39,7 @@ auto heaviest_first(const Map& map, Weigh weigh) {
   std::vector<const typename Map::value_type*> entries;
   entries.reserve(map.size());
   for (const auto& entry : map) entries.push_back(&entry);
-  std::stable_sort(entries.begin(), entries.end(),
-                   [&](const auto* one, const auto* other) { return weigh(one->second) > weigh(other->second); });
+  sort_stably(entries, [&](const auto* one, const auto* other) { return weigh(one->second) > weigh(other->second); });
   return entries;
 }
 
@@ -185,7 +176,7 @@ Table latest_jobs(const Jobs& jobs, size_t most_rows) {
               {"started", "user", "job", "program", "ranks", "hosts", "time", "outcome", "efficiency", "findings"}};
   for (auto job = jobs.rbegin(); job != jobs.rend() && table.rows.size() < most_rows; ++job) {
     const std::string_view roughly = job->measured_ranks < job->ranks ? "~" : "";
-    table.rows.push_back({local_time_text(job->started), job->user, job->scheduler_job, job->program,
+    table.rows.push_back({format_local_time(job->started), job->user, job->scheduler_job, job->program,
                           count_text(job->ranks), std::to_string(job->host_count), format_seconds(job->seconds),
                           std::string(name_of(job->outcome)),
                           job->efficiency ? fmt::format("{}{}", roughly, report::percent_text(*job->efficiency)) : "",
@@ -206,8 +197,8 @@ std::string summarise_jobs(const Jobs& jobs) {
   for (const auto& [outcome, number] : by_outcome)
     outcomes.push_back(fmt::format("{} {}", count_text(number), name_of(outcome)));
   return fmt::format("{} of {}, {} to {}, {} core-hours: {}", report::counted(count.jobs, "job"),
-                     report::counted(count.users.size(), "user"), local_time_text(jobs.front().started),
-                     local_time_text(jobs.back().started), hours_text(count.core_hours), join(outcomes, ", "));
+                     report::counted(count.users.size(), "user"), format_local_time(jobs.front().started),
+                     format_local_time(jobs.back().started), hours_text(count.core_hours), join(outcomes, ", "));
 }
 
 }  // namespace

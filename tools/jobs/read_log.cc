@@ -146,7 +146,7 @@ std::vector<JobRecord> merge_into_jobs(std::vector<JobRecord> records, uint64_t 
   Records latest;
   latest.reserve(records.size());
   for (JobRecord& record : records) latest.push_back(&record);
-  std::sort(latest.begin(), latest.end(), [](const JobRecord* one, const JobRecord* other) {
+  sort_stably(latest, [](const JobRecord* one, const JobRecord* other) {
     return std::tie(one->uid, one->run, one->writer, other->revision) <
            std::tie(other->uid, other->run, other->writer, one->revision);
   });
@@ -165,8 +165,7 @@ std::vector<JobRecord> merge_into_jobs(std::vector<JobRecord> records, uint64_t 
     merge_run({first, end}, merged);
     first = end;
   }
-  std::stable_sort(merged.begin(), merged.end(),
-                   [](const JobRecord* one, const JobRecord* other) { return one->started < other->started; });
+  sort_stably(merged, [](const JobRecord* one, const JobRecord* other) { return one->started < other->started; });
   std::vector<JobRecord> jobs;
   jobs.reserve(merged.size());
   for (JobRecord* job : merged) {

@@ -46,7 +46,7 @@ std::vector<CommonWorkaround> common_workarounds(const std::vector<JobRecord>& j
   std::vector<CommonWorkaround> workarounds;
   workarounds.reserve(by_kind.size());
   for (auto& entry : by_kind) workarounds.push_back(std::move(entry.second));
-  std::stable_sort(workarounds.begin(), workarounds.end(), [](const auto& one, const auto& other) {
+  sort_stably(workarounds, [](const auto& one, const auto& other) {
     return std::pair(one.users.size(), one.jobs) > std::pair(other.users.size(), other.jobs);
   });
   return workarounds;

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <map>
 
+#include "common/containers.h"
 #include "tools/report/figures.h"
 #include "tools/report/page.h"
 #include "tools/report/screen.h"
@@ -98,8 +99,7 @@ Table compare_call_sites(const ReportPair& reports) {
           site.seconds / std::max(reports.at(side)->job.ranks, 1);
   }
   std::vector<Change> changes(seconds.begin(), seconds.end());
-  std::ranges::stable_sort(changes, std::greater(),
-                           [](const Change& one) { return std::abs(one.second[1] - one.second[0]); });
+  sort_largest_first(changes, [](const Change& one) { return std::abs(one.second[1] - one.second[0]); });
   const auto cell = [](double time) { return time > 0 ? format_seconds(time) : ""; };
   for (const auto& [site, both] : changes) {
     table.rows.push_back(

@@ -4,6 +4,7 @@
 #include <map>
 #include <tuple>
 
+#include "common/containers.h"
 #include "tools/report/wording.h"
 
 namespace mpitune::report {
@@ -35,7 +36,7 @@ std::vector<CallSite> functions_by_time(const Report& report) {
   functions.reserve(report.functions.size());
   for (const auto& [name, total] : report.functions)
     functions.push_back({.function = name, .calls = total.calls, .seconds = total.seconds, .bytes = total.bytes});
-  std::ranges::stable_sort(functions, std::greater(), &CallSite::seconds);
+  sort_largest_first(functions, &CallSite::seconds);
   return functions;
 }
 

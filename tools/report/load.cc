@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "common/containers.h"
 #include "tools/report/wording.h"
 #include "tracing/report/file.h"
 
@@ -45,15 +46,15 @@ Report load_report(std::string_view text) {
   Report report = parse_report(text, harmless);
   if (report.job.program.empty()) report.job.program = "unnamed program";
   if (report.job.outcome.empty()) report.job.outcome = "outcome unknown";
-  std::ranges::stable_sort(report.findings, std::greater(), &FindingEntry::severity);
-  std::ranges::stable_sort(report.call_sites, std::greater(), &CallSite::seconds);
+  sort_largest_first(report.findings, &FindingEntry::severity);
+  sort_largest_first(report.call_sites, &CallSite::seconds);
   std::erase_if(report.message_sizes, [](const SizeClass& size) { return size.messages == 0; });
-  std::ranges::sort(report.message_sizes, {}, &SizeClass::up_to);
-  std::ranges::sort(report.ranks, {}, &RankTime::rank);
+  sort_smallest_first(report.message_sizes, &SizeClass::up_to);
+  sort_smallest_first(report.ranks, &RankTime::rank);
   for (RankTime& rank : report.ranks) rank.mpi_seconds = std::min(rank.mpi_seconds, rank.seconds);
   name_every_transport(report.traffic);
   show_one_sided_as_a_transport(report.traffic);
-  std::ranges::stable_sort(report.waits, std::greater(), &Wait::seconds);
+  sort_largest_first(report.waits, &Wait::seconds);
   if (report.timeline) bound_timeline(*report.timeline);
   return report;
 }

@@ -39,13 +39,6 @@ std::map<std::string, std::string> run_stamps(const std::string& folder) {
   return stamps;
 }
 
-Strings journal_paths(const std::string& folder) {
-  Strings paths;
-  for (const auto& name : OutputFolder::journals_in(folder))
-    paths.push_back(fmt::format("{}/journals/{}", folder, name));
-  return paths;
-}
-
 // A daemon outlives its killed ranks for a moment, to write their last events.
 void await_daemons(const std::string& folder) {
   Stopwatch waited;
@@ -110,7 +103,7 @@ Findings JobResults::complete() const {
   const std::string folder = ranks_folder();
   if (folder.empty()) return {};
   await_daemons(folder);
-  if (journal_paths(folder).empty()) return {};
+  if (OutputFolder::journal_paths_in(folder).empty()) return {};
   std::optional<Conversion> conversion = convert_once(folder, examine_job);
   if (!conversion) return left_for_run(folder);
   std::erase_if(conversion->examined, [](const Finding& finding) { return finding.subject != kEndingSubject; });
@@ -120,13 +113,12 @@ Findings JobResults::complete() const {
 
 bool JobResults::has_journals() const {
   const std::string folder = ranks_folder();
-  return !folder.empty() && !journal_paths(folder).empty();
+  return !folder.empty() && !OutputFolder::journal_paths_in(folder).empty();
 }
 
 std::optional<report::Report> JobResults::report() const {
   const std::string folder = ranks_folder();
-  const auto text = folder.empty() ? std::nullopt : read_file(folder + "/report.json", size_t{1} << 30U);
-  return text ? std::optional(report::parse_report(*text, printable)) : std::nullopt;
+  return folder.empty() ? std::nullopt : read_report_in(folder);
 }
 
 std::vector<report::FindingEntry> JobResults::reported() const { return report().value_or(report::Report()).findings; }
@@ -138,7 +130,7 @@ void JobResults::discard() const {
 void JobResults::record(const LauncherRecord& launcher) const {
   if (launcher.findings.empty()) return;
   std::string folder = ranks_folder();
-  const Strings journals = folder.empty() ? Strings() : journal_paths(folder);
+  const Strings journals = folder.empty() ? Strings() : OutputFolder::journal_paths_in(folder);
   if (journals.empty()) {
     folder = write_launchers_journal(folder_, launcher);
   } else {

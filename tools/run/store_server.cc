@@ -1,7 +1,7 @@
 #include "tools/run/store_server.h"
 
+#include "common/encoding.h"
 #include "common/hash.h"
-#include "common/json.h"
 
 namespace mpitune {
 

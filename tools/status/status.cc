@@ -3,6 +3,7 @@
 #include "common/error.h"
 #include "common/files.h"
 #include "common/hash.h"
+#include "common/json.h"
 #include "daemon/diagnosis/diagnosis.h"
 #include "daemon/diagnosis/merged_view.h"
 #include "daemon/diagnosis/source_lines.h"

@@ -2,6 +2,7 @@
 // rank 0's daemon looks at once a second. It asks the other hosts over the overlay.
 #pragma once
 
+#include "common/encoding.h"
 #include "daemon/diagnosis/job_view.h"
 
 namespace mpitune {

@@ -17,7 +17,8 @@ namespace {
 
 bool reporting = false;
 
-void report(std::string_view type, const Json& what) noexcept {
+template <class Leftover>
+void report(std::string_view type, const Leftover& what) noexcept {
   if (!reporting) return;
   Channel supervisor{Fd(kParentChannel)};
   try {

@@ -32,14 +32,13 @@ int run_trial() {
   close_descriptors_from(kTrialPmiFd + 1);
   forbid_core_dumps();
   Channel supervisor{Fd(kParentChannel)};
-  const Json order = supervisor.expect("order", 20);
+  const auto order = supervisor.expect<TrialOrder>("order", 20);
   supervisor.abandon();
   report_leftovers();
   free_ports_at_once();
-  const auto mpi = order.get<TrialOrder>().mpi;
-  const SharedLibrary library(mpi.library, RTLD_LAZY | RTLD_GLOBAL);
-  return SharedLibrary(module_path(std::string("trial-") + module_name_of(mpi.abi)))
-      .symbol<int(const char*)>("mpitune_trial")(dump(order).c_str());
+  const SharedLibrary library(order.mpi.library, RTLD_LAZY | RTLD_GLOBAL);
+  return SharedLibrary(module_path(std::string("trial-") + module_name_of(order.mpi.abi)))
+      .symbol<int(const char*)>("mpitune_trial")(encode(order).c_str());
 }
 
 }  // namespace

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "common/containers.h"
+
 namespace mpitune {
 
 std::string describe_call(const std::string& function, const std::string& place, const std::string& caller) {
@@ -38,7 +40,7 @@ std::vector<report::FindingEntry> advise(const AdviceFacts& facts) {
     if (!has_small_io && !has_slow_network && !has_small_messages) offer(on_taking_turns(facts));
   }
   offer(on_untuned_collectives(facts));
-  std::ranges::stable_sort(all, std::greater(), &report::FindingEntry::saves_seconds);
+  sort_largest_first(all, &report::FindingEntry::saves_seconds);
   all.resize(std::min(all.size(), kMostAdvice));
   return all;
 }

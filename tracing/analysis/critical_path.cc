@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "common/containers.h"
 #include "tracing/analysis/waits.h"
 
 namespace mpitune {
@@ -34,7 +35,7 @@ void add_stretch(PathSeconds& seconds, int rank, std::vector<Work>& work, events
 std::vector<report::PathStep> find_critical_path(std::vector<RankSpan> ranks) {
   constexpr size_t kMostSteps = 20;
   if (ranks.size() < 2) return {};
-  for (RankSpan& rank : ranks) std::ranges::stable_sort(rank.delays, {}, &Delay::until);
+  for (RankSpan& rank : ranks) sort_smallest_first(rank.delays, &Delay::until);
   PathSeconds seconds;
   auto rank = static_cast<int>(std::ranges::max_element(ranks, {}, &RankSpan::end) - ranks.begin());
   for (events::Time now = ranks[rank].end;;) {
@@ -51,7 +52,7 @@ std::vector<report::PathStep> find_critical_path(std::vector<RankSpan> ranks) {
     steps.push_back({std::string(at[0]), std::string(at[1]), 0, main_ranks(by_rank), std::string(at[2])});
     for (const auto& share : by_rank) steps.back().seconds += share.second;
   }
-  std::ranges::stable_sort(steps, std::greater(), &report::PathStep::seconds);
+  sort_largest_first(steps, &report::PathStep::seconds);
   steps.resize(std::min(steps.size(), kMostSteps));
   return steps;
 }

@@ -4,6 +4,7 @@
 #include <map>
 #include <span>
 
+#include "common/containers.h"
 #include "tracing/analysis/advice.h"
 #include "tracing/analysis/sampled_timeline.h"
 #include "tracing/report/file.h"
@@ -113,7 +114,7 @@ std::vector<report::RankTime> ranks_of(const Job& job) {
 size_t keep_heaviest(std::vector<report::Flow>& pairs) {
   if (pairs.size() <= kMostPairs) return 0;
   const size_t left_out = pairs.size() - kMostPairs;
-  std::ranges::stable_sort(pairs, std::greater(), &report::Flow::bytes);
+  sort_largest_first(pairs, &report::Flow::bytes);
   pairs.resize(kMostPairs);
   return left_out;
 }
@@ -178,7 +179,7 @@ std::vector<report::File> files_of(const Job& job) {
   std::vector<report::File> files;
   files.reserve(by_name.size());
   for (auto& entry : by_name) files.push_back(std::move(entry.second));
-  std::ranges::stable_sort(files, std::greater(), &report::File::seconds);
+  sort_largest_first(files, &report::File::seconds);
   return files;
 }
 

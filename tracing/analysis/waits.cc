@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "common/containers.h"
+
 namespace mpitune {
 
 WaitTable::Entry& WaitTable::at(WaitKind kind, const std::string& function, const CallSites::Source* source) {
@@ -43,8 +45,7 @@ std::vector<report::Wait> WaitTable::longest(size_t most) const {
     waits.push_back({std::string(name_of(key.kind)), key.function, key.place, key.caller, usual->first, entry.seconds,
                      main_ranks(entry.by_cause), is_estimated_});
   }
-  std::stable_sort(waits.begin(), waits.end(),
-                   [](const report::Wait& one, const report::Wait& other) { return one.seconds > other.seconds; });
+  sort_largest_first(waits, &report::Wait::seconds);
   waits.resize(std::min(waits.size(), most));
   return waits;
 }

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "common/containers.h"
 #include "tracing/job/records.h"
 
 namespace mpitune::events {
@@ -33,8 +34,7 @@ std::vector<TimedRemark> remarks_of(const Job& job, const Job::Rank& rank) {
     peers[transport].push_back(metadata.traffic[i++].peer);
   for (const auto& [transport, ranks] : peers)
     add_after_init("transport to ranks", fmt::format("{}: {}", format_ranges(ranks), transport));
-  std::stable_sort(remarks.begin(), remarks.end(),
-                   [](const TimedRemark& one, const TimedRemark& other) { return one.time < other.time; });
+  sort_smallest_first(remarks, &TimedRemark::time);
   return remarks;
 }
 

@@ -1,5 +1,6 @@
 #include "tracing/job/call_sites.h"
 
+#include "common/containers.h"
 #include "common/environment.h"
 #include "platform/inspect/symbols.h"
 
@@ -18,8 +19,7 @@ auto costliest_first(Map sums) {
   std::vector<typename Map::mapped_type> sorted;
   sorted.reserve(sums.size());
   for (auto& sum : sums) sorted.push_back(std::move(sum.second));
-  std::stable_sort(sorted.begin(), sorted.end(),
-                   [](const auto& one, const auto& other) { return one.total.ns > other.total.ns; });
+  sort_stably(sorted, [](const auto& one, const auto& other) { return one.total.ns > other.total.ns; });
   return sorted;
 }
 

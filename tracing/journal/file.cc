@@ -5,8 +5,8 @@
 
 #include <cstring>
 
+#include "common/encoding.h"
 #include "common/files.h"
-#include "common/json.h"
 #include "tracing/journal/packing.h"
 
 namespace mpitune {

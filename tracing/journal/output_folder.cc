@@ -98,6 +98,12 @@ Strings OutputFolder::journals_in(const std::string& folder) {
   return names;
 }
 
+Strings OutputFolder::journal_paths_in(const std::string& folder) {
+  Strings paths = journals_in(folder);
+  for (auto& path : paths) path.insert(0, folder + "/journals/");
+  return paths;
+}
+
 bool OutputFolder::has_other_journals() const {
   return any(journals_in(path_), [this](const std::string& file) { return file != base_name(journal_path()); });
 }

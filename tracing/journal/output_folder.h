@@ -28,6 +28,7 @@ class OutputFolder {
   static bool has_live_writer(const std::string& folder);
   // The names of the files.
   static Strings journals_in(const std::string& folder);
+  static Strings journal_paths_in(const std::string& folder);
   [[nodiscard]] bool has_other_journals() const;
   void seal();
   // Lets a later start with the same run name know that these ranks' results are an earlier run's.

@@ -1,5 +1,7 @@
 #include "tracing/journal/totals.h"
 
+#include "common/containers.h"
+
 namespace mpitune {
 namespace {
 
@@ -94,7 +96,7 @@ std::vector<AccessTotal> sum_accesses(const std::vector<const EventBuffer*>& eve
 // Every host's journal reaches the root, so a rank of a larger job keeps less.
 void keep_longest_waits(RankMetadata& metadata) {
   std::vector<WaitTotal>& waits = metadata.profile.waits;
-  std::stable_sort(waits.begin(), waits.end(), [](const auto& one, const auto& other) { return one.ns > other.ns; });
+  sort_stably(waits, [](const auto& one, const auto& other) { return one.ns > other.ns; });
   waits.resize(std::min<size_t>(waits.size(), std::clamp((1 << 18) / metadata.ranks, 16, 1024)));
 }
 

@@ -30,21 +30,8 @@ void write_to_syslog(const JobRecord& record) {
   syslog(LOG_INFO, "%s", std::string(trim(format_job_record(record, kLongestMessage))).c_str());
 }
 
-// Other users can write the folder, so no file that is there already is opened, and the draft's name cannot be guessed.
 void write_to_folder(const std::string& folder, const JobRecord& record) {
-  const std::string line = format_job_record(record);
-  const std::string draft = fmt::format("{}/.draft-{}", folder, random_token());
-  const std::string path = fmt::format("{}/{}-{}.json", folder, record.started, record.writer);
-  Fd file(open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
-  if (!file) throw_errno("cannot write in " + folder);
-  try {
-    write_all(file.get(), line);
-    // NFS reports a full disk only at the close.
-    if (close(file.release()) != 0 || rename(draft.c_str(), path.c_str()) != 0) throw_errno("cannot write");
-  } catch (const Error& error) {
-    unlink(draft.c_str());
-    throw Error(folder + ": " + error.what());
-  }
+  replace_file(fmt::format("{}/{}-{}.json", folder, record.started, record.writer), format_job_record(record), 0600);
 }
 
 // Nothing once the other side has gone, and all that it sent has been read.
@@ -88,7 +75,7 @@ void LogWriter::take_answers(double seconds) {
       const std::optional<Message> answer = helper_.receive(std::max(end - now_seconds(), 0.0));
       if (!answer) return;
       busy_since_ = now_seconds();
-      if (const auto written = answer->body.get<RecordWritten>(); !written.problem.empty()) complain(written.problem);
+      if (const auto written = decode<RecordWritten>(answer->body); !written.problem.empty()) complain(written.problem);
     }
   } catch (const std::exception&) {
     helper_ = Channel();
@@ -116,7 +103,7 @@ int run_log_helper() {
   ignore_job_signals();
   Channel daemon{Fd(kParentChannel)};
   while (const std::optional<Message> message = next_request(daemon)) {
-    const auto request = message->body.get<WriteRecord>();
+    const auto request = decode<WriteRecord>(message->body);
     RecordWritten answer;
     alarm(kLongestWrite);
     try {

@@ -4,6 +4,7 @@
 #include <array>
 #include <mutex>
 
+#include "common/containers.h"
 #include "tracing/job/parallel.h"
 #include "tracing/otf2/archive_writer.h"
 #include "tracing/otf2/rank_writer.h"
@@ -34,8 +35,7 @@ class TraceWriter final : public events::Reader {
 
   void finish() override {
     check_otf2(OTF2_Archive_CloseEvtFiles(archive_.get()));
-    std::sort(locations_.begin(), locations_.end(),
-              [](const auto& one, const auto& other) { return one.id() < other.id(); });
+    sort_stably(locations_, [](const auto& one, const auto& other) { return one.id() < other.id(); });
     check_otf2(OTF2_Archive_OpenDefFiles(archive_.get()));
     in_parallel(locations_.size(), [this](size_t location) { write_clock_offsets(locations_[location].id()); });
     check_otf2(OTF2_Archive_CloseDefFiles(archive_.get()));

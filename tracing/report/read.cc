@@ -18,7 +18,7 @@ class LenientReader {
     const auto read_member = [&](auto& field) {
       if (const auto found = json.find(take_field_name(names)); found != json.end()) read(*found, field);
     };
-    std::apply([&](auto&... field) { (read_member(field), ...); }, value.fields());
+    value.with_fields([&](auto&... field) { (read_member(field), ...); });
     return true;
   }
 
@@ -69,7 +69,7 @@ class LenientReader {
     const auto read_item = [&](auto& field) {
       if (next < json.size()) read(json[next++], field);
     };
-    std::apply([&](auto&... field) { (read_item(field), ...); }, flow.fields());
+    flow.with_fields([&](auto&... field) { (read_item(field), ...); });
     return true;
   }
 

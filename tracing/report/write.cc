@@ -21,12 +21,12 @@ class JsonWriter {
   void write(const Struct& value) {
     if constexpr (has_layout<Struct>(Layout::kArray)) {
       open('[', false);
-      std::apply([&](const auto&... field) { (write_item(field), ...); }, value.fields());
+      value.with_fields([&](const auto&... field) { (write_item(field), ...); });
       close(']');
     } else {
       std::string_view names = Struct::kFieldNames;
       open('{', !has_layout<Struct>(Layout::kOneLine));
-      std::apply([&](const auto&... field) { (write_member(take_field_name(names), field), ...); }, value.fields());
+      value.with_fields([&](const auto&... field) { (write_member(take_field_name(names), field), ...); });
       close('}');
     }
   }
@@ -62,7 +62,7 @@ class JsonWriter {
 
   template <class Number>
   void write_plain(Number value) {
-    fmt::format_to(std::back_inserter(text_), "{}", value);
+    text_ += fmt::format("{}", value);
   }
 
   template <class Item>

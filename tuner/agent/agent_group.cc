@@ -68,10 +68,10 @@ std::vector<Introduction> AgentGroup::await_introductions() {
   return read_introductions(await_all(kIntroductionTopic), assignment_.roster.trial_ranks());
 }
 
-std::vector<const std::string*> AgentGroup::give_order(std::string_view type, const Json& body) {
+std::vector<const std::string*> AgentGroup::give_order(std::string_view type, std::string_view body) {
   if (step_ > 0) exchange_.forget(step_key(""));
   ++step_;
-  const std::string order = fmt::format("{} {}", type, dump(body));
+  const std::string order = fmt::format("{} {}", type, body);
   exchange_.post(step_key("order"), order);
   carry_out(order);
 
@@ -99,7 +99,7 @@ void AgentGroup::follow() {
 void AgentGroup::carry_out(const std::string& order) {
   log_debug("carrying out the order {}", order);
   const size_t space = order.find(' ');
-  const Message message{order.substr(0, space), parse_json(std::string_view(order).substr(space + 1))};
+  const Message message{order.substr(0, space), order.substr(space + 1)};
   waited_.restart();
   dispatch(message, std::type_identity<std::variant<RunTrial, ProbeNetworks, DiscoverHost>>(),
            [this](const auto& typed) {

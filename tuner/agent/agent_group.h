@@ -46,7 +46,7 @@ class AgentGroup {
   std::vector<Result> order(const Order& what) {
     std::vector<Result> results;
     std::map<const std::string*, Result> decoded;
-    for (const std::string* answer : give_order(Order::kMessageType, what)) {
+    for (const std::string* answer : give_order(Order::kMessageType, encode(what))) {
       if (!decoded.contains(answer)) decoded.emplace(answer, decode<Result>(*answer));
       results.push_back(decoded.at(answer));
     }
@@ -59,7 +59,7 @@ class AgentGroup {
  private:
   bool keep_waiting();
   const Answers& await_all(const std::string& topic);
-  std::vector<const std::string*> give_order(std::string_view type, const Json& body);
+  std::vector<const std::string*> give_order(std::string_view type, std::string_view body);
   void carry_out(const std::string& order);
   std::string answer_to(const RunTrial& order);
   std::string answer_to(const ProbeNetworks& order);

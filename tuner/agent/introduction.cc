@@ -2,7 +2,7 @@
 
 #include <unordered_map>
 
-#include "common/json.h"
+#include "common/encoding.h"
 
 namespace mpitune {
 namespace {

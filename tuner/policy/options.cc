@@ -3,6 +3,7 @@
 #include <set>
 #include <tuple>
 
+#include "common/containers.h"
 #include "tuner/policy/compare.h"
 #include "tuner/vendors/fabrics.h"
 #include "tuner/vendors/ucx.h"
@@ -150,7 +151,7 @@ Candidates candidates_for(Category category, const Situation& situation) {
   std::erase_if(candidates, [&](const Candidate& candidate) { return candidate.category != category; });
   // Where there is RDMA, the vendor's order for the fabric counts for more.
   const bool by_override = situation.fabrics().empty();
-  std::stable_sort(candidates.begin(), candidates.end(), [&](const Candidate& one, const Candidate& other) {
+  sort_stably(candidates, [&](const Candidate& one, const Candidate& other) {
     return std::tuple(one.last_resort, !one.price.empty(), by_override && overrides_anyone(one.changes, situation)) <
            std::tuple(other.last_resort, !other.price.empty(),
                       by_override && overrides_anyone(other.changes, situation));

@@ -1,6 +1,6 @@
 // The part of a Rendezvous that one rank plays for its host, unless that has rank 0.
 #include "common/debug_log.h"
-#include "common/json.h"
+#include "common/encoding.h"
 #include "tuner/rendezvous/keys.h"
 #include "tuner/rendezvous/rendezvous.h"
 

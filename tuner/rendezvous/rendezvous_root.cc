@@ -1,6 +1,6 @@
 // Rank 0's part of a Rendezvous.
 #include "common/debug_log.h"
-#include "common/json.h"
+#include "common/encoding.h"
 #include "tuner/rendezvous/keys.h"
 #include "tuner/rendezvous/rendezvous.h"
 

@@ -2,8 +2,8 @@
 
 #include <set>
 
+#include "common/encoding.h"
 #include "common/hash.h"
-#include "common/json.h"
 
 namespace mpitune {
 namespace {

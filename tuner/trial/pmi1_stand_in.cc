@@ -1,7 +1,7 @@
 // Serves PMI-1 to one trial rank of the MPICH family.
+#include "common/encoding.h"
 #include "common/fd.h"
 #include "common/hash.h"
-#include "common/json.h"
 #include "tuner/rendezvous/pmi1_wire.h"
 #include "tuner/rendezvous/uplink.h"
 #include "tuner/trial/stand_in.h"

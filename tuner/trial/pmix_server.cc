@@ -8,6 +8,7 @@
 #include "common/channel.h"
 #include "common/debug_log.h"
 #include "common/hash.h"
+#include "common/json.h"
 #include "common/shared_library.h"
 #include "tuner/rendezvous/pmix_support.h"
 #include "tuner/trial/stand_in.h"
@@ -156,9 +157,9 @@ class Server {
 
 int run_pmix_server() {
   Channel& supervisor = shared().supervisor;
-  supervisor.send("environments", Server(supervisor.expect("job", 20)).admit_ranks());
+  supervisor.send("environments", Server(supervisor.expect<Json>("job", 20)).admit_ranks());
   for (std::deque<std::string> gathered;;) {  // PMIx reads each later, on its own thread
-    gathered.push_back(from_hex(supervisor.expect("fence", 24 * 3600).get<std::string>()));
+    gathered.push_back(from_hex(supervisor.expect<std::string>("fence", 24 * 3600)));
     std::unique_lock held(shared().lock);
     const auto [done, request] = shared().fences.front();
     shared().fences.pop_front();

@@ -2,6 +2,7 @@
 #include "common/channel.h"
 #include "common/debug_log.h"
 #include "common/hash.h"
+#include "common/json.h"
 #include "common/layout.h"
 #include "tuner/rendezvous/pmix_support.h"
 #include "tuner/trial/stand_in.h"
@@ -36,7 +37,7 @@ class PmixStandIn : public StandIn {
     while (const auto message = channel_.receive(0)) {
       if (message->type == "abort") throw TrialAborted();
       const Strings parts = all_gather_in_trial(context_, fmt::format("fence/{}", fences_++), context_.order.host(),
-                                                context_.order.hosts(), from_hex(message->body.get<std::string>()));
+                                                context_.order.hosts(), from_hex(decode<std::string>(message->body)));
       channel_.send("fence", to_hex(join(parts, "")));
     }
   }
@@ -62,13 +63,13 @@ class PmixStandIn : public StandIn {
     theirs.reset();
     channel_ = Channel(std::move(ours));
     const std::string own = own_pmix_library(context_.order.mpi);
-    channel_.send("job", {{"library", own.empty() ? "libpmix.so.2" : own},
-                          {"namespace", "mpitune-" + digest(context_.name)},
-                          {"order", context_.order},
-                          {"hosts", context_.hosts},
-                          {"localities", localities_on_host()},
-                          {"folder", context_.folder}});
-    return channel_.expect("environments", 20).get<std::vector<Variables>>();
+    channel_.send("job", Json{{"library", own.empty() ? "libpmix.so.2" : own},
+                              {"namespace", "mpitune-" + digest(context_.name)},
+                              {"order", context_.order},
+                              {"hosts", context_.hosts},
+                              {"localities", localities_on_host()},
+                              {"folder", context_.folder}});
+    return channel_.expect<std::vector<Variables>>("environments", 20);
   }
 
   const TrialContext& context_;

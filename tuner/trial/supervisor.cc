@@ -114,11 +114,11 @@ class Supervisor {
   void read_messages() {
     try {
       while (const auto message = closed_ || channel_.fd() < 0 ? std::nullopt : channel_.receive(0)) {
-        if (message->type == "file") files_.push_back(message->body.get<std::string>());
-        if (message->type == "segment") segments_.push_back(message->body.get<int>());
+        if (message->type == "file") files_.push_back(decode<std::string>(message->body));
+        if (message->type == "segment") segments_.push_back(decode<int>(message->body));
         if (message->type == "ready") ready_ = true;
         if (message->type != "progress" || ended_) continue;
-        result_.trial = message->body.get<Trial>();
+        result_.trial = decode<Trial>(message->body);
         log_debug("the trial has reached {}", name_of(result_.trial.step));
         idle_.restart();
       }

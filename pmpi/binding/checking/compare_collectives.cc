@@ -8,7 +8,7 @@
 #include <set>
 #include <string>
 
-#include "common/json.h"
+#include "common/encoding.h"
 #include "common/text.h"
 #include "pmpi/binding/checking/error_handlers.h"
 #include "pmpi/binding/checking/options.h"

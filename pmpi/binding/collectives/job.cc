@@ -7,7 +7,7 @@
 
 #include "common/clock.h"
 #include "common/debug_log.h"
-#include "common/json.h"
+#include "common/encoding.h"
 #include "pmpi/binding/collectives/redirect.h"
 #include "pmpi/binding/collectives/tuned_communicator.h"
 #include "pmpi/binding/services/collective_cache.h"

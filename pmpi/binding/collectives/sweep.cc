@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "common/json.h"
+#include "common/encoding.h"
 #include "common/log.h"
 #include "pmpi/binding/collectives/job.h"
 #include "pmpi/binding/collectives/redirect.h"
