@@ -5,6 +5,7 @@
 #include <sys/syscall.h>
 
 #include "common/debug_log.h"
+#include "common/log.h"
 #include "daemon/diagnosis/buffer_fit.h"
 #include "daemon/diagnosis/source_lines.h"
 #include "daemon/guard.h"
@@ -162,7 +163,9 @@ void RankService::handle(WatchedRank& rank, const AskForRanks& message) {
 void RankService::handle(WatchedRank& rank, const Leave& message) {
   log_info("rank {} leaves: {}", rank.metadata.rank, name_of(message.exit_state));
   if (message.ends_job) {
-    if (message.needs_stderr_closed) dup2(Fd(open("/dev/null", O_WRONLY | O_CLOEXEC)).get(), STDERR_FILENO);
+    // Before it goes on: MPICH 5 returns from MPI_Abort, and the program runs until the launcher has killed it.
+    host_.watchdog->settle_rank(rank, message.exit_state);
+    if (message.needs_stderr_closed) release_stderr();
     rank.channel.send(Farewell{true});
     host_.watchdog->other_hosts().end_job(message.exit_state);
     return rank.channel.send(ResultsWritten());

@@ -130,7 +130,7 @@ void HostsByFolder::wait_while(double limit, const std::function<bool()>& holds)
 
 // Several hosts may be asked at once. One converts, and the others keep their ranks waiting until it has.
 void HostsByFolder::end_job(ExitState exit_state) {
-  if (recorder_.job().settings.mode == Mode::kOn) recorder_.open_folder();
+  recorder_.open_folder();
   std::shared_ptr<OutputFolder> folder = recorder_.folder();
   bool converts = !is_over_;
   try {

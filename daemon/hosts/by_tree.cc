@@ -121,7 +121,8 @@ bool HostsByTree::write_into_roots_folder() {
 
 void HostsByTree::send_last_journal() {
   if (std::exchange(has_sent_journal_, true)) return;
-  recorder_.seal();
+  // Or `mpitune run` would make the report without the journals that are still on their way to the root.
+  root_ ? recorder_.seal_journal() : recorder_.seal();
   if (root_ || write_into_roots_folder()) return exchange_.answer(kJournalsTopic, "", recorder_.own_ranks());
 
   log_info("this host does not share the root's folder, and sends its journal");

@@ -131,6 +131,7 @@ void TreeRoot::write_results() {
   for (const auto& [name, packed] : sent) recorder_.save(name, decompressed(packed));
   if (lost.empty() && !latest_.empty() && recorder_.folder() && !recorder_.files().has_hung())
     recorder_.files().run([path = checkpoint_path(recorder_.folder_path())] { unlink(path.c_str()); });
+  recorder_.seal();
   recorder_.convert();
   exchange_.post(kConvertedKey, "1");
 }

@@ -203,7 +203,7 @@ std::string Recorder::last_journal(bool to_be_sent) {
   return journal_.latest(std::min(share, EventBuffer::kFlightRecords));
 }
 
-void Recorder::seal() {
+void Recorder::seal_journal() {
   if (log_) log_->look();  // first, since a scheduler that has killed the ranks kills this process next
   if (!folder_ || std::exchange(is_sealed_, true)) return;
   try {
@@ -216,6 +216,11 @@ void Recorder::seal() {
     turn_off(error.what());
   }
   drain();  // lets the ranks' event buffers go, and tells of a failure
+}
+
+void Recorder::seal() {
+  seal_journal();
+  if (!folder_ || std::exchange(has_left_folder_, true)) return;
   try {
     files_.run([folder = folder_] { folder->seal(); });
   } catch (const Error& error) {
@@ -240,7 +245,7 @@ void Recorder::run_converter() {
   command.descriptors.emplace_back(STDERR_FILENO, STDERR_FILENO);
   const auto status = Child(command).wait(kLongestConversion);
   if (const auto record = log_ ? Channel(std::move(ours)).receive(0) : std::nullopt)
-    log_->add(record->body.get<JobRecord>());
+    log_->add(decode<JobRecord>(record->body));
   if (status && !WIFSIGNALED(*status)) return;  // it reports its own errors
   const std::string cause = status ? "its converter died of " + describe_status(*status) : "it took too long";
   print_finding(feature_off("the trace", cause + "; run: mpitune trace " + shell_quote(folder_->path())));

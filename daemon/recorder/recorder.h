@@ -61,6 +61,8 @@ class Recorder {
   std::string last_journal(bool to_be_sent);
   // Writes all that there is, for the last time, if the folder is open.
   void seal();
+  // Only its first half: others still see that this daemon is at work in the folder.
+  void seal_journal();
   // Makes the report and the trace, in a process of its own.
   void convert();
   // The job is over on this host, which may be killed from now on.
@@ -92,6 +94,7 @@ class Recorder {
   bool tried_folder_ = false;
   bool is_off_ = false;
   bool is_sealed_ = false;
+  bool has_left_folder_ = false;
   std::string off_because_;  // until it has been announced
   std::function<bool(const std::string&)> claim_;
   std::set<std::string> announced_;

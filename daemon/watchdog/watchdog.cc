@@ -375,14 +375,16 @@ void Watchdog::note_death(WatchedRank& rank) {
        .hosts = {job.host}});
 }
 
+void Watchdog::settle_rank(WatchedRank& rank, ExitState exit_state) {
+  if (!rank.is_live()) return;
+  rank.metadata.last_seen = clock_ns();
+  rank.metadata.exit_state = exit_state;
+  end_last_state(rank, recorder_.job());
+}
+
 void Watchdog::settle(ExitState exit_state) {
   over_ = true;
-  for (auto& rank : ranks_) {
-    if (!rank.is_live()) continue;
-    rank.metadata.last_seen = clock_ns();
-    rank.metadata.exit_state = exit_state;
-    end_last_state(rank, recorder_.job());
-  }
+  for (auto& rank : ranks_) settle_rank(rank, exit_state);
 }
 
 void Watchdog::end_job(WatchedRank& rank) {

@@ -18,6 +18,8 @@ class Watchdog : private ThisHost {
   void look();
   // The rank has gone, without having finalized.
   void note_death(WatchedRank& rank);
+  // Takes its last state now.
+  void settle_rank(WatchedRank& rank, ExitState exit_state);
   void note_finish(WatchedRank& rank);
   // It has said Hello.
   void note_arrival(WatchedRank& rank);

@@ -106,6 +106,17 @@ def test_a_rank_that_leaves_is_named(bed, step, name, words):
     assert job.printed == [name] and job.finding(name)["ranks"] == [1] and words in text_of(job, name), job
 
 
+@pytest.mark.mpis("ompi4", "mpich5")
+@pytest.mark.parametrize("mode", ["on", "observe"])
+def test_an_abort_on_another_host_is_named(bed, mode):
+    """MPICH 5 returns from MPI_Abort, and its launcher exits while the second host's journal is on its way."""
+    bed.two_hosts()
+    use_endings(bed)
+    for _ in range(1 if bed.mpi.is_open_mpi else 5):
+        job = start_under_run(bed, "abort", {"MPITUNE_MODE": mode})(30)
+        assert job.printed == ["job-aborted"] and job.finding("job-aborted")["hosts"] == ["node2"], job
+
+
 @pytest.mark.waits
 @pytest.mark.mpis()
 @pytest.mark.parametrize(
