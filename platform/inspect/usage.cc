@@ -150,7 +150,7 @@ bool UsageWatch::is_stack_overflow(uint64_t address) const {
   for_each_mapping(pid_, [&](const std::string& line) {
     const uint64_t end = std::strtoull(line.c_str() + line.find('-') + 1, nullptr, 16);
     if (line.ends_with("[stack]") && usage_.stack_limit != 0)
-      is_overflow = address >= end_before && address + usage_.stack_limit <= end + page_bytes();
+      is_overflow = address >= end_before && address < end && end + page_bytes() - address >= usage_.stack_limit;
     end_before = end;
   });
   return is_overflow;

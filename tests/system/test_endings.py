@@ -89,6 +89,14 @@ def test_a_crash_is_named_with_its_stack_and_the_mpi_s_backtrace_still_appears(b
 
 @pytest.mark.unsanitized
 @one_mpi
+def test_a_fault_above_the_stack_is_no_stack_overflow(bed):
+    use_endings(bed)
+    job = fails_under_run(bed, "crash-below-null")
+    assert job.printed == ["rank-died"] and line_of("nowhere[-64]") in text_of(job, "rank-died"), job
+
+
+@pytest.mark.unsanitized
+@one_mpi
 def test_the_program_s_own_handler_stays(bed):
     use_endings(bed)
     job = fails_under_run(bed, "crash-with-handler")

@@ -53,6 +53,11 @@ static void crash(void) {
   if (is_last()) *nowhere = 1;
 }
 
+/* As when a library takes a header off a null pointer: the address wraps round to the top. */
+static void crash_below_null(void) {
+  if (is_last()) nowhere[-64] = 1;
+}
+
 static void on_fault(int number) {
   static const char words[] = "the program's own handler\n";
   if (write(STDOUT_FILENO, words, sizeof words - 1) > 0) signal(number, SIG_DFL);
@@ -196,6 +201,7 @@ static const struct {
               {"straggle", straggle},
               {"loop", loop},
               {"crash", crash},
+              {"crash-below-null", crash_below_null},
               {"crash-with-handler", crash_with_handler},
               {"exit", leave},
               {"killed", be_killed},
