@@ -84,7 +84,11 @@ def test_errors_reach_the_programs_handler_once(bed):
 
 @one_mpi
 @pytest.mark.parametrize(
-    ("lack", "left"), [("no-communicators", {}), ("no-memory", {"MPI_Reduce": {"reduce-scatter"}})]
+    ("lack", "left"),
+    [
+        ("no-communicators", {}),
+        pytest.param("no-memory", {"MPI_Reduce": {"reduce-scatter"}}, marks=pytest.mark.unsanitized),
+    ],
 )
 def test_no_rank_uses_an_algorithm_for_which_one_lacks_something(bed, lack, left):
     on_hosts(bed)
