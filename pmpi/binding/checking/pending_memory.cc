@@ -8,6 +8,7 @@
 #include "pmpi/api/function_table.h"
 #include "pmpi/binding/checking/fenced_accesses.h"
 #include "pmpi/binding/checking/findings.h"
+#include "pmpi/binding/checking/point_to_point.h"
 #include "pmpi/binding/interception/callers.h"
 #include "pmpi/binding/services/rank.h"
 #include "pmpi/binding/state/tracking.h"
@@ -153,8 +154,7 @@ bool starts_requests(const Arguments& arguments) {
 
 std::span<const MPI_Request> requests_in(const Arguments& arguments) {
   const auto* const first = arguments.get<const MPI_Request*>(Kind::kRequest);
-  const int count = arguments.has(Kind::kSendCount) ? arguments.get<int>(Kind::kSendCount) : 1;
-  return {first, static_cast<size_t>(first != nullptr ? std::max(count, 0) : 0)};
+  return {first, static_cast<size_t>(first != nullptr ? std::max(request_count(arguments), 0) : 0)};
 }
 
 // Before the MPI starts them, so that those of one MPI_Startall are compared with each other too.
@@ -173,9 +173,8 @@ void start_persistent(const Arguments& arguments) {
 
 // The program learns that these have completed, or gives them up, in a call that leaves no other trace of it.
 bool may_end_requests_unseen(const Arguments& arguments) {
-  return arguments.is(id::MPI_Request_free) || arguments.is(id::MPI_Request_get_status) ||
-         arguments.is(id::MPI_Request_get_status_all) || arguments.is(id::MPI_Request_get_status_any) ||
-         arguments.is(id::MPI_Request_get_status_some);
+  return arguments.is(id::MPI_Request_free) || arguments.is(id::MPI_Request_get_status_all) ||
+         arguments.is(id::MPI_Request_get_status_any) || arguments.is(id::MPI_Request_get_status_some);
 }
 
 }  // namespace
@@ -183,7 +182,9 @@ bool may_end_requests_unseen(const Arguments& arguments) {
 void check_pending_memory(const Arguments& arguments, Thread& thread, const CallBuffers& buffers) {
   const Role role = arguments.function->role;
   if (starts_requests(arguments)) return start_persistent(arguments);
-  if (may_end_requests_unseen(arguments)) {
+  if (arguments.is(id::MPI_Request_get_status)) {  // as below, but it takes its request by value
+    release_pending_memory(word_of(from_word<MPI_Request>(arguments.words[0])));
+  } else if (may_end_requests_unseen(arguments)) {
     for (const MPI_Request& request : requests_in(arguments)) {
       release_pending_memory(word_of(request));
       const std::lock_guard held(pending_memory().lock);

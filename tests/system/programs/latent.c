@@ -47,6 +47,19 @@ static void changed_send_buffer(void) {
   MPI_Waitall(3, requests + 1, MPI_STATUSES_IGNORE);
 }
 
+/* A buffer is the program's again once MPI_Request_get_status has said that its operation is complete. */
+static void reuse_after_status(void) {
+  int value = 1;
+  int in = 0;
+  MPI_Request requests[2];
+  MPI_Irecv(&in, 1, MPI_INT, other, 0, WORLD, &requests[0]);
+  MPI_Issend(&value, 1, MPI_INT, other, 0, WORLD, &requests[1]);
+  for (int done = 0; !done;) MPI_Request_get_status(requests[1], &done, MPI_STATUS_IGNORE);
+  value = 2;
+  MPI_Wait(&requests[0], MPI_STATUS_IGNORE);
+  MPI_Wait(&requests[1], MPI_STATUS_IGNORE);
+}
+
 static void send_from_pending_receive(void) {
   int cells[2] = {0};
   MPI_Request request = MPI_REQUEST_NULL;
@@ -149,6 +162,7 @@ int main(int argc, char** argv) {
                                {"wait-before-receive", wait_before_receive},
                                {"broadcast-before-send", broadcast_before_send},
                                {"changed-send-buffer", changed_send_buffer},
+                               {"reuse-after-status", reuse_after_status},
                                {"send-from-pending-receive", send_from_pending_receive},
                                {"puts-of-two-ranks", puts_of_two_ranks},
                                {"puts-of-one-rank", puts_of_one_rank},
