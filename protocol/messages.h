@@ -93,14 +93,15 @@ MPITUNE_ENUM_NAMES(Attendance, "not-taken", "some-absent", "all-present")
 struct RankState {
   Phase phase = Phase::kRollCall;
   Attendance attendance = Attendance::kNotTaken;
+  bool missed_roll_call = false;  // through a failure of its own, so the others are waiting for it there
   bool speaks_to_launcher = true;
   bool handles_cancellation = false;  // the program catches SIGINT or SIGTERM, and may then exit with any status
   bool has_other_job = false;         // it was spawned, or has called a spawn, a connect or an accept
   // Where to remember that the tuned candidate failed the real job; empty if none was tuned.
   std::string cache_entry;
   BadMark candidate;
-  MPITUNE_MESSAGE(RankState, phase, attendance, speaks_to_launcher, handles_cancellation, has_other_job, cache_entry,
-                  candidate)
+  MPITUNE_MESSAGE(RankState, phase, attendance, missed_roll_call, speaks_to_launcher, handles_cancellation,
+                  has_other_job, cache_entry, candidate)
 };
 
 // It comes with a socket, on which the daemon writes orders of one byte: one of these two, or else the status with

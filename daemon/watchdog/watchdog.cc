@@ -36,14 +36,15 @@ bool failed_by_itself(const WatchedRank& rank) {
 
 double Watchdog::limit_for(const WatchedRank& rank) const {
   const Settings& settings = recorder_.job().settings;
+  const double roll_call = 2 * settings.init_limit(rank.metadata.ranks) + 5;
   switch (rank.state.phase) {
     case Phase::kRollCall:  // both have limits of their own, which must run out first
-      return 2 * settings.init_limit(rank.metadata.ranks) + 5;
+      return roll_call;
     case Phase::kTuning:
       return settings.tuning_limit(rank.metadata.ranks) + 30;
     case Phase::kBeforeInit:
     case Phase::kInit:
-      return settings.init_limit(rank.metadata.ranks);
+      return settings.init_limit(rank.metadata.ranks) + (rank.state.missed_roll_call ? roll_call : 0);
     case Phase::kRunning:
       break;
   }

@@ -73,9 +73,11 @@ void Agreement::reach(LauncherContact& contact, int thread_level, bool can_follo
   if (self_.launcher.spawned && self_.settings().mode == Mode::kOn) return inherit(contact);
   if (!contact.can_agree() || self_.link.welcome().is_second_program) return;
 
+  self_.state.missed_roll_call = true;  // if anything below throws
   Span span = self_.begin_span("roll call");
   Rendezvous rendezvous(set_up(contact, host_page.get()));
   place_ = rendezvous.call_the_roll(info_of(self_, can_follow_calls));
+  self_.state.missed_roll_call = !rendezvous.has_answered();
   self_.end_span(span);
 
   const bool tunes = place_ && place_->is_tuned;

@@ -129,6 +129,18 @@ def test_requests_are_refused(bed, scarce):
     assert "feature-off" in said
 
 
+@one_mpi
+@pytest.mark.unsanitized
+@pytest.mark.waits
+def test_a_rank_that_misses_the_roll_call_has_not_hung_while_the_others_wait_there(bed):
+    faults = [fault for _, fault in faults_in_turn(bed, "descriptors")]
+    first = bed.rank("sum", faults[len(faults) * 2 // 3])  # it has a daemon by then, but no way into the roll call
+    later = ["sh", "-c", 'sleep 1.5; exec "$@"', "sh", *bed.rank("sum")]
+    job = bed.run([*bed.launcher(), "-n", "1", *first, ":", "-n", "1", *later], {"MPITUNE_INIT_TIMEOUT": "3"}, limit=40)
+    assert_costs_only_notes(bed, job)
+    assert job.finding("ranks-absent")["ranks"] == [0] and len(job.report["ranks"]) == 2, job
+
+
 @both_if_thorough
 @pytest.mark.unsanitized
 @pytest.mark.waits

@@ -67,6 +67,7 @@ class Rendezvous {
   [[nodiscard]] const std::optional<RollFailure>& failure() const { return failure_; }
   // Why some host is not in the tree, on one rank that knows.
   [[nodiscard]] const std::string& why_no_tree() const { return why_no_tree_; }
+  [[nodiscard]] bool has_answered() const { return has_answered_; }
   [[nodiscard]] bool is_second_program() const { return is_second_program_; }
 
  private:
