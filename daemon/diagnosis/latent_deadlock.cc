@@ -101,7 +101,9 @@ class RankCollector final : public events::RankReader {
   }
 
   void complete_collective(events::At /*at*/, const events::Collective& collective) override {
-    if (counts(collective)) own_.needs_members.emplace_back(here().second, *collective.id);
+    // The trace ends the request of MPI_Comm_idup in the call that starts it, which waits for nobody.
+    if (counts(collective) && !own_.calls.back().function->name.starts_with("MPI_Comm_idup"))
+      own_.needs_members.emplace_back(here().second, *collective.id);
   }
 
  private:

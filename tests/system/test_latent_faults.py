@@ -57,10 +57,8 @@ def test_each_fault_is_named_and_the_job_completes(latent):
 
 
 def test_the_right_versions_and_the_defaults_draw_nothing(latent):
-    job = latent.launch(
-        " ".join([*(fault[0] for fault in FAULTS), "variables-in-doubt", "reuse-after-status"]),
-        STRICT | {"MPITUNE_ON_HANG": "report"},
-    )
+    steps = [*(fault[0] for fault in FAULTS), "variables-in-doubt", "reuse-after-status", "send-during-idup"]
+    job = latent.launch(" ".join(steps), STRICT | {"MPITUNE_ON_HANG": "report"})
     assert job.completed and not job.printed, job
     job = latent.launch("both-send-first changed-send-buffer puts-of-two-ranks wrong-type many-types", UNTUNED | WRONG)
     assert job.completed and not job.printed, job

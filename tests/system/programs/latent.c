@@ -60,6 +60,17 @@ static void reuse_after_status(void) {
   MPI_Wait(&requests[1], MPI_STATUS_IGNORE);
 }
 
+static void send_during_idup(void) {
+  int value = 0;
+  MPI_Comm copy;
+  MPI_Request request;
+  if (other == 1) MPI_Recv(&value, 1, MPI_INT, other, 0, WORLD, MPI_STATUS_IGNORE);
+  MPI_Comm_idup(WORLD, &copy, &request);
+  if (other == 0) MPI_Ssend(&value, 1, MPI_INT, other, 0, WORLD);
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+  MPI_Comm_free(&copy);
+}
+
 static void send_from_pending_receive(void) {
   int cells[2] = {0};
   MPI_Request request = MPI_REQUEST_NULL;
@@ -163,6 +174,7 @@ int main(int argc, char** argv) {
                                {"broadcast-before-send", broadcast_before_send},
                                {"changed-send-buffer", changed_send_buffer},
                                {"reuse-after-status", reuse_after_status},
+                               {"send-during-idup", send_during_idup},
                                {"send-from-pending-receive", send_from_pending_receive},
                                {"puts-of-two-ranks", puts_of_two_ranks},
                                {"puts-of-one-rank", puts_of_one_rank},
