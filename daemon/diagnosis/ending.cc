@@ -1,5 +1,6 @@
 #include "daemon/diagnosis/ending.h"
 
+#include <csignal>
 #include <cstring>
 
 #include "daemon/diagnosis/diagnosis.h"

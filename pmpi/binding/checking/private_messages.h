@@ -6,6 +6,8 @@
 #include <optional>
 #include <string>
 
+#include "pmpi/binding/abi.h"
+
 namespace mpitune {
 
 // Descriptions of the program's messages have this tag. Each communicator's comparison has one of the others.

@@ -2,6 +2,7 @@
 
 #include "pmpi/binding/checking/by_kinds.h"
 #include "pmpi/binding/checking/options.h"
+#include "pmpi/checks/digest.h"
 
 namespace mpitune {
 namespace {

@@ -11,6 +11,7 @@
 #include "common/redirect.h"
 #include "common/text.h"
 #include "pmpi/binding/abi.h"
+#include "pmpi/binding/arguments.h"
 #include "pmpi/binding/interception/callers.h"
 #include "pmpi/binding/state/tracking.h"
 

@@ -4,6 +4,9 @@
 #include <atomic>
 #include <optional>
 
+#include "pmpi/api/binding_interface.h"
+#include "pmpi/binding/abi.h"
+
 namespace mpitune {
 
 struct MpiState {
