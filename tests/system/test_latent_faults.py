@@ -64,6 +64,14 @@ def test_the_right_versions_and_the_defaults_draw_nothing(latent):
     assert job.completed and not job.printed, job
 
 
+@pytest.mark.mpis("ompi4")
+def test_the_checks_do_not_upset_pending_duplicates(latent):
+    steps = " ".join(["dup-during-idups"] * 10)
+    assert latent.launch(steps, ranks=4, bare=True).completed
+    job = latent.launch(steps, STRICT, ranks=4, limit=20)
+    assert job.completed and job.quiet, job
+
+
 @one_mpi
 def test_optimised_frames_are_left_alone(bed):
     bed.app = bed.build("latent.c", "latent-optimised", "-O2")

@@ -206,7 +206,11 @@ void compare_collectives(Arguments arguments, Communicator& communicator, const 
                          RouteFinder routes) noexcept {
   Comparison& comparison = *communicator.comparison;
   if (!comparison.compares_collectives) return;
-  if (arguments.has(Kind::kRequest)) {
+  // Open MPI 4 mixes up communicators that are being made at once, unless every member is at the same step of each.
+  // A round would advance a pending MPI_Comm_idup further on some members than on others.
+  const bool makes_communicator = kAbi == Abi::kOpenMpi && arguments.function->role == Role::kNewCommunicator;
+  comparison.has_had_an_idup |= makes_communicator && arguments.has(Kind::kRequest);
+  if (arguments.has(Kind::kRequest) || (makes_communicator && comparison.has_had_an_idup)) {
     comparison.latest_nonblocking = step;
     comparison.nonblocking_errors_are_fatal &= errors_are_fatal(communicator);
     return;

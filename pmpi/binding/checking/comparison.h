@@ -61,6 +61,7 @@ struct Comparison {
   // A non-blocking call cannot wait for the others, and is compared at the next call that can.
   CollectiveStep latest_nonblocking;
   bool nonblocking_errors_are_fatal = true;  // as the handler was at each of those calls
+  bool has_had_an_idup = false;
 
   std::atomic<bool> compares_messages = true;
   std::mutex lock;

@@ -71,6 +71,17 @@ static void send_during_idup(void) {
   MPI_Comm_free(&copy);
 }
 
+static void dup_during_idups(void) {
+  enum { kPending = 5 };
+  MPI_Comm copies[kPending + 1];
+  MPI_Request requests[kPending];
+  for (int i = 0; i < kPending; i++) MPI_Comm_idup(WORLD, &copies[i], &requests[i]);
+  MPI_Comm_dup(WORLD, &copies[kPending]);
+  MPI_Barrier(copies[kPending]);
+  for (int i = 0; i < kPending; i++) MPI_Wait(&requests[i], MPI_STATUS_IGNORE);
+  for (int i = 0; i <= kPending; i++) MPI_Comm_free(&copies[i]);
+}
+
 static void send_from_pending_receive(void) {
   int cells[2] = {0};
   MPI_Request request = MPI_REQUEST_NULL;
@@ -175,6 +186,7 @@ int main(int argc, char** argv) {
                                {"changed-send-buffer", changed_send_buffer},
                                {"reuse-after-status", reuse_after_status},
                                {"send-during-idup", send_during_idup},
+                               {"dup-during-idups", dup_during_idups},
                                {"send-from-pending-receive", send_from_pending_receive},
                                {"puts-of-two-ranks", puts_of_two_ranks},
                                {"puts-of-one-rank", puts_of_one_rank},
