@@ -28,11 +28,15 @@ def test_a_cycle_is_named_apart_from_those_behind_it(waits):
 
 
 @one_mpi
-def test_threads_make_no_false_deadlock_and_hide_no_true_one(waits):
-    threads = UNTUNED | {"THREAD_LEVEL": "multiple"}
-    job = waits.launch("rescued", threads)
+def test_threads_make_no_false_deadlock(waits):
+    job = waits.launch("rescued", UNTUNED | {"THREAD_LEVEL": "multiple"})
     assert job.completed and job.printed == ["stall", "stall-cleared"], job
-    assert waits.launch("joined", threads).finding("deadlock")["ranks"] == [0, 1]
+
+
+@one_mpi
+@pytest.mark.unsanitized  # MPICH spins on a mutex, and TSan's frames inside the call look like a callback
+def test_threads_hide_no_true_deadlock(waits):
+    assert waits.launch("joined", UNTUNED | {"THREAD_LEVEL": "multiple"}).finding("deadlock")["ranks"] == [0, 1]
 
 
 @pytest.mark.mpis("ompi4")
