@@ -34,17 +34,17 @@ def passes(database: str, unit: Path) -> bool:
     return result.returncode == 0
 
 
-def without_precompiled_headers(build: str) -> list[dict[str, str]]:
-    """Clang cannot read GCC's. It also shows that each target includes what it uses."""
+def commands_for_clang(build: str) -> list[dict[str, str]]:
+    """Without GCC's own parameters and precompiled headers. So each target must include what it uses."""
     return [
-        entry | {"command": re.sub(r"-include \S+/cmake_pch\.hxx", "", entry["command"])}
+        entry | {"command": re.sub(r"-include \S+/cmake_pch\.hxx|--param=\S+", "", entry["command"])}
         for entry in json.loads(Path(build, "compile_commands.json").read_text())
         if "_headers.dir/" not in entry["command"].split(" -o ")[-1]
     ]
 
 
 def main(build: str) -> int:
-    commands = without_precompiled_headers(build)
+    commands = commands_for_clang(build)
     units = [Path(entry["file"]) for entry in commands]
     # Sources that are built for each ABI are read for one.
     by_sources = {sources_of(unit): unit for unit in units}

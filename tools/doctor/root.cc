@@ -57,7 +57,7 @@ bool DoctorRoot::take(std::string_view text) {
 }
 
 bool DoctorRoot::read_output(Fd& output) {
-  std::array<char, 65536> bytes;
+  std::array<char, 65536> bytes{};
   const ssize_t count = read(output.get(), bytes.data(), bytes.size());
   if (count > 0) partial_line_.append(bytes.data(), static_cast<size_t>(count));
   if (count <= 0) output.reset();
