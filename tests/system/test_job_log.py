@@ -98,8 +98,9 @@ def test_a_time_limit_is_no_failure(bed):
 @one_mpi
 def test_run_logs_a_failed_job_once_and_a_launcher_that_starts_nothing(bed):
     make_log(bed)
+    use_endings(bed)
     for options in ([], ["--no-such-option"]):
-        assert bed.tool("run", "--", *bed.launcher(), *options, "-n", "2", bed.app, "die", env=UNTUNED).status != 0
+        assert bed.tool("run", "--", *bed.launcher(), *options, "-n", "2", bed.app, "exit", env=UNTUNED).status != 0
     assert sorted(job["findings"] for job in logged_jobs(bed)) == [["launcher-failed"], ["rank-died"]]
 
 
