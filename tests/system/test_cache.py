@@ -16,20 +16,20 @@ def source(job):
 def test_a_fallback_is_cached_warns_each_time_and_ends_with_its_fault(bed):
     bed.firewalled_hosts("reject")
     chosen = {"OMPI_MCA_btl_tcp_if_include": "campus", "UCX_NET_DEVICES": "campus"}
-    assert source(bed.mended(WORK, chosen)) == "trials"
+    assert source(bed.repaired(WORK, chosen)) == "trials"
     again = bed.launch(WORK, chosen)
     assert source(again) == "cache" and again.finding("transport-fallback")
     bed.cluster.lift_firewall()
-    mended = bed.launch(WORK, chosen)
-    assert mended.quiet and mended.report["transport"]["inter_node"].endswith("campus"), mended
+    repaired = bed.launch(WORK, chosen)
+    assert repaired.quiet and repaired.report["transport"]["inter_node"].endswith("campus"), repaired
 
 
 @pytest.mark.mpis("ompi4")
 def test_a_fallback_that_no_probe_explains_ends_with_its_fault_too(bed):
     env = bed.stuck_provider() | {"STUCK_CRASHES": "1"}
-    assert source(bed.mended(WORK, env)) == "trials" and source(bed.launch(WORK, env)) == "cache"
-    mended = bed.launch(WORK, env | {"STUCK_ONLY_IN": "nobody"})
-    assert source(mended) == "trials" and mended.quiet
+    assert source(bed.repaired(WORK, env)) == "trials" and source(bed.launch(WORK, env)) == "cache"
+    repaired = bed.launch(WORK, env | {"STUCK_ONLY_IN": "nobody"})
+    assert source(repaired) == "trials" and repaired.quiet
 
 
 @pytest.mark.mpis("ompi4")

@@ -25,7 +25,7 @@ def runs_bare_with_remedy(bed, finding, env=None, ranks=2, steps=WORK):
 @pytest.mark.mpis(*DEBIAN, *EXTRA)
 def test_a_firewalled_interface(bed):
     bed.firewalled_hosts()
-    job = bed.mended(WORK, only("campus"))
+    job = bed.repaired(WORK, only("campus"))
     finding = fell_back(job, "inner")
     assert "campus does not carry traffic between node1 and node2" in finding["message"]
     assert runs_bare_with_remedy(bed, finding, only("campus"))
@@ -35,7 +35,7 @@ def test_a_firewalled_interface(bed):
 @pytest.mark.mpis("ompi4")
 def test_a_firewall_that_shows_only_at_the_first_large_message(bed):
     bed.firewalled_hosts("reject with icmpx type admin-prohibited")
-    job = bed.mended()
+    job = bed.repaired()
     fell_back(job, "inner")
     assert job.trials["tcp on campus"] == "failed"
     assert all(job.calls(region) for region in ("roll call", "probes", "trial: as configured", "trial: tcp on inner"))
@@ -47,7 +47,7 @@ def test_a_container_bridge(bed):
     bed.cluster.add_container_bridge("br-dock")
     bed.cluster.add_network("inner", 1, control=True)
     env = {} if bed.mpi.is_open_mpi else only("br-dock")  # UCX's own pick depends on the kernel's order
-    assert "172.17.0.1" in fell_back(bed.mended(WORK, env), "inner")["message"]
+    assert "172.17.0.1" in fell_back(bed.repaired(WORK, env), "inner")["message"]
 
 
 def test_three_hosts_of_two_ranks_with_different_names_and_one_bad_port(bed):
@@ -88,14 +88,14 @@ def test_a_slow_network_is_left_for_a_fast_one(bed):
 def test_hosts_that_share_no_folder(bed):
     bed.firewalled_hosts("reject")
     env = only("campus") | {"MPITUNE_DIR": f"{bed.scratch}/tmp/out", "MPITUNE_CACHE": f"{bed.scratch}/tmp/cache"}
-    for job in (bed.mended(WORK, env), bed.launch(WORK, env)):
+    for job in (bed.repaired(WORK, env), bed.launch(WORK, env)):
         assert job.completed and job.printed == ["transport-fallback"], job
 
 
 @pytest.mark.mpis("ompi4")
 @pytest.mark.waits
 def test_a_provider_that_hangs(bed):
-    job = bed.mended(WORK, bed.stuck_provider())
+    job = bed.repaired(WORK, bed.stuck_provider())
     assert "libfabric does not answer" in fell_back(job)["message"] and job.trials["as configured"] == "hung"
     assert job.report["tuning"]["trials"][1]["settings"] == {"OMPI_MCA_mtl": "^psm2,ofi"}
     assert "overrides" not in job.stderr
@@ -104,7 +104,7 @@ def test_a_provider_that_hangs(bed):
 
 @pytest.mark.mpis(*DEBIAN, *EXTRA)
 def test_a_provider_that_is_absent(bed):
-    finding = fell_back(bed.mended(WORK, bed.absent_provider()))
+    finding = fell_back(bed.repaired(WORK, bed.absent_provider()))
     assert "overrides your settings" in finding["message"] and runs_bare_with_remedy(
         bed, finding, bed.absent_provider()
     )
@@ -113,19 +113,19 @@ def test_a_provider_that_is_absent(bed):
 @pytest.mark.mpis(*DEBIAN, "impi")
 def test_settings_that_name_what_does_not_exist(bed):
     gone = {"OMPI_MCA_coll": "basic,gone", "UCX_TLS": "tcp,self", "I_MPI_OFI_PROVIDER": "gone"}
-    fell_back(bed.mended(WORK, only("gone0") | gone))
+    fell_back(bed.repaired(WORK, only("gone0") | gone))
 
 
 @pytest.mark.mpis("ompi4")
 def test_two_faults_at_once(bed):
     bed.firewalled_hosts("reject")
-    fell_back(bed.mended(WORK, bed.absent_provider() | only("campus")), "inner")
+    fell_back(bed.repaired(WORK, bed.absent_provider() | only("campus")), "inner")
 
 
 @pytest.mark.mpis(*DEBIAN, "impi")
 def test_a_refused_empty_window(bed):
     fault = {"LD_PRELOAD": bed.build("refuse_empty_window.c", "refuse.so", "-shared", "-fPIC")}
-    assert bed.mended("empty-window empty-window", fault, ranks=3).finding("empty-window")["ranks"] == [1, 2]
+    assert bed.repaired("empty-window empty-window", fault, ranks=3).finding("empty-window")["ranks"] == [1, 2]
     assert bed.launch("window", fault).quiet
 
 
@@ -133,7 +133,7 @@ def test_a_refused_empty_window(bed):
 @pytest.mark.parametrize("env", [{}, {"APP_THREADS": "1"}], ids=["single", "multiple"])
 def test_no_one_sided_component(bed, env):
     bed.two_hosts()
-    job = bed.mended("window", env)
+    job = bed.repaired("window", env)
     assert runs_bare_with_remedy(bed, fell_back(job), env, steps="window")
     assert set(job.report["tuning"]["settings"]) <= {"OMPI_MCA_osc", "OMPI_MCA_pml"}
     assert bed.launch(WORK, env).quiet
@@ -142,13 +142,13 @@ def test_no_one_sided_component(bed, env):
 @pytest.mark.mpis(*DEBIAN, "ompi5", "impi")
 def test_a_small_dev_shm(bed):
     bed.cluster.sh("mount -t tmpfs -o size=1m tmpfs /dev/shm")
-    assert "/dev/shm has only" in fell_back(bed.mended())["message"]
+    assert "/dev/shm has only" in fell_back(bed.repaired())["message"]
     bed.assert_nothing_is_left()
 
 
 @pytest.mark.mpis(*DEBIAN, "mpich5")
 def test_a_container_for_each_rank(bed):
-    job = bed.mended(wrap=["unshare", "-U", "-r"])
+    job = bed.repaired(wrap=["unshare", "-U", "-r"])
     fell_back(job)
     assert "tcp" not in job.report["transport"]["intra_node"]
 

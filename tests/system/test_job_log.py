@@ -174,7 +174,7 @@ def test_the_printed_rule_spares_later_jobs_their_workaround(bed):
     make_log(bed)
     (bed.scratch / ".openmpi").mkdir()
     (bed.scratch / ".openmpi/mca-params.conf").write_text("pml = cm\nmtl = psm2\n")
-    assert bed.mended().finding("transport-fallback") and bed.launch().completed
+    assert bed.repaired().finding("transport-fallback") and bed.launch().completed
     shown = bed.tool("jobs").stdout
     assert "needed by 2 jobs of 1 user" in shown, shown
     job = bed.launch(WORK, UNTUNED | bed.config(shown[shown.index("[[rule]]") :]))

@@ -17,7 +17,7 @@ CRAY = "MPI VERSION    : CRAY MPICH version 8.1.28.2 (ANL base 3.4a2)\nMPI BUILD
 @pytest.mark.mpis(*STANDARD_ABI)
 def test_the_standard_abi_is_tuned_and_traced(bed):
     bed.firewalled_hosts()
-    job = bed.mended(f"{WORK} window", only("campus") | {"APP_THREADS": "1", "MPITUNE_TRACE": "full"})
+    job = bed.repaired(f"{WORK} window", only("campus") | {"APP_THREADS": "1", "MPITUNE_TRACE": "full"})
     assert job.printed == ["transport-fallback"] and job.report["transport"]["inter_node"].endswith(" on inner"), job
     sent, received = (
         sorted(re.findall(rf"^MPI_I?{end} .*Length: (\d+)", job.events, re.M)) for end in ("SEND", "RECV")

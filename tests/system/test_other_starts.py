@@ -34,7 +34,7 @@ def under_run(bed, ranks, *arguments):
 @pytest.mark.mpis("ompi5", "mpich5")
 def test_a_session_and_the_tool_interface_come_after_the_verdict(starts):
     fault = starts.absent_provider()
-    assert starts.mended("session", fault).report["tuning"]["source"] == "trials"
+    assert starts.repaired("session", fault).report["tuning"]["source"] == "trials"
     for steps in ("tool world", "session session"):
         job = starts.launch(steps, fault)
         assert job.completed and job.printed == ["transport-fallback"], job
@@ -92,7 +92,7 @@ def test_a_window_that_spans_two_jobs(spawner):
     spawner.cluster.add_hosts(1)
     spawner.cluster.add_network("inner", 1, control=True)
     assert spawner.launch("allocate", ranks=1, bare=True).completed
-    for job in (spawner.launch("allocate", ranks=1), spawner.mended("create", ranks=1)):
+    for job in (spawner.launch("allocate", ranks=1), spawner.repaired("create", ranks=1)):
         assert job.completed and job.quiet, job
 
 

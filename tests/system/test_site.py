@@ -35,7 +35,7 @@ def test_a_rule_sets_a_default_where_it_matches(bed):
 @one_mpi
 def test_a_rule_adds_and_forbids_candidates(bed):
     added = '[[rule]]\n[[rule.candidate]]\nname = "ours"\nset = { UCX_TLS = "self,posix" }\n'
-    assert bed.mended(WORK, bed.absent_provider() | bed.config(added)).report["tuning"]["candidate"] == "ours"
+    assert bed.repaired(WORK, bed.absent_provider() | bed.config(added)).report["tuning"]["candidate"] == "ours"
     job = bed.launch(WORK, bed.absent_provider() | bed.config('[[rule]]\nforbid = ["ucx * any *"]\n'))
     assert job.completed and job.report["tuning"]["candidate"] == "ucx without RDMA", job
 
@@ -45,7 +45,7 @@ def test_the_user_s_settings_file_is_merged_not_replaced(bed):
     (bed.scratch / ".openmpi").mkdir()
     (bed.scratch / ".openmpi/mca-params.conf").write_text("mtl = ^psm,psm2  # ours\n")
     fault = {"FI_PROVIDER_PATH": bed.stuck_provider()["FI_PROVIDER_PATH"], "STUCK_CRASHES": "1"}
-    assert bed.mended(WORK, fault).report["tuning"]["trials"][1]["settings"]["OMPI_MCA_mtl"] == "^psm,psm2,ofi"
+    assert bed.repaired(WORK, fault).report["tuning"]["trials"][1]["settings"]["OMPI_MCA_mtl"] == "^psm,psm2,ofi"
 
 
 def test_observe_changes_and_writes_nothing(bed):

@@ -136,7 +136,7 @@ class Bed:
             wait_until(lambda: not self.pids_of("mpitune-helper"), "the helpers to finish", 30)
         return job
 
-    def mended(self, steps=WORK, env=None, ranks=2, wrap=()):
+    def repaired(self, steps=WORK, env=None, ranks=2, wrap=()):
         """Shows the fault without mpitune, then returns the same job under it, which must complete."""
         assert not self.launch(steps, env, ranks, wrap=wrap, bare=True, limit=BARE_LIMIT).completed, "no fault"
         self.end_jobs()
