@@ -218,6 +218,11 @@ void Lifecycle::note_transport(bool enforce) noexcept {
   });
 }
 
+void Lifecycle::before_closing_transport() noexcept {
+  if (settings().mode != Mode::kOn || !self_.mpi.is_tunable()) return;
+  self_.guarded("the workaround for MPI_Finalize", [&] { vendor_of(self_.mpi.family).prepare_to_close(self_.mpi); });
+}
+
 void Lifecycle::finish(ExitState exit_state) noexcept {
   if (process_ != getpid()) return;
   self_.guarded("recording", [&] {

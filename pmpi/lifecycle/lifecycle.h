@@ -42,6 +42,8 @@ class Lifecycle {
   // Before a spawn, a connect or an accept.
   void before_joining_another_job(bool spawns) noexcept;
 
+  // Inside the last MPI_Finalize, once mpitune has sent its last message.
+  void before_closing_transport() noexcept;
   // Neither waits for the report and the trace.
   void finish(ExitState exit_state) noexcept;
   // With `only_exits`, the MPI will not ask the launcher to end the job.

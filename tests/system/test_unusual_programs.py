@@ -53,6 +53,16 @@ def test_a_call_that_was_left_by_a_jump_is_not_blocked(habits):
 
 @one_mpi
 @pytest.mark.waits
+def test_mpich_finalizes_over_tcp_although_a_peer_was_still_inside_a_call(habits):
+    """Strict's last comparison, inside MPI_Finalize, would otherwise bring this hang to any program."""
+    habits.two_hosts()
+    assert habits.repaired("poll-late", BASIC).quiet
+    job = habits.launch("poll-late", STRICT)
+    assert job.completed and job.quiet, job
+
+
+@one_mpi
+@pytest.mark.waits
 def test_a_slow_operation_of_the_programs_is_not_blamed_on_the_transport(habits):
     job = habits.launch("slow-operation", BASIC | SOON)
     assert job.completed and job.printed == ["stall", "stall-cleared"], job

@@ -99,7 +99,10 @@ int after_last_call(MPI_Comm /*comm*/, int /*key*/, void* /*value*/, void* /*sta
   // Whatever sessions this rank still has, the others wait for it here.
   if (check_options.compares_calls) or_nothing([] { compare_for_the_last_time(finalize_call); });
   stop_tuning_collectives();
-  if (is_last) or_nothing(send_final_metadata);
+  if (is_last) {
+    or_nothing(send_final_metadata);
+    rank_lifecycle->before_closing_transport();
+  }
   return MPI_SUCCESS;
 }
 

@@ -227,6 +227,14 @@ static void abort_alone(void) {
   sleep(60);
 }
 
+/* Rank 1 is still polling when rank 0 has begun to finalize. */
+static void poll_late(void) {
+  int found = 0;
+  MPI_Barrier(WORLD);
+  for (const double start = MPI_Wtime(); rank == 1 && MPI_Wtime() < start + 1; usleep(1000))
+    MPI_Iprobe(other, 0, WORLD, &found, MPI_STATUS_IGNORE);
+}
+
 int main(int argc, char** argv) {
   static const struct step kSteps[] = {{"early-thread", early_thread},
                                        {"jump", jump},
@@ -240,6 +248,7 @@ int main(int argc, char** argv) {
                                        {"unseen-waits", unseen_waits},
                                        {"own-pmpi-calls", own_pmpi_calls},
                                        {"abort-alone", abort_alone},
+                                       {"poll-late", poll_late},
                                        {NULL, NULL}};
   pthread_t starter;
   if (argc > 1 && strcmp(argv[1], "early-thread") == 0) {
