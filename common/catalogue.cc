@@ -73,8 +73,7 @@ constexpr CatalogueEntry kEntries[] = {
      "Read the launcher's own message, and follow the remedy."},
     {"tmpdir-unusable", "Open MPI cannot make its session folder in TMPDIR.",
      "This is usual in a container that has inherited the host's TMPDIR. `mpitune run` gives the job the first of "
-     "/tmp, "
-     "/var/tmp and /dev/shm that works.",
+     "/tmp, /var/tmp and /dev/shm that works.",
      "Set TMPDIR to a folder that can be written on every host."},
     {"ssh-missing", "Open MPI 4 needs ssh even for a job on one host, and there is none.",
      "`mpitune run` tells the launcher to do without. The job can then not reach another host.",
@@ -111,8 +110,8 @@ constexpr CatalogueEntry kEntries[] = {
      "Read what that rank printed last."},
     {"job-failed", "The job ended with an error, and mpitune has seen no cause.",
      "This is the last resort of `mpitune run`. The program may have returned an error after MPI_Finalize, or not be "
-     "an "
-     "MPI program. If the job's stderr is a file with a message that mpitune knows, the finding names its cause.",
+     "an MPI program. In `observe`, where ranks may leave no record, it also stands for a launcher that has failed. If "
+     "the job's stderr is a file with a message that mpitune knows, the finding names its cause.",
      "Read the program's own output."},
     {"slurm-without-srun", "Slurm's variables are set, but there is no srun.",
      "This is usual in a container. The launcher would call srun to start its daemons, and fail. `mpitune run` hides "
@@ -146,9 +145,8 @@ constexpr CatalogueEntry kEntries[] = {
      "order."},
     {"data-race", "Memory is used while a pending operation owns it, or one-sided accesses conflict.",
      "MPITUNE_CHECK=strict finds a send buffer that changes before its request completes, buffers of pending "
-     "operations "
-     "that overlap, one-sided accesses to the same bytes within an epoch, and false assertions to MPI_Win_fence. The "
-     "result depends on timing, even if this run was right.",
+     "operations that overlap, one-sided accesses to the same bytes within an epoch, and false assertions to "
+     "MPI_Win_fence. The result depends on timing, even if this run was right.",
      "Complete the first operation before its buffer is used again, or give each operation memory of its own."},
     {"deadlock", "Ranks wait for each other in a cycle.",
      "No pending operation can complete their calls, so with MPITUNE_ON_HANG=auto the job is ended with status 87. A "
@@ -227,15 +225,13 @@ constexpr CatalogueEntry kEntries[] = {
      "Configure those hosts like the others, or leave them out of the job."},
     {"threads-share-cores", "A rank's busy threads outnumber its CPUs, or a host's busy threads its cores.",
      "The threads take turns on the CPUs, as the kernel's scheduler statistics show. Open MPI binds each rank of a "
-     "small "
-     "job to one core, and OpenMP by default starts a thread for every CPU in every rank. Threads that sleep, or that "
-     "wait in MPI, do not count.",
+     "small job to one core, and OpenMP by default starts a thread for every CPU in every rank. Threads that sleep, or "
+     "that wait in MPI, do not count.",
      "Give each rank as many cores as it has threads, with the launcher's option in the remedy, or set "
      "OMP_NUM_THREADS."},
     {"load-imbalance", "Advice: some ranks have more work than others, which wait for them.",
      "Either the same ranks have more work throughout, and the finding names them, or the heavy rank changes from step "
-     "to "
-     "step. The evidence gives the calls in which the others wait.",
+     "to step. The evidence gives the calls in which the others wait.",
      "Spread the work evenly within each step, or synchronise less often."},
     {"serialised", "Advice: the ranks take turns.",
      "Their work is even, but each waits for a message that another sends only when it has finished, as in a pipeline "
@@ -254,8 +250,7 @@ constexpr CatalogueEntry kEntries[] = {
      "Run without that host. If the job is then faster, tell the administrators."},
     {"cores-busy", "Advice: ranks waited for CPUs that other processes were using.",
      "The time comes from the kernel's scheduler statistics. Times at which the job's own threads filled those CPUs "
-     "are "
-     "left out.",
+     "are left out.",
      "Ask the scheduler for whole cores or hosts, and make sure that two jobs are not bound to the same cores."},
     {"slow-network", "Advice: a setting keeps the job on a network that is much slower than another beside it.",
      "mpitune keeps a setting that works. The speeds are those that the interfaces of rank 0's host report.",

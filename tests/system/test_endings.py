@@ -229,6 +229,13 @@ def test_the_last_resort_is_one_finding(bed, failure):
 
 
 @one_mpi
+def test_in_observe_the_launcher_is_not_blamed_for_ranks_that_left_no_folder(bed):
+    use_endings(bed)
+    job = start_under_run(bed, "sum", {"MPITUNE_MODE": "observe"}, wrap=["sh", "-c", '"$@"; exit 5', "sh"])(30)
+    assert job.status == 5 and job.printed == ["job-failed"] and "MPI_Init" not in job.stderr, job
+
+
+@one_mpi
 def test_in_observe_a_death_leaves_a_report(bed):
     use_endings(bed)
     job = bed.launch("exit", {"MPITUNE_MODE": "observe"})

@@ -78,7 +78,8 @@ const std::vector<KnownMessage>& known_messages() {
 
 Finding plain_failure(const Failure& failure) {
   const std::string status = describe_status(failure.status);
-  if (!failure.has_ranks && !failure.launcher.empty() && !failure.was_cancelled) {
+  const bool had_no_rank = !failure.has_ranks && !failure.may_have_unseen_ranks;
+  if (had_no_rank && !failure.launcher.empty() && !failure.was_cancelled) {
     return {.id = "launcher-failed",
             .severity = Severity::kError,
             .message = fmt::format("{} ended with {} before any rank reached MPI_Init", failure.launcher, status),
@@ -88,8 +89,8 @@ Finding plain_failure(const Failure& failure) {
           .severity = Severity::kNote,
           .message = fmt::format("the job ended with {}{}", status,
                                  failure.was_cancelled ? ", after a request to cancel it"
-                                 : failure.has_ranks   ? "; no rank was seen to fail before MPI_Finalize"
-                                                       : "; no rank was seen to reach MPI_Init"),
+                                 : had_no_rank         ? "; no rank was seen to reach MPI_Init"
+                                                       : "; no rank was seen to fail before MPI_Finalize"),
           .remedy = "read the program's own last output"};
 }
 
