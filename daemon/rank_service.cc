@@ -7,6 +7,7 @@
 #include "common/debug_log.h"
 #include "common/log.h"
 #include "daemon/diagnosis/buffer_fit.h"
+#include "daemon/diagnosis/ending_notice.h"
 #include "daemon/diagnosis/source_lines.h"
 #include "daemon/guard.h"
 
@@ -165,6 +166,8 @@ void RankService::handle(WatchedRank& rank, const Leave& message) {
   if (message.ends_job) {
     // Before it goes on: MPICH 5 returns from MPI_Abort, and the program runs until the launcher has killed it.
     host_.watchdog->settle_rank(rank, message.exit_state);
+    // The launcher may exit at once, and `mpitune run` waits only for daemons that it finds in the folder.
+    if (host_.recorder->job().settings.mode == Mode::kObserve && is_under_run()) host_.recorder->open_folder();
     if (message.needs_stderr_closed) release_stderr();
     rank.channel.send(Farewell{true});
     host_.watchdog->other_hosts().end_job(message.exit_state);

@@ -10,19 +10,25 @@ namespace {
 
 std::string notice_path(const std::string& folder) { return OutputFolder::exchange_path_in(folder, "for-run"); }
 
+std::string run_host() { return value_of(current_environment(), kRunHostVariable); }
+
 }  // namespace
 
+bool is_under_run() { return !run_host().empty(); }
+
 bool run_will_read(const std::string& folder) {
-  const std::string run_host = value_of(current_environment(), kRunHostVariable);
-  return !run_host.empty() && (run_host == host_name({}) || !is_on_local_file_system(folder));
+  return is_under_run() && (run_host() == host_name({}) || !is_on_local_file_system(folder));
 }
 
 void print_or_leave_for_run(const Findings& examined, const std::string& folder) {
   for (const Finding& finding : examined) {
-    if (finding.subject == kEndingSubject && run_will_read(folder)) {
+    // Whoever has cancelled or aborted a job knows it, so only `mpitune run` prints such a note. It is left in any
+    // folder, since one that looks local may still be shared, as between containers.
+    const bool is_note = finding.severity == Severity::kNote;
+    if (finding.subject != kEndingSubject || !(is_note || run_will_read(folder))) {
+      print_finding(finding);
+    } else if (is_under_run()) {
       replace_file(notice_path(folder), encode(finding));
-    } else if (finding.subject != kEndingSubject || finding.severity != Severity::kNote) {
-      print_finding(finding);  // whoever has cancelled or aborted a job knows it
     }
   }
 }

@@ -9,6 +9,7 @@ namespace mpitune {
 // `mpitune run` sets it to the name of its host.
 constexpr const char* kRunHostVariable = "_MPITUNE_RUN_HOST";
 
+bool is_under_run();
 // Whether a `mpitune run` has started this job and can read that folder.
 bool run_will_read(const std::string& folder);
 
