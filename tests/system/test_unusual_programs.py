@@ -82,6 +82,12 @@ def test_handles_that_are_freed_under_another_threads_receive(habits):
     assert_unharmed(habits, "free-under-receive", THREADS | poison)
 
 
+@pytest.mark.mpis("ompi4", "ompi5")
+def test_a_persistent_request_whose_handle_the_mpi_replaces(habits):
+    assert_unharmed(habits, "restart-buffered-send")
+    assert "left-open" not in habits.launch("restart-buffered-send", STRICT).stderr
+
+
 def test_communicators_in_great_and_unequal_numbers(habits):
     assert_unharmed(habits, "many-communicators many-groups")
 

@@ -86,6 +86,15 @@ void forget_freed_object(const Arguments& arguments) {
     unfreed.made_at.erase(std::prev(end));
 }
 
+void move_unfreed_request(Word old_handle, Word new_handle) {
+  UnfreedObjects& unfreed = unfreed_objects();
+  const std::lock_guard held(unfreed.lock);
+  auto entry = unfreed.made_at.extract({ObjectKind::kRequest, old_handle});
+  if (!entry) return;
+  entry.key().second = new_handle;
+  unfreed.made_at.insert(std::move(entry));
+}
+
 void report_leaks() {
   constexpr int kPilesUp = 100;
   constexpr std::array<std::pair<const char*, const char*>, 5> kWords = {{{"communicator", "MPI_Comm_free"},

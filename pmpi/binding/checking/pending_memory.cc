@@ -213,6 +213,17 @@ void hold_pending_memory(const Arguments& arguments, Thread& thread) {
   pending_memory().of_persistent_requests[request] = std::move(blocks);
 }
 
+void move_pending_memory(Word old_handle, Word new_handle) {
+  PendingMemory& pending = pending_memory();
+  const std::lock_guard held(pending.lock);
+  for (OwnedBlock& block : pending.blocks) {
+    // Another thread may have the old handle already, for a request of its own.
+    if (block.request == old_handle && block.function->persistent) block.request = new_handle;
+  }
+  if (auto entry = pending.of_persistent_requests.extract(old_handle))
+    pending.of_persistent_requests[new_handle] = std::move(entry.mapped());
+}
+
 void release_pending_memory(Word request) noexcept {
   or_nothing([&] { release_blocks([&](const OwnedBlock& block) { return block.request == request; }); });
 }

@@ -10,6 +10,9 @@ namespace mpitune {
 void check_pending_memory(const Arguments& arguments, Thread& thread, const CallBuffers& buffers);
 void hold_pending_memory(const Arguments& arguments, Thread& thread);
 
+// The MPI has given a persistent request another handle.
+void move_pending_memory(Word old_handle, Word new_handle);
+
 // The request has ended, and the program does not know it yet. An MPI gives one handle to all the requests that it has
 // completed at once, so this ends all with that handle.
 [[gnu::noinline]] void release_pending_memory(Word request) noexcept;

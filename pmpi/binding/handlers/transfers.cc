@@ -1,6 +1,9 @@
 #include "pmpi/binding/handlers/transfers.h"
 
+#include "pmpi/binding/checking/leaks.h"
+#include "pmpi/binding/checking/pending_memory.h"
 #include "pmpi/binding/handlers/completions.h"
+#include "pmpi/binding/state/tracking.h"
 
 namespace mpitune {
 
@@ -22,6 +25,18 @@ uint64_t track_matched_message(Arguments arguments, Thread& thread, Communicator
   const uint64_t number = request.number;
   add_request(std::move(request));
   return number;
+}
+
+void follow_replaced_request(Word old_handle, Word new_handle, Thread& thread) noexcept {
+  RequestPointer request = take_request(old_handle, thread);
+  if (!request) return;
+  request->handle = new_handle;
+  add_request(std::move(request));
+  if (!check_options.is_strict) return;
+  or_nothing([&] {
+    move_pending_memory(old_handle, new_handle);
+    move_unfreed_request(old_handle, new_handle);
+  });
 }
 
 int handle_matched_receive(Arguments arguments) {

@@ -136,19 +136,31 @@ MPITUNE_HOT void start_request(Call& call, Word handle) {
   if (call.is_strict() && request->payload) begin_comparing_request(*request);
 }
 
+// Open MPI gives a persistent request a new handle if it starts one whose last message is still in the attached buffer.
+[[gnu::noinline]] void follow_replaced_request(Word old_handle, Word new_handle, Thread& thread) noexcept;
+
 MPITUNE_HOT int handle_start(Arguments arguments) {
   Call call(arguments);
   if (!call) return arguments.forward();
   const int count = request_count(arguments);
   if (const Violation violation = check_requests(arguments, count)) return call.pass_invalid(violation);
+  const std::span requests(arguments.get<const MPI_Request*>(Kind::kRequest), count);
+  SavedHandles& started = call.thread().started;
+  const auto first = started.push(requests.data(), count);
+  if (!first) return call.pass_invalid({});
   call.enter();
-  for (auto* request = arguments.get<const MPI_Request*>(Kind::kRequest);
-       const auto& handle : std::span(request, count)) {
+  for (const auto& handle : requests) {
     if (!call.check(check_handle(apparent_state(handle, MPI_REQUEST_NULL), Kind::kRequest)))
       start_request(call, word_of(handle));
   }
   if (call.is_strict() && check_options.compares_calls) after_posting_receives();
-  return call.leave(call.forward());
+  const int status = call.forward();
+  for (size_t index = 0; index < requests.size(); ++index) {
+    if (started[*first + index] != word_of(requests[index])) [[unlikely]]
+      follow_replaced_request(started[*first + index], word_of(requests[index]), call.thread());
+  }
+  started.pop(*first);
+  return call.leave(status);
 }
 
 }  // namespace mpitune

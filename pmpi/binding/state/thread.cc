@@ -70,7 +70,7 @@ void release_thread(void* state) noexcept {
 
 }  // namespace
 
-bool AwaitedHandles::grow(size_t size) noexcept {
+bool SavedHandles::grow(size_t size) noexcept {
   return or_nothing([&] {
     const std::lock_guard held(lock_);
     handles_.resize(2 * size);
@@ -78,7 +78,7 @@ bool AwaitedHandles::grow(size_t size) noexcept {
   });
 }
 
-std::vector<Word> AwaitedHandles::latest() {
+std::vector<Word> SavedHandles::latest() {
   const std::lock_guard held(lock_);
   std::vector<Word> handles;
   for (size_t index = first_.get(); index < handles_.size() && handles.size() < count_.get(); ++index)

@@ -17,9 +17,9 @@ namespace mpitune {
 class ThreadCounters;
 struct Request;
 
-// The requests of the wait or test in progress, or of the last one. The MPI overwrites the program's array, and the
+// The requests that a call in progress was given, or the last one. The MPI overwrites the program's array, and the
 // watchdog asks from another thread.
-class AwaitedHandles {
+class SavedHandles {
  public:
   // Calls nest, so each has its own range of indices, and this returns the first. Nothing if memory has run out.
   MPITUNE_HOT std::optional<size_t> push(const MPI_Request* requests, size_t count) {
@@ -68,7 +68,8 @@ struct Thread {
   bool has_fatal_truncation = false;  // strict mode finds the sender before it ends the job
   EventBuffer* own_buffer = nullptr;
   EventBuffer* unrecorded_buffer = nullptr;
-  AwaitedHandles awaited;
+  SavedHandles awaited;  // by waits and tests
+  SavedHandles started;  // by MPI_Start and MPI_Startall
   Communicators::Cache communicators;
   Datatypes::Cache datatypes;
   Operations::Cache operations;

@@ -222,6 +222,30 @@ static void own_pmpi_calls(void) {
   MPI_Comm_free(&comm);
 }
 
+/* Open MPI gives the request a new handle when it is started while its last message is still in the buffer. */
+static void restart_buffered_send(void) {
+  enum { kRounds = 4, kBytes = 1 << 20 };
+  static char message[kBytes];
+  static char space[kRounds * (kBytes + MPI_BSEND_OVERHEAD)];
+  MPI_Request request;
+  MPI_Buffer_attach(space, sizeof space);
+  if (rank == 0) {
+    MPI_Bsend_init(message, kBytes, MPI_CHAR, other, 0, WORLD, &request);
+    for (int round = 0; round < kRounds; round++) {
+      round % 2 == 0 ? MPI_Start(&request) : MPI_Startall(1, &request);
+      MPI_Wait(&request, MPI_STATUS_IGNORE);
+    }
+    MPI_Request_free(&request);
+  }
+  MPI_Bcast(message, 1, MPI_CHAR, 1, WORLD);
+  MPI_Barrier(WORLD);
+  for (int round = 0; rank == 1 && round < kRounds; round++)
+    MPI_Recv(message, kBytes, MPI_CHAR, other, 0, WORLD, MPI_STATUS_IGNORE);
+  void* detached = NULL;
+  int detached_bytes = 0;
+  MPI_Buffer_detach(&detached, &detached_bytes);
+}
+
 static void abort_alone(void) {
   if (rank == 0) MPI_Abort(MPI_COMM_SELF, 7);
   sleep(60);
@@ -247,6 +271,7 @@ int main(int argc, char** argv) {
                                        {"deep-type", deep_type},
                                        {"unseen-waits", unseen_waits},
                                        {"own-pmpi-calls", own_pmpi_calls},
+                                       {"restart-buffered-send", restart_buffered_send},
                                        {"abort-alone", abort_alone},
                                        {"poll-late", poll_late},
                                        {NULL, NULL}};
