@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from conftest import one_mpi
-from harness.bed import PROGRAMS, UNTUNED
+from harness.bed import FULL, PROGRAMS, UNTUNED
 from harness.cluster import wait_until
 from harness.mpis import DEBIAN, EXTRA
 
@@ -86,6 +86,30 @@ def test_handles_that_are_freed_under_another_threads_receive(habits):
 def test_a_persistent_request_whose_handle_the_mpi_replaces(habits):
     assert_unharmed(habits, "restart-buffered-send")
     assert "left-open" not in habits.launch("restart-buffered-send", STRICT).stderr
+
+
+# Open MPI keeps generalized requests apart from those of messages.
+@pytest.mark.mpis()
+@pytest.mark.parametrize(
+    ("bed", "step", "messages"),
+    [
+        ("mpich5", "persistent-after-generalized", 2),
+        ("mpich5", "generalized-after-receive", 2),
+        ("mpich5", "receive-after-receive", 4),
+        ("ompi4", "receive-after-receive", 4),
+    ],
+    indirect=["bed"],
+)
+def test_a_handle_that_another_thread_is_given_before_the_wait_has_returned(bed, step, messages):
+    tool = bed.build("after_wait.c", "libafter_wait.so", "-shared", "-fPIC")
+    bed.app = bed.build("reused_handles.c", "reused_handles", "-pthread", tool)
+    assert bed.launch(step, BASIC | THREADS, bare=True).completed
+    for settings in (BASIC, STRICT):
+        job = bed.launch(step, settings | FULL | THREADS)
+        assert job.completed and job.quiet and "@reused" in job.stdout, job
+        received = re.findall(r'^MPI_IRECV .*Communicator: "(.*)" .*Tag: (\d)', job.events, re.MULTILINE)
+        assert len(received) == messages
+        assert all((communicator == "MPI_COMM_WORLD") == (tag != "2") for communicator, tag in received), received
 
 
 def test_communicators_in_great_and_unequal_numbers(habits):

@@ -1,16 +1,27 @@
 #include "pmpi/binding/handlers/completions.h"
 
 namespace mpitune {
+namespace {
+
+// It stays in the table meanwhile, since another thread may be waiting for it. Returns the communicator of a send that
+// has been described to its receiver.
+std::shared_ptr<Communicator> mark_as_cancelled(Word handle, const Thread& thread) {
+  LockedBucket bucket(handle, thread);
+  Request** const link = bucket.find(handle, thread);
+  if (link == nullptr) return nullptr;
+  Request& request = **link;
+  request.may_be_cancelled = true;
+  return request.payload && request.send ? request.communicator : nullptr;
+}
+
+}  // namespace
 
 int handle_cancel(Arguments arguments) {
   Call call(arguments);
   if (!call) return arguments.forward();
   if (call.check(check_one_request(arguments))) return call.pass();
-  if (auto request = take_request(word_of(*arguments.get<MPI_Request*>(Kind::kRequest)), call.thread())) {
-    if (request->payload && request->send) stop_comparing_messages(*request->communicator);
-    request->may_be_cancelled = true;
-    add_request(std::move(request));
-  }
+  if (const auto compared = mark_as_cancelled(word_of(*arguments.get<MPI_Request*>(Kind::kRequest)), call.thread()))
+    stop_comparing_messages(*compared);
   return call.pass();
 }
 

@@ -63,7 +63,8 @@ MPITUNE_HOT void finish_request(const Call& call, const Request& request, const 
   if (call.is_strict() && request.receive && request.payload) finish_comparing_request(request, arrived, error);
 }
 
-MPITUNE_HOT void finish_requests(const Call& call, const Completed& completed, size_t first, int result) {
+MPITUNE_HOT void finish_requests(const Call& call, const Completed& completed, size_t first, uint64_t reuses,
+                                 int result) {
   const int result_class = error_class_of(result);
   const auto* const now = call.arguments().get<const MPI_Request*>(Kind::kRequest);
   for (int index = 0; index < completed.size(); ++index) {
@@ -76,7 +77,7 @@ MPITUNE_HOT void finish_requests(const Call& call, const Completed& completed, s
     if (handle == word_of(MPI_REQUEST_NULL) || !has_ended) continue;
     if (call.is_strict()) [[unlikely]]
       release_pending_memory(handle);
-    const CompletedRequest ended = complete_request(handle, call.thread(), now[place] != MPI_REQUEST_NULL);
+    const CompletedRequest ended = complete_request(handle, call.thread(), reuses, now[place] != MPI_REQUEST_NULL);
     if (ended.request != nullptr) finish_request(call, *ended.request, completed.status(index), error);
   }
 }
@@ -94,6 +95,7 @@ MPITUNE_HOT int handle_completion(Arguments arguments) {
                   completed.has_statuses() ? arguments.get<MPI_Status*>(Kind::kStatus) : MPI_STATUS_IGNORE);
     return call.pass_invalid({});
   }
+  const uint64_t reuses = reuses_so_far();
   std::optional<int> status;
   if (arguments.function->polls) {
     status = call.poll(0, kNoPeer, 0, [&] { return completed.any(); });
@@ -101,7 +103,7 @@ MPITUNE_HOT int handle_completion(Arguments arguments) {
     call.enter();
     status = call.forward();
   }
-  if (status) finish_requests(call, completed, *first, *status);
+  if (status) finish_requests(call, completed, *first, reuses, *status);
   call.thread().awaited.pop(*first);
   if (!status) return MPI_SUCCESS;
   call.leave(MPI_SUCCESS);  // the records of what has ended hold, whatever else failed

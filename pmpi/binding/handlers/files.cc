@@ -41,6 +41,7 @@ int handle_file(Arguments arguments) {
   const int status = call.forward();
   const Word file = opens && status == MPI_SUCCESS ? file_argument(arguments) : before;
   if (status == MPI_SUCCESS && file != 0) or_nothing([&] { count_file_call(call, file); });
+  if (status == MPI_SUCCESS && arguments.has(Kind::kRequest)) add_unfollowed_request(arguments);
   return call.leave(status);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "pmpi/binding/checking/windows.h"
+#include "pmpi/binding/handlers/plain.h"
 #include "pmpi/binding/recording/windows.h"
 #include "pmpi/binding/state/requests.h"
 
@@ -28,7 +29,7 @@ MPITUNE_HOT int handle_window_access(Arguments arguments) {
   if (!call) return arguments.forward();
   Window* const window = checked_window(call);
   const int target = arguments.peer(Kind::kTarget);
-  if (window == nullptr || target == kNoPeer) return call.pass();
+  if (window == nullptr || target == kNoPeer) return pass_unfollowed(call);
   const Data remote = call.thread().data(arguments, kTargeted);
   const bool has_request = arguments.has(Kind::kRequest);
   check_access(call, *window, target, remote);

@@ -4,6 +4,13 @@ namespace mpitune {
 
 int shared_plain(Arguments arguments) { return handle_plain(arguments); }
 
+int handle_unfollowed_request(Arguments arguments) {
+  Call call(arguments);
+  if (!call) return arguments.forward();
+  report_by_kinds(call);
+  return pass_unfollowed(call);
+}
+
 int handle_peek(Arguments arguments) {
   Call call(arguments);
   if (!call) return arguments.forward();

@@ -3,6 +3,7 @@
 #include "pmpi/binding/checking/leaks.h"
 #include "pmpi/binding/checking/pending_memory.h"
 #include "pmpi/binding/handlers/completions.h"
+#include "pmpi/binding/handlers/plain.h"
 #include "pmpi/binding/state/tracking.h"
 
 namespace mpitune {
@@ -27,8 +28,8 @@ uint64_t track_matched_message(Arguments arguments, Thread& thread, Communicator
   return number;
 }
 
-void follow_replaced_request(Word old_handle, Word new_handle, Thread& thread) noexcept {
-  RequestPointer request = take_request(old_handle, thread);
+void follow_replaced_request(Word old_handle, Word new_handle, Thread& thread, uint64_t reuses) noexcept {
+  RequestPointer request = take_request(old_handle, thread, reuses);
   if (!request) return;
   request->handle = new_handle;
   add_request(std::move(request));
@@ -44,7 +45,7 @@ int handle_matched_receive(Arguments arguments) {
   if (!call) return arguments.forward();
   if (const Violation violation = check_matched_receive(arguments)) return call.pass_invalid(violation);
   auto request = take_request(word_of(*arguments.get<MPI_Message*>(Kind::kMessage)), call.thread());
-  if (!request) return call.pass();
+  if (!request) return pass_unfollowed(call);
   const Data data = call.thread().data(arguments, kReceiving);
   call.check(check_data(data, kReceiving));
   request->function = arguments.function;

@@ -122,7 +122,7 @@ MPITUNE_HOT void start_request(Call& call, Word handle) {
   {
     LockedBucket bucket(handle, call.thread());
     Request** const link = bucket.find(handle, call.thread());
-    if (link == nullptr) return;  // a partitioned one, which is not followed
+    if (link == nullptr || !(*link)->is_followed()) return;
     request = *link;
     if (violation = check_startable(*request); !violation) {
       request->active = true;
@@ -137,7 +137,8 @@ MPITUNE_HOT void start_request(Call& call, Word handle) {
 }
 
 // Open MPI gives a persistent request a new handle if it starts one whose last message is still in the attached buffer.
-[[gnu::noinline]] void follow_replaced_request(Word old_handle, Word new_handle, Thread& thread) noexcept;
+[[gnu::noinline]] void follow_replaced_request(Word old_handle, Word new_handle, Thread& thread,
+                                               uint64_t reuses) noexcept;
 
 MPITUNE_HOT int handle_start(Arguments arguments) {
   Call call(arguments);
@@ -154,10 +155,11 @@ MPITUNE_HOT int handle_start(Arguments arguments) {
       start_request(call, word_of(handle));
   }
   if (call.is_strict() && check_options.compares_calls) after_posting_receives();
+  const uint64_t reuses = reuses_so_far();
   const int status = call.forward();
   for (size_t index = 0; index < requests.size(); ++index) {
     if (started[*first + index] != word_of(requests[index])) [[unlikely]]
-      follow_replaced_request(started[*first + index], word_of(requests[index]), call.thread());
+      follow_replaced_request(started[*first + index], word_of(requests[index]), call.thread(), reuses);
   }
   started.pop(*first);
   return call.leave(status);

@@ -35,7 +35,7 @@ struct Request {
   const Thread* owner = nullptr;
   const Function* function = nullptr;
   const void* site = nullptr;
-  std::shared_ptr<Communicator> communicator;
+  std::shared_ptr<Communicator> communicator;  // null if it is not followed
   bool active = false;
   uint64_t number = 0;  // in the records; a receive beside a send has the next
   MessageInfo send;     // of a collective: the root and the bytes
@@ -44,8 +44,10 @@ struct Request {
   std::shared_ptr<const Payload> payload;  // in strict mode
   bool may_be_cancelled = false;
   uint32_t sharing = 0;     // at most so many requests had its handle when it was added
+  uint64_t reuse = 0;       // its number among the reuses of handles; 0 if no other had its handle
   Request* next = nullptr;  // in its bucket, or among a thread's spare ones
 
+  [[nodiscard]] bool is_followed() const { return communicator != nullptr; }
   [[nodiscard]] bool is_transfer() const { return function->role == Role::kPointToPoint; }
 };
 
@@ -83,6 +85,13 @@ MPITUNE_HOT bool is_shared_request(Word handle) {
   return std::is_pointer_v<MPI_Request> ? handle == shared_request_handle : static_cast<uint32_t>(handle) >> 30U == 1;
 }
 
+// The MPI frees a handle inside a wait, and may give it to another thread before the wait has taken the old request out
+// of the table. Such reuses are numbered. A wait reads the count before it goes to the MPI, and its own request is then
+// the newest one that does not come from a later reuse.
+alignas(64) inline constinit std::atomic<uint64_t> handle_reuses = 0;
+
+MPITUNE_HOT uint64_t reuses_so_far() { return handle_reuses.load(std::memory_order_relaxed); }
+
 // Each is a list, the newest first. Only the pages that are used take memory.
 inline constinit std::array<std::atomic<Request*>, 32768> request_buckets{};
 
@@ -99,18 +108,19 @@ class LockedBucket {
   LockedBucket& operator=(const LockedBucket&) = delete;
   MPITUNE_HOT ~LockedBucket() { bucket_.store(first, std::memory_order_release); }
 
-  // The pointer to the taker's own request with this handle, or else to an older one. Null if there is none.
-  MPITUNE_HOT Request** find(Word handle, const Thread& taker) {
-    return first != nullptr && first->handle == handle && first->owner == &taker ? &first : search(handle, taker);
+  // The pointer to the request that had this handle when the count of reuses was `reuses`. Null if there is none.
+  MPITUNE_HOT Request** find(Word handle, const Thread& taker, uint64_t reuses = reuses_so_far()) {
+    const bool is_first = first != nullptr && first->handle == handle && first->owner == &taker;
+    return is_first && first->reuse <= reuses ? &first : search(handle, taker, reuses);
   }
-  // Counts the requests that have the same handle, and drops those that cannot be open any more.
+  // Numbers a reuse, counts the requests that have the same handle, and drops those that cannot be open any more.
   [[gnu::noinline]] void make_room_for(Request& request) noexcept;
 
   Request* first = nullptr;
 
  private:
   static Request* held() { return from_word<Request*>(1); }
-  [[gnu::noinline]] Request** search(Word handle, const Thread& taker) noexcept;
+  [[gnu::noinline]] Request** search(Word handle, const Thread& taker, uint64_t reuses) noexcept;
 
   std::atomic<Request*>& bucket_;
 };
@@ -118,6 +128,7 @@ class LockedBucket {
 MPITUNE_HOT void add_request(RequestPointer request) {
   LockedBucket bucket(request->handle, *request->owner);
   request->sharing = 1;
+  request->reuse = 0;
   if (bucket.first != nullptr) bucket.make_room_for(*request);
   request->next = bucket.first;
   bucket.first = request.release();
@@ -132,8 +143,12 @@ MPITUNE_HOT void add_returned_request(const Arguments& arguments, Request&& requ
   add_request(std::move(request));
 }
 
+// For a call that has succeeded and has returned a request whose end leaves no record, such as a generalized one.
+// The wait for it must find it in the table, or else it would take another thread's request with the same handle.
+[[gnu::noinline]] void add_unfollowed_request(Arguments arguments) noexcept;
+
 // Takes it out of the table. Null if the handle is not there.
-[[gnu::noinline]] RequestPointer take_request(Word handle, Thread& taker) noexcept;
+[[gnu::noinline]] RequestPointer take_request(Word handle, Thread& taker, uint64_t reuses = reuses_so_far()) noexcept;
 
 // A request that a wait or a test has completed.
 struct CompletedRequest {
@@ -141,12 +156,12 @@ struct CompletedRequest {
   RequestPointer taken;              // null for a persistent one, which stays in the table
 };
 
-// `stays` is whether the program still has the handle.
-MPITUNE_HOT CompletedRequest complete_request(Word handle, Thread& taker, bool stays) {
+// `reuses` was read before the call went to the MPI. `stays` is whether the program still has the handle.
+MPITUNE_HOT CompletedRequest complete_request(Word handle, Thread& taker, uint64_t reuses, bool stays) {
   RequestPointer taken;
   {
     LockedBucket bucket(handle, taker);
-    if (Request** const link = bucket.find(handle, taker)) [[likely]] {
+    if (Request** const link = bucket.find(handle, taker, reuses)) [[likely]] {
       Request* const found = *link;
       if (stays && found->function->persistent) return {std::exchange(found->active, false) ? found : nullptr};
       *link = found->next;
@@ -158,6 +173,7 @@ MPITUNE_HOT CompletedRequest complete_request(Word handle, Thread& taker, bool s
   return {found, std::move(taken)};
 }
 
+// Those that are followed.
 void for_each_request(const std::function<void(const Request&)>& visit);
 
 MPITUNE_HOT uint64_t new_request_number(Thread& thread) { return thread.last_request += 2; }
