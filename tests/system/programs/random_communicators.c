@@ -102,6 +102,9 @@ static MPI_Comm star_graph(struct actor* actor, const struct team* parent) {
   return comm;
 }
 
+/* Open MPI deadlocks now and then if it does so while other threads make communicators. */
+bool may_duplicate_intercommunicators(const struct actor* actor) { return !(IS_OPEN_MPI && actor->may_start_threads); }
+
 struct team derive_intercommunicator(struct actor* actor, const struct team* parent) {
   const int cut = 1 + roll(&actor->common, parent->sizes[0] - 1), side = parent->rank >= cut;
   struct team team = {.side = side, .sizes = {cut, parent->sizes[0] - cut}, .is_inter = true};
@@ -110,7 +113,7 @@ struct team derive_intercommunicator(struct actor* actor, const struct team* par
   MPI_Intercomm_create(local, 0, parent->comm, side ? 0 : cut, new_tag(actor), &team.comm);
   MPI_Comm_free(&local);
   MPI_Comm_rank(team.comm, &team.rank);
-  if (one_in(&actor->common, 3)) {
+  if (one_in(&actor->common, 3) && may_duplicate_intercommunicators(actor)) {
     MPI_Comm first = team.comm;
     MPI_Comm_dup(first, &team.comm);
     MPI_Comm_free(&first);

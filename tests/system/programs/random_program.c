@@ -29,9 +29,10 @@ static void act(struct actor* actor, const struct team* team) {
       use_error_handlers, use_attributes, /* between two groups */
       shift_messages,     use_window,
       use_window};
-  enum { IF_SHARED = 2, IF_INTER = 8, ALL = sizeof activities / sizeof *activities };
+  enum { IF_SHARED = 2, WITHOUT_DUP = 6, IF_INTER = 8, ALL = sizeof activities / sizeof *activities };
+  const int if_inter = may_duplicate_intercommunicators(actor) ? IF_INTER : WITHOUT_DUP;
   for (int left = 1 + roll(&actor->common, 3); left > 0; left--) {
-    activities[roll(&actor->common, team->is_shared ? IF_SHARED : team->is_inter ? IF_INTER : ALL)](actor, team);
+    activities[roll(&actor->common, team->is_shared ? IF_SHARED : team->is_inter ? if_inter : ALL)](actor, team);
   }
   if (!team->is_shared && !team->is_inter) run_neighbour_collectives(actor, team);
 }
@@ -52,8 +53,9 @@ static void act_on_new_communicator(struct actor* actor, MPI_Comm home) {
   }
   record(actor, team.rank);
   act(actor, &team);
-  /* Open MPI's non-blocking collectives crash once their communicator has been freed, and so do Intel's receives. */
-  if (one_in(&actor->own, 2) || (IS_OPEN_MPI && actor->pending.has_collective) || mpi_is("Intel"))
+  /* Open MPI's non-blocking collectives crash once their communicator has been freed, and so do Intel's receives. Open
+   * MPI may also release an intercommunicator's memory under the requests that still use it. */
+  if (one_in(&actor->own, 2) || (IS_OPEN_MPI && (actor->pending.has_collective || team.is_inter)) || mpi_is("Intel"))
     complete_pending(actor);
   MPI_Comm_free(&team.comm);
 }

@@ -106,6 +106,7 @@ struct team team_of(MPI_Comm comm);
 MPI_Comm derive_communicator(struct actor* actor, const struct team* parent);
 /* The parent has two ranks or more. */
 struct team derive_intercommunicator(struct actor* actor, const struct team* parent);
+bool may_duplicate_intercommunicators(const struct actor* actor);
 
 /* What a step does on its communicator. */
 void exchange_messages(struct actor* actor, const struct team* team);
