@@ -17,6 +17,8 @@ struct thread {
   int seed;
   MPI_Comm home; /* no other thread uses it */
   uint64_t digest;
+  MPI_Comm kept[STEPS]; /* freed when all threads have ended */
+  int kept_count;
 };
 
 static int thread_count;
@@ -38,8 +40,8 @@ static void act(struct actor* actor, const struct team* team) {
 }
 
 /* Each communicator is freed as soon as the next has been made from it, and the last perhaps with requests pending. */
-static void act_on_new_communicator(struct actor* actor, MPI_Comm home) {
-  struct team team = team_of(home);
+static void act_on_new_communicator(struct actor* actor, struct thread* thread) {
+  struct team team = team_of(thread->home);
   for (int left = 1 + roll(&actor->common, MAX_DERIVATIONS); left > 0; left--) {
     struct team parent = team;
     if (left == 1 && parent.sizes[0] > 1 && one_in(&actor->common, 5)) {
@@ -48,15 +50,19 @@ static void act_on_new_communicator(struct actor* actor, MPI_Comm home) {
       MPI_Comm comm = derive_communicator(actor, &parent);
       team = comm == MPI_COMM_NULL ? (struct team){.comm = comm} : team_of(comm);
     }
-    if (parent.comm != home) MPI_Comm_free(&parent.comm);
+    if (parent.comm != thread->home) MPI_Comm_free(&parent.comm);
     if (team.comm == MPI_COMM_NULL) return;
   }
   record(actor, team.rank);
   act(actor, &team);
-  /* Open MPI's non-blocking collectives crash once their communicator has been freed, and so do Intel's receives. Open
-   * MPI may also release an intercommunicator's memory under the requests that still use it. */
-  if (one_in(&actor->own, 2) || (IS_OPEN_MPI && (actor->pending.has_collective || team.is_inter)) || mpi_is("Intel"))
+  /* Open MPI's non-blocking collectives crash once their communicator has been freed, and so do Intel's receives. */
+  if (one_in(&actor->own, 2) || (IS_OPEN_MPI && actor->pending.has_collective) || mpi_is("Intel"))
     complete_pending(actor);
+  /* Open MPI may release an intercommunicator's memory under requests that still use it, even freed ones. */
+  if (IS_OPEN_MPI && team.is_inter) {
+    thread->kept[thread->kept_count++] = team.comm;
+    return;
+  }
   MPI_Comm_free(&team.comm);
 }
 
@@ -72,7 +78,7 @@ static void* run_thread(void* argument) {
                           .may_start_threads = thread_count > 1,
                           .first_tag = thread->number * (TAGS_PER_THREAD + 1)};
     const int place = roll(&actor.common, 6);
-    place < 2 ? act(&actor, place == 0 ? &home : &world) : act_on_new_communicator(&actor, home.comm);
+    place < 2 ? act(&actor, place == 0 ? &home : &world) : act_on_new_communicator(&actor, thread);
     complete_pending(&actor);
     MPI_Barrier(home.comm); /* now the sends whose requests were freed are over too */
     thread->digest = digest_and_free_buffers(&actor, thread->digest);
@@ -98,6 +104,10 @@ static uint64_t run_seed(int seed) {
     own = mix(own, threads[i].digest);
   }
   MPI_Reduce(&own, &all, 1, MPI_UINT64_T, MPI_BXOR, 0, MPI_COMM_WORLD);
+  MPI_Barrier(MPI_COMM_WORLD);
+  for (int i = 0; i < thread_count; i++) {
+    while (threads[i].kept_count > 0) MPI_Comm_free(&threads[i].kept[--threads[i].kept_count]);
+  }
   return all;
 }
 
