@@ -25,7 +25,8 @@ void print_or_leave_for_run(const Findings& examined, const std::string& folder)
     // Whoever has cancelled or aborted a job knows it, so only `mpitune run` prints such a note. It is left in any
     // folder, since one that looks local may still be shared, as between containers.
     const bool is_note = finding.severity == Severity::kNote;
-    if (finding.subject != kEndingSubject || !(is_note || run_will_read(folder))) {
+    const bool is_for_run = finding.subject == kEndingSubject && (is_note || run_will_read(folder));
+    if (!is_for_run) {
       print_finding(finding);
     } else if (is_under_run()) {
       replace_file(notice_path(folder), encode(finding));

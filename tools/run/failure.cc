@@ -78,8 +78,7 @@ const std::vector<KnownMessage>& known_messages() {
 
 Finding plain_failure(const Failure& failure) {
   const std::string status = describe_status(failure.status);
-  const bool had_no_rank = !failure.has_ranks && !failure.may_have_unseen_ranks;
-  if (had_no_rank && !failure.launcher.empty() && !failure.was_cancelled) {
+  if (!failure.may_have_had_ranks && !failure.launcher.empty() && !failure.was_cancelled) {
     return {.id = "launcher-failed",
             .severity = Severity::kError,
             .message = fmt::format("{} ended with {} before any rank reached MPI_Init", failure.launcher, status),
@@ -88,9 +87,9 @@ Finding plain_failure(const Failure& failure) {
   return {.id = "job-failed",
           .severity = Severity::kNote,
           .message = fmt::format("the job ended with {}{}", status,
-                                 failure.was_cancelled ? ", after a request to cancel it"
-                                 : had_no_rank         ? "; no rank was seen to reach MPI_Init"
-                                                       : "; no rank was seen to fail before MPI_Finalize"),
+                                 failure.was_cancelled        ? ", after a request to cancel it"
+                                 : failure.may_have_had_ranks ? "; no rank was seen to fail before MPI_Finalize"
+                                                              : "; no rank was seen to reach MPI_Init"),
           .remedy = "read the program's own last output"};
 }
 

@@ -10,10 +10,9 @@
 namespace mpitune {
 
 struct Failure {
-  std::string launcher;  // its name; "" if the command has none that mpitune knows
-  int status = 0;        // as from waitpid
-  bool has_ranks = false;
-  bool may_have_unseen_ranks = false;  // in `observe`, ranks that find nothing leave no folder
+  std::string launcher;             // its name; "" if the command has none that mpitune knows
+  int status = 0;                   // as from waitpid
+  bool may_have_had_ranks = false;  // in `observe`, ranks that find nothing leave no folder
   bool was_cancelled = false;
   std::string error_output;         // the end of what the job wrote to stderr, where that is a file
   bool may_lack_call_back = false;  // it had to reach other hosts, and no rank was seen

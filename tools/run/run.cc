@@ -216,8 +216,7 @@ class Run {
   [[nodiscard]] Failure describe_failure(int status, bool was_cancelled) const {
     return {.launcher = line_.launcher ? base_name(line_.words[*line_.launcher]) : "",
             .status = status,
-            .has_ranks = !results_.ranks_folder().empty(),
-            .may_have_unseen_ranks = settings_.mode == Mode::kObserve,
+            .may_have_had_ranks = !results_.ranks_folder().empty() || settings_.mode == Mode::kObserve,
             .was_cancelled = was_cancelled,
             .error_output = error_output_.added(),
             .may_lack_call_back = line_.names_hosts() && line_.dialect != Dialect::kSrun && !saw_rank_,
