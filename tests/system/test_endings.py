@@ -140,24 +140,24 @@ def test_memory_is_blamed_for_a_kill_only_if_the_rank_was_growing(bed, step):
 
 @one_mpi
 @pytest.mark.waits
-@pytest.mark.parametrize("fate", ["power", "daemon"])
-def test_a_lost_host_is_told_from_one_whose_daemon_is_silent(bed, fate):
+@pytest.mark.parametrize("lost", ["power", "daemon"])
+def test_a_lost_host_is_told_from_one_whose_daemon_is_silent(bed, lost):
     bed.two_hosts()
     use_endings(bed)
     env = UNTUNED | {"MPITUNE_STALL_TIMEOUT": "3"}
     finish = bed.start([*bed.launcher(), "-n", "2", *bed.rank("loop", env)])
     await_ranks(bed, 0.5)
-    if fate == "power":
+    if lost == "power":
         bed.cluster.sh("ip link set p1-2 nomaster", "head")
     bed.send_signal(processes_on(bed, "node2"), signal.SIGSTOP)
     errors = bed.scratch / "job1.err"
     for _ in range(400):
-        if ("job-ended" if fate == "power" else "[stall]") in errors.read_text():
+        if ("job-ended" if lost == "power" else "[stall]") in errors.read_text():
             break
         time.sleep(0.1)
     job = finish(0.1)
-    assert job.printed == (["host-lost", "job-ended"] if fate == "power" else ["stall"]), job
-    assert "node2" in job.stderr and (fate == "daemon" or "STALL_TIMEOUT" not in job.stderr)
+    assert job.printed == (["host-lost", "job-ended"] if lost == "power" else ["stall"]), job
+    assert "node2" in job.stderr and (lost == "daemon" or "STALL_TIMEOUT" not in job.stderr)
 
 
 @pytest.mark.mpis("mpich4", "mpich5")
