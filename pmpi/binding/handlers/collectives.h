@@ -66,16 +66,15 @@ MPITUNE_HOT int run_collective(Call& call, Arguments& arguments, const Communica
     return call.leave(status, entered.journal(), collective.sent, collective.received);
   }
   const bool begins = !arguments.function->persistent;
-  Request request{0,
-                  &call.thread(),
-                  arguments.function,
-                  arguments.caller,
-                  entry.object,
-                  begins,
-                  new_request_number(call.thread()),
-                  {collective.common.root, 0, collective.sent},
-                  {kNoPeer, 0, collective.received},
-                  entered.number()};
+  Request request{.owner = &call.thread(),
+                  .function = arguments.function,
+                  .site = arguments.caller,
+                  .communicator = entry.object,
+                  .number = new_request_number(call.thread()),
+                  .send = {collective.common.root, 0, collective.sent},
+                  .receive = {kNoPeer, 0, collective.received},
+                  .collective = entered.number(),
+                  .active = begins};
   if (begins) record_collective_start(call, request);
   const int status = entered.forward(call);
   if (status == MPI_SUCCESS) add_returned_request(arguments, std::move(request));

@@ -52,8 +52,8 @@ int handle_new_communicator(Arguments arguments) {
                                      .function = arguments.function,
                                      .site = arguments.caller,
                                      .communicator = parent,
-                                     .active = true,
-                                     .collective = parent->collectives.get()});
+                                     .collective = parent->collectives.get(),
+                                     .active = true});
   }
   return call.leave(status);
 }

@@ -38,16 +38,14 @@ MPITUNE_HOT int handle_window_access(Arguments arguments) {
   record_access(call, *window, target, remote.bytes(), number);
   const int status = call.forward();
   if (status == MPI_SUCCESS && has_request) {
-    add_returned_request(arguments, {0,
-                                     &call.thread(),
-                                     arguments.function,
-                                     arguments.caller,
-                                     window->communicator,
-                                     true,
-                                     number,
-                                     {target},
-                                     {},
-                                     window->made_by});
+    add_returned_request(arguments, {.owner = &call.thread(),
+                                     .function = arguments.function,
+                                     .site = arguments.caller,
+                                     .communicator = window->communicator,
+                                     .number = number,
+                                     .send = {target},
+                                     .collective = window->made_by,
+                                     .active = true});
   }
   return call.leave(status);
 }

@@ -10,15 +10,14 @@ namespace mpitune {
 
 uint64_t track_matched_message(Arguments arguments, Thread& thread, Communicator& communicator,
                                const MessageInfo& found) noexcept {
-  Request request{word_of(*arguments.get<MPI_Message*>(Kind::kMessage)),
-                  &thread,
-                  arguments.function,
-                  arguments.caller,
-                  communicator.weak_from_this().lock(),
-                  true,
-                  new_request_number(thread),
-                  {},
-                  found};
+  Request request{.handle = word_of(*arguments.get<MPI_Message*>(Kind::kMessage)),
+                  .owner = &thread,
+                  .function = arguments.function,
+                  .site = arguments.caller,
+                  .communicator = communicator.weak_from_this().lock(),
+                  .number = new_request_number(thread),
+                  .receive = found,
+                  .active = true};
   if (communicator.comparison) {
     request.payload = make_payload(arguments, communicator);
     if (request.payload) begin_comparing_request(request);

@@ -36,12 +36,12 @@ struct Request {
   const Function* function = nullptr;
   const void* site = nullptr;
   std::shared_ptr<Communicator> communicator;  // null if it is not followed
-  bool active = false;
-  uint64_t number = 0;  // in the records; a receive beside a send has the next
-  MessageInfo send;     // of a collective: the root and the bytes
+  uint64_t number = 0;                         // in the records; a receive beside a send has the next
+  MessageInfo send;                            // of a collective: the root and the bytes
   MessageInfo receive;
   uint64_t collective = 0;                 // the number of its call, its init call, or the call which made its window
   std::shared_ptr<const Payload> payload;  // in strict mode
+  bool active = false;
   bool may_be_cancelled = false;
   uint32_t sharing = 0;     // at most so many requests had its handle when it was added
   uint64_t reuse = 0;       // its number among the reuses of handles; 0 if no other had its handle
