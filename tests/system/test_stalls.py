@@ -10,6 +10,8 @@ from harness.cluster import wait_until
 
 QUICK = {"MPITUNE_STALL_TIMEOUT": "2"}
 ABORT = QUICK | {"MPITUNE_ON_HANG": "abort"}
+# The daemons may be using a network that fails, and move to another after 20 s.
+ABORT_LATE = ABORT | {"MPITUNE_STALL_TIMEOUT": "28"}
 
 
 UNTUNED = {"MPITUNE_STALL_TIMEOUT": "1", "MPITUNE_TUNE": "off", "OMPI_MCA_pml": "ob1"}
@@ -99,10 +101,28 @@ def test_a_deadlock_is_ended_and_not_blamed_on_the_transport(bed):
 
 
 @pytest.mark.mpis("ompi4")
+@pytest.mark.waits
+def test_a_stall_is_explained_although_the_daemons_used_the_network_that_has_failed(bed):
+    bed.two_hosts()
+    bed.cluster.add_network("campus", 0)
+    bed.cluster.firewall(1, "th dport 20200-20209 drop")
+    env = UNTUNED | ABORT_LATE | {"OMPI_MCA_btl_tcp_if_include": "campus", "MPITUNE_PORTS": "20200-20209"}
+    finish = bed.start([*bed.launcher(), "-n", "2", *bed.rank(f"sum pause {WORK}", env)])
+    bed.wait_for_output("@sum 0/2")
+    assert "10.0.0.1:2020" in bed.cluster.sh("ss -Htn state established", "node2")
+    bed.cluster.lift_firewall()
+    bed.cluster.firewall(0)
+    (bed.scratch / "go-on").touch()
+    job = finish()
+    assert job.status == 87 and job.finding("transport-stall")["hosts"] == ["node1", "node2"], job
+
+
+@pytest.mark.mpis("ompi4")
+@pytest.mark.waits
 def test_a_transport_that_stalls_in_two_jobs_is_avoided_next_time(bed):
     bed.two_hosts()
     bed.cluster.add_network("campus", 0)
-    env = ABORT | {"OMPI_MCA_btl_tcp_if_include": "campus"}
+    env = ABORT_LATE | {"OMPI_MCA_btl_tcp_if_include": "campus"}
     for _ in range(2):
         finish = bed.start([*bed.launcher(), "-n", "2", *bed.rank(f"sum pause {WORK}", env)])
         bed.wait_for_output("@sum 0/2")
