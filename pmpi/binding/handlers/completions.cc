@@ -3,15 +3,14 @@
 namespace mpitune {
 namespace {
 
-// It stays in the table meanwhile, since another thread may be waiting for it. Returns the communicator of a send that
-// has been described to its receiver.
+// It stays in the table meanwhile, since another thread may be waiting for it. Returns the communicator of a send.
 std::shared_ptr<Communicator> mark_as_cancelled(Word handle, const Thread& thread) {
   LockedBucket bucket(handle, thread);
   Request** const link = bucket.find(handle, thread);
   if (link == nullptr) return nullptr;
   Request& request = **link;
   request.may_be_cancelled = true;
-  return request.payload && request.send ? request.communicator : nullptr;
+  return request.is_transfer() && request.send ? request.communicator : nullptr;
 }
 
 }  // namespace
@@ -20,8 +19,8 @@ int handle_cancel(Arguments arguments) {
   Call call(arguments);
   if (!call) return arguments.forward();
   if (call.check(check_one_request(arguments))) return call.pass();
-  if (const auto compared = mark_as_cancelled(word_of(*arguments.get<MPI_Request*>(Kind::kRequest)), call.thread()))
-    stop_comparing_messages(*compared);
+  if (const auto communicator = mark_as_cancelled(word_of(*arguments.get<MPI_Request*>(Kind::kRequest)), call.thread()))
+    stop_comparing_messages(*communicator);
   return call.pass();
 }
 

@@ -48,6 +48,7 @@ MPITUNE_HOT int post_transfer(Call& call, const CommunicatorEntry& entry, const 
   call.enter();
   if (begins) record_start(call, communicator, send, receive, number);
   if (begins && is_compared) begin_comparing_request(*request);
+  if (begins && is_compared && !receive) request->payload = nullptr;  // the receiver has the description
   const int status = forward_transfer(call, communicator);
   if (status == MPI_SUCCESS) {
     request->handle = returned_request(arguments);

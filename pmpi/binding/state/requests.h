@@ -40,7 +40,7 @@ struct Request {
   MessageInfo send;                            // of a collective: the root and the bytes
   MessageInfo receive;
   uint64_t collective = 0;                 // the number of its call, its init call, or the call which made its window
-  std::shared_ptr<const Payload> payload;  // in strict mode
+  std::shared_ptr<const Payload> payload;  // in strict mode, while it is needed
   bool active = false;
   bool may_be_cancelled = false;
   uint32_t sharing = 0;     // at most so many requests had its handle when it was added
