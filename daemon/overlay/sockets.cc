@@ -115,7 +115,7 @@ void TreeSockets::dial(const Contact& parent) {
   const Strings addresses = addresses_to_try(parent, own_addresses());
   if (addresses.empty()) throw Error("it has no address that leads away from this host");
   for (const std::string& address : addresses) {
-    Call& call = calls_.emplace_back(Call{make_socket(zmq::socket_type::dealer), make_socket(zmq::socket_type::pair)});
+    Call& call = calls_.emplace_back(make_socket(zmq::socket_type::dealer), make_socket(zmq::socket_type::pair));
     call.socket.set(zmq::sockopt::curve_serverkey, job_public_key_);
     call.socket.set(zmq::sockopt::curve_publickey, own_.public_key);
     call.socket.set(zmq::sockopt::curve_secretkey, own_.secret_key);
@@ -171,7 +171,7 @@ std::vector<TreeSockets::Event> TreeSockets::take_events() {
     if (const auto parts = receive_parts(call->socket); !parts.empty()) {
       events.push_back({Event::kFromParent, 0, parts.back().to_string()});
       calls_.erase(calls_.begin(), call);
-      calls_.resize(1);
+      calls_.erase(std::next(call), calls_.end());
       break;
     }
     if (const auto parts = receive_parts(call->monitor); !parts.empty()) {

@@ -53,6 +53,13 @@ class TreeSockets {
 
  private:
   struct Call {
+    Call(zmq::socket_t own_socket, zmq::socket_t own_monitor)
+        : socket(std::move(own_socket)), monitor(std::move(own_monitor)) {}
+    Call(const Call&) = delete;
+    Call& operator=(const Call&) = delete;
+    // An event for a monitor whose reader has closed would block ZeroMQ's thread, and so every socket, for ever.
+    ~Call() { zmq_socket_monitor(socket.handle(), nullptr, 0); }
+
     zmq::socket_t socket;
     zmq::socket_t monitor;
   };

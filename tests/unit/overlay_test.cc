@@ -163,6 +163,30 @@ TEST(Addresses, NoneThatLeadsBackToThisHostIsTried) {
   EXPECT_THAT(addresses_to_try(parent, {"c", "there"}), ElementsAre("127.0.0.1"));
 }
 
+using Calls = InPrivateNetwork;
+
+// As the calls to a parent's other addresses are, when the first has answered.
+TEST_F(Calls, ThatAreGivenUpWhileTheyConnectDoNotHoldUpLaterOnes) {
+  const KeyPair keys = make_key_pair();
+  TreeSockets parent;
+  TreeSockets child;
+  for (TreeSockets* sockets : {&parent, &child}) sockets->use_keys(keys.public_key, keys.secret_key);
+  const Contact contact = parent.listen({});
+  for (int round = 0; round < 300; ++round) {
+    child.dial(contact);
+    usleep(round % 10 * 20);
+    child.hang_up();
+    usleep(1000);  // ZeroMQ closes sockets in the background, and has a limit on their number
+    parent.take_events();
+  }
+  child.dial(contact);
+  child.send_up("last");
+  std::vector<TreeSockets::Event> events;
+  for (Stopwatch waited; events.empty() && waited.seconds() < 30; sleep_seconds(0.01)) events = parent.take_events();
+  ASSERT_EQ(events.size(), 1U);
+  EXPECT_EQ(events[0].frame, "last");
+}
+
 class Admission : public InPrivateNetwork {
  protected:
   // Whether a daemon with this key gets the value that the root holds.
